@@ -1,0 +1,5 @@
+name: napari-concord
+display_name: Concord
+categories: [Annotation, Measurement]
+contributions:
+  commands: []

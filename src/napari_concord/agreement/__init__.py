@@ -1,0 +1,1 @@
+"""Pure functions on arrays: matching, F1, kappa, consensus and groups."""

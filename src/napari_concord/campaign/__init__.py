@@ -1,0 +1,1 @@
+"""Queues, packets, rounds and adjudication."""

@@ -1,0 +1,1 @@
+"""The cell detector: network, training and tiled inference."""

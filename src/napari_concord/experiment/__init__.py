@@ -1,0 +1,1 @@
+"""Training one detector for each conformity group."""

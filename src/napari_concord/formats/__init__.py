@@ -1,0 +1,1 @@
+"""Annotation files of other tools, read into tables and written from them."""

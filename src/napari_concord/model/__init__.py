@@ -1,0 +1,1 @@
+"""Plain data: classes, patches, raters, readings and points."""

@@ -1,0 +1,34 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+_EXTRA_MODULES = {
+    "qt": ("PyQt6", "PySide6"),
+    "detector": ("segmentation_models_pytorch",),
+    "postgres": ("psycopg",),
+}
+
+
+class ConcordError(Exception):
+    """Bad input. The message names the file, the place and the remedy; nothing was changed."""
+
+
+class Cancelled(Exception):
+    """Raised by a progress callback to stop the work that called it."""
+
+
+def require_extra(extra: str, needed_for: str) -> None:
+    """Say how to install an optional part, without paying for its import."""
+    if not any(find_spec(module) for module in _EXTRA_MODULES[extra]):
+        raise ConcordError(
+            f"{needed_for} needs the '{extra}' extra. In the napari-concord folder, run: "
+            f'pip install ".[{extra}]"'
+        )
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Quote names for a message, cutting a long list short."""
+    quoted = [f"'{name}'" for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

@@ -1,0 +1,29 @@
+"""Writing output so that a failure leaves the old file as it was."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from napari_concord.model.errors import ConcordError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden neighbour to write to, which becomes `path` only if all goes well."""
+    draft = path.with_name(f".{secrets.token_hex(6)}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise ConcordError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def file_name(name: str) -> str:
+    """A user's name as one harmless path component; `urllib.parse.unquote` restores it."""
+    escaped = "".join(c if c.isalnum() or c in " -_.()+," else quote(c, safe="") for c in name)
+    return "%2E" + escaped[1:] if escaped.startswith(".") else escaped

@@ -1,0 +1,28 @@
+"""The limits on physical sizes."""
+
+from napari_concord.model.errors import ConcordError
+
+DEFAULT_RADIUS_UM = 10.0
+MAX_RADIUS_UM = 100.0
+MIN_MPP, MAX_MPP = 0.05, 10.0
+
+
+def checked_mpp(mpp: float | None, subject: object) -> float:
+    """A pixel size in µm that can be believed. It is never guessed, since it scales the radius."""
+    if mpp is None or mpp != mpp:
+        raise ConcordError(f"{subject} has no pixel size. Give it in µm per pixel with --mpp.")
+    if not MIN_MPP <= mpp <= MAX_MPP:
+        raise ConcordError(
+            f"{subject} has a pixel size of {mpp:g} µm, outside {MIN_MPP:g}–{MAX_MPP:g} µm. "
+            "Give the true size with --mpp."
+        )
+    return float(mpp)
+
+
+def checked_radius_um(radius_um: float) -> float:
+    """A match radius that is positive, and small enough to keep matching local."""
+    if not 0 < radius_um <= MAX_RADIUS_UM:
+        raise ConcordError(
+            f"The match radius must be above 0 and at most {MAX_RADIUS_UM:g} µm, not {radius_um:g}."
+        )
+    return float(radius_um)

@@ -1,0 +1,1 @@
+"""The napari side: layers, keys and docks."""

@@ -1,0 +1,1 @@
+"""Simulated tissue and raters, for samples, tests and benchmarks."""

@@ -1,0 +1,1 @@
+"""One lazy interface for plain images and pyramids."""

@@ -1,0 +1,1 @@
+"""The database, edits with undo, and the live scoreboard."""

@@ -1,0 +1,49 @@
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from napari_concord.cli import main
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data, which is never committed."""
+    if not DATA.is_dir():
+        pytest.skip("the real data in ../shared/data is absent")
+    return DATA
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def concord(capsys):
+    """Run the command in this process, and check that it succeeded or failed as expected."""
+
+    def run(*args, ok=True):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(arg) for arg in args])
+        outcome = Outcome(stop.value.code or 0, *capsys.readouterr())
+        assert (outcome.code == 0) == ok, outcome.err
+        return outcome
+
+    return run
