@@ -1,0 +1,90 @@
+"""A slide as the list of lazy arrays that a viewer takes."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from napari_concord.slides.colour import Rgb, blank
+from napari_concord.slides.slide import Slide
+
+_COARSEST_PX = 1024  # a viewer loads the coarsest level whole
+_OVERVIEW_PX = 2048
+_MAX_SHRINK = 4  # shrinking more would decode too many pixels for one screenful
+
+_Reader = Callable[[int, int, int, int], Rgb]
+
+
+class LazyLevel:
+    """An RGB array, shape (height, width, 3), that reads only what is sliced from it."""
+
+    dtype = np.dtype(np.uint8)
+    ndim = 3
+
+    def __init__(self, width: int, height: int, read: _Reader) -> None:
+        self.shape = (height, width, 3)
+        self.size = height * width * 3
+        self._read = read
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        keys = list(key) if isinstance(key, tuple) else [key]
+        gap = keys.index(...) if ... in keys else len(keys)
+        keys[gap : gap + 1] = [slice(None)] * (self.ndim - len(keys) + keys.count(...))
+        top, height, rows = _span(keys[0], self.shape[0])
+        left, width, columns = _span(keys[1], self.shape[1])
+        pixels = self._read(left, top, width, height) if width and height else blank(width, height)
+        return pixels[rows, columns, keys[2]]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+
+def multiscale(slide: Slide) -> list[LazyLevel]:
+    """The stored levels, finest first, with computed ones added until the last is small."""
+    arrays = [
+        LazyLevel(level.width, level.height, partial(slide.read, level=index))
+        for index, level in enumerate(slide.levels)
+    ]
+    overview = cache(lambda: Image.fromarray(slide.thumbnail(_OVERVIEW_PX)))
+    stored, shrink = slide.levels[-1], 1
+    while max(arrays[-1].shape) > _COARSEST_PX:
+        shrink *= 2
+        size = -(-stored.width // shrink), -(-stored.height // shrink)
+        if shrink <= _MAX_SHRINK and max(size) > _OVERVIEW_PX:
+            arrays.append(LazyLevel(*size, partial(_shrunken, slide, size)))
+        else:
+            arrays.append(LazyLevel(*size, partial(_from_overview, overview, size)))
+    return arrays
+
+
+def _span(key: int | slice, length: int) -> tuple[int, int, int | slice]:
+    """The start and length to read for an index, and the index into what was read."""
+    chosen = range(length)[key]
+    if isinstance(chosen, int):
+        return chosen, 1, 0
+    if not chosen:
+        return 0, 0, slice(None)
+    low, high = sorted((chosen[0], chosen[-1]))
+    return low, high - low + 1, slice(None, None, chosen.step)
+
+
+def _shrunken(slide: Slide, size: tuple[int, int], x: int, y: int, width: int, height: int) -> Rgb:
+    dx, dy = slide.width / size[0], slide.height / size[1]
+    return slide.read_scaled(x * dx, y * dy, width * dx, height * dy, (width, height))
+
+
+def _from_overview(
+    overview: Callable[[], Image.Image],
+    size: tuple[int, int],
+    x: int,
+    y: int,
+    width: int,
+    height: int,
+) -> Rgb:
+    image = overview()
+    left, right = (edge * image.width / size[0] for edge in (x, x + width))
+    top, bottom = (edge * image.height / size[1] for edge in (y, y + height))
+    box = left, top, right, bottom
+    return np.array(image.resize((width, height), Image.Resampling.BILINEAR, box))

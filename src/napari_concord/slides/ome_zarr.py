@@ -1,0 +1,83 @@
+"""OME-Zarr 0.4 and 0.5 folders."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+
+from napari_concord.model.errors import ConcordError
+from napari_concord.slides.colour import WHITE, Rgb, to_rgb, white_level
+from napari_concord.slides.pixel_size import Mpp, in_um
+from napari_concord.slides.slide import Slide, check_piece, pyramid
+
+_PROBE_PX = 2048
+
+
+class ZarrSlide(Slide):
+    """The first image in the folder, at its first time point and focal plane."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        group, image = _first_image(path)
+        self._axes = [str(axis["name"]).lower() for axis in image["axes"]]
+        self._arrays = [
+            zarr.open_array(path / group.path / each["path"], mode="r")
+            for each in image["datasets"]
+        ]
+        x, y = self._axes.index("x"), self._axes.index("y")
+        for array in self._arrays:
+            check_piece(array.chunks[x], array.chunks[y], path, "Save it in smaller chunks.")
+        self.levels = pyramid([(a.shape[x], a.shape[y], a.chunks[x]) for a in self._arrays])
+        self.mpp = _mpp(image, x, y)
+        kinds = [axis.get("type") for axis in image["axes"]]
+        if "channel" in kinds:
+            self._axes[kinds.index("channel")] = "c"
+
+    def close(self) -> None:
+        """No file stays open between reads."""
+
+    def _samples(self, x: int, y: int, width: int, height: int, level: int) -> np.ndarray:
+        self.path.stat()  # zarr would take a vanished folder for one with no chunks written
+        wanted = {"y": slice(y, y + height), "x": slice(x, x + width), "c": slice(3)}
+        samples = self._arrays[level][tuple(wanted.get(axis, 0) for axis in self._axes)]
+        kept = [axis for axis in self._axes if axis in wanted]
+        order = [kept.index(axis) for axis in wanted if axis in kept]
+        return np.atleast_3d(np.asarray(samples).transpose(order))
+
+    @cached_property
+    def _white(self) -> float:
+        if self._arrays[0].dtype == np.uint8:
+            return WHITE
+        level = self.levels[-1]
+        left, top = (max(0, side - _PROBE_PX) // 2 for side in (level.width, level.height))
+        return white_level(self._samples(left, top, _PROBE_PX, _PROBE_PX, -1))
+
+    def _read_inside(self, x: int, y: int, width: int, height: int, level: int) -> Rgb:
+        return to_rgb(self._samples(x, y, width, height, level), self._white)
+
+
+def _first_image(path: Path) -> tuple[zarr.Group, dict[str, Any]]:
+    root = zarr.open_group(path, mode="r")
+    for group in root, root.get("0"):  # bioformats2raw puts each image one folder down
+        if isinstance(group, zarr.Group):
+            attributes: dict[str, Any] = dict(group.attrs)
+            for image in attributes.get("ome", attributes).get("multiscales", ()):
+                if all(isinstance(axis, dict) for axis in image.get("axes", [None])):
+                    return group, image
+    raise ConcordError(f"{path} holds no OME-Zarr image of version 0.4 or 0.5. Convert it to one.")
+
+
+def _mpp(image: dict[str, Any], x: int, y: int) -> Mpp:
+    """The finest level's scale, times any scale that applies to all levels."""
+    scales = [
+        step["scale"]
+        for owner in (image["datasets"][0], image)
+        for step in owner.get("coordinateTransformations", ())
+        if "scale" in step
+    ]
+    if not scales:
+        return None
+    scale = np.prod(scales, axis=0)
+    return in_um(scale[x], scale[y], image["axes"][x].get("unit"), image["axes"][y].get("unit"))

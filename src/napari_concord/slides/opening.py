@@ -1,0 +1,64 @@
+"""Choosing the reader for a file."""
+
+from os import PathLike
+from pathlib import Path
+
+from tifffile import TiffFile
+
+from napari_concord.model.errors import ConcordError
+from napari_concord.slides.plain import JPEG_START, PNG_START, PlainImage
+from napari_concord.slides.slide import Slide, reading
+from napari_concord.slides.tiff import TIFF_STARTS, TiffSlide
+
+# An .mrxs file is itself a JPEG preview, and a DICOM file may begin as a TIFF does.
+_VENDOR_SUFFIXES = (".mrxs", ".dcm", ".scn", ".bif", ".vms", ".vmu")
+IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".tif", ".tiff", ".btf", ".tf8", ".svs", ".ndpi", ".zarr"),
+    *_VENDOR_SUFFIXES,
+)
+_ZARR_MARKERS = ("zarr.json", ".zgroup")
+
+
+def is_image(path: str | PathLike[str]) -> bool:
+    """Whether the name is an image's. An OME-Zarr folder is one image; hidden files are none."""
+    path = Path(path)
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def open_slide(path: str | PathLike[str], *, cache_bytes: int = 64 * 2**20) -> Slide:
+    """Read an image's headers. `cache_bytes` is the room for a TIFF's decoded tiles."""
+    path = Path(path).absolute()
+    with reading(path):
+        if path.is_dir():
+            return _open_folder(path)
+        with path.open("rb") as file:
+            start = file.read(4)
+        if path.suffix.lower() not in _VENDOR_SUFFIXES:
+            if start.startswith((PNG_START, JPEG_START)):
+                return PlainImage(path, png=start == PNG_START)
+            if start in TIFF_STARTS:
+                with TiffFile(path) as tiff:
+                    if not _places_its_own_tiles(tiff):
+                        return TiffSlide(path, tiff, cache_bytes)
+        # OpenSlide and zarr are slow to import, and most studies need neither.
+        from napari_concord.slides.vendor import VendorSlide
+
+        return VendorSlide(path)
+
+
+def _open_folder(path: Path) -> Slide:
+    if not any((path / marker).exists() for marker in _ZARR_MARKERS):
+        raise ConcordError(f"{path} is a folder, and no OME-Zarr image. Name a file in it.")
+    from napari_concord.slides.ome_zarr import ZarrSlide
+
+    return ZarrSlide(path)
+
+
+def _places_its_own_tiles(tiff: TiffFile) -> bool:
+    """Whether the vendor's metadata shifts, pads or overlaps what the TIFF structure describes."""
+    return bool(tiff.pages) and (
+        tiff.is_scn
+        or tiff.is_philips
+        or tiff.is_bif
+        or tiff.pages.first.software.startswith("MedScan")
+    )
