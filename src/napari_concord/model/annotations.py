@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 UNCLASSIFIED = "unclassified"
+MAX_COORDINATE = 10_000_000  # pixels; the largest slides are about 300,000 across
 POINT_COLUMNS = ("rater", "image", "x", "y", "class")
 OPTIONAL_COLUMNS = ("mpp", "round", "repeat", "score", "assisted", "kind", "patch")
 REGION_COLUMNS = ("rater", "image", "name", "x", "y", "width", "height")

@@ -1,0 +1,54 @@
+"""The flags of the commands that read or write other tools' files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_concord.model.errors import ConcordError
+
+_FORMAT_HELP = "`concord convert --list` names the formats."
+
+FilesArg = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="Files of points, or folders of them.")
+]
+RaterName = Annotated[str | None, typer.Option("--rater", help="Who marked the points.")]
+ImageName = Annotated[str | None, typer.Option("--image", help="The image that they lie on.")]
+RoundNumber = Annotated[
+    int | None, typer.Option("--round", min=1, help="The round that they belong to.")
+]
+Pattern = Annotated[
+    str | None,
+    typer.Option("--pattern", help="Take names from each path, as in '{rater}/{image}.geojson'."),
+]
+ClassMap = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="OLD=NEW", help="Read one class as another. Can be repeated."),
+]
+AllowEmpty = Annotated[
+    bool,
+    typer.Option("--allow-empty", help="Take a file with no points as a reading that found none."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would come in; save nothing.")]
+InputFormat = Annotated[
+    str | None,
+    typer.Option("--format", help=f"The files' format; by default recognised. {_FORMAT_HELP}"),
+]
+OutputFormat = Annotated[
+    str | None,
+    typer.Option("--format", help=f"The format to write; by default by suffix. {_FORMAT_HELP}"),
+]
+
+
+def class_map(pairs: list[str] | None) -> dict[str, str]:
+    """The `--map OLD=NEW` flags as a mapping."""
+    mapping: dict[str, str] = {}
+    for pair in pairs or ():
+        # The first character is skipped, so that a name can start with "=".
+        before, _, new = pair[1:].partition("=")
+        old, new = (pair[:1] + before).strip(), new.strip()
+        if not old or not new:
+            raise ConcordError(f"--map '{pair}' needs two class names, as in --map Tumour=tumor.")
+        if mapping.setdefault(old, new) != new:
+            raise ConcordError(f"--map gives two new names for '{old}'. Keep one.")
+    return mapping

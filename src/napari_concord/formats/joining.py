@@ -1,0 +1,80 @@
+"""Joining what several files hold, without counting a point twice."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from napari_concord.formats.columns import constant, renamed, stacked
+from napari_concord.formats.names import folded, mapped, name_key, spellings
+from napari_concord.formats.options import ReadOptions
+from napari_concord.model.annotations import OPTIONAL_COLUMNS, POINT_COLUMNS, Annotations
+from napari_concord.model.errors import ConcordError, listed
+
+_DEFAULTS = {
+    "mpp": np.nan,
+    "score": np.nan,
+    "round": np.int32(1),
+    "repeat": np.int32(0),
+    "assisted": False,
+    "line": np.int32(0),
+}
+_READING = ("rater", "image", "patch", "round", "repeat", "assisted")
+
+
+def joined(parts: Sequence[Annotations], options: ReadOptions, notices: list[str]) -> Annotations:
+    """All the parts as one, with one spelling for each rater and class."""
+    present = {name for part in parts for name in part.points.columns}
+    columns = [n for n in (*POINT_COLUMNS, *OPTIONAL_COLUMNS, "file", "line") if n in present]
+    points = stacked([_with_columns(part.points, columns) for part in parts])
+    points = points.reset_index(drop=True)
+    points["class"] = folded(mapped(points["class"], options.class_map, notices), notices)
+    points["rater"] = folded(points["rater"], notices)
+    for group in spellings(points["image"].cat.categories):
+        notices.append(
+            f"The images {listed(group)} differ only in case or spacing, and stay apart."
+        )
+    if options.mpp is not None:
+        if "mpp" in points and (points["mpp"].dropna() != options.mpp).any():
+            notices.append(f"--mpp {options.mpp:g} replaced the pixel sizes in the table.")
+        points["mpp"] = options.mpp
+    if len(parts) > 1:
+        _check_shared_readings(points, notices)
+    result = Annotations(points, notices=notices)
+    if drawn := [part.regions for part in parts if len(part.regions)]:
+        raters = {name_key(name): name for name in points["rater"].cat.categories}
+        regions = pd.concat(drawn, ignore_index=True)
+        regions["rater"] = renamed(regions["rater"], lambda name: raters.get(name_key(name), name))
+        result.regions = regions.drop_duplicates(ignore_index=True)
+    return result
+
+
+def _with_columns(points: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    missing = {
+        name: _DEFAULTS[name] if name in _DEFAULTS else constant(None, len(points))
+        for name in columns
+        if name not in points
+    }
+    return (points.assign(**missing) if missing else points)[columns]
+
+
+def _check_shared_readings(points: pd.DataFrame, notices: list[str]) -> None:
+    """A reading may be spread over files, one for each class, but two copies would double it."""
+    keys = [name for name in _READING if name in points]
+    reading = points.groupby(keys, observed=True, dropna=False, sort=False).ngroup()
+    files = points["file"].cat.codes.groupby(reading)
+    shared = points[files.transform("min") != files.transform("max")]
+    if shared.empty:
+        return
+    marked = shared.dropna(subset="x").drop_duplicates([*keys, "x", "y", "file"])
+    copies = marked[marked.duplicated([*keys, "x", "y"], keep=False)]
+    if len(copies):
+        first = copies.iloc[0]
+        same = copies[(copies["rater"] == first["rater"]) & (copies["image"] == first["image"])]
+        raise ConcordError(
+            f"{listed(same['file'].unique())} hold the same points of '{first['rater']}' on "
+            f"'{first['image']}'. Leave out the copy, or give each file its own rater or round."
+        )
+    notices.append(
+        f"Points of one rater on one image were joined from {listed(shared['file'].unique())}."
+    )

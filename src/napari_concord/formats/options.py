@@ -1,0 +1,51 @@
+"""What the user, or a study, knows that a file does not say."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class ImageInfo(NamedTuple):
+    """An image's size in pixels, its pixel size in µm, and where its bounds rectangle starts."""
+
+    width: int | None = None
+    height: int | None = None
+    mpp_x: float | None = None
+    mpp_y: float | None = None
+    bounds_offset: tuple[float, float] = (0, 0)
+
+
+ImageLookup = Callable[[str], ImageInfo | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Options:
+    format: str | None = None  # a name in `FORMATS`
+    mpp: float | None = None
+    image_info: ImageLookup | None = None
+
+    def info(self, image: str) -> ImageInfo:
+        """What is known of an image. A pixel size given outright wins."""
+        found = self.image_info(image) if self.image_info else None
+        info = ImageInfo(*found) if found else ImageInfo()
+        return info if self.mpp is None else info._replace(mpp_x=self.mpp, mpp_y=self.mpp)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(_Options):
+    """`rater`, `image` and `round` fill in what a file lacks, or replace its only value."""
+
+    rater: str | None = None
+    image: str | None = None
+    round: int | None = None
+    pattern: str | None = None  # such as "{rater}/{image}.geojson"
+    class_map: Mapping[str, str] = field(default_factory=dict, hash=False)
+    allow_empty: bool = False  # a file with no points is a finished, empty reading
+    rater_from_file_name: bool = False  # as a last resort, in place of a refusal
+
+
+@dataclass(frozen=True, kw_only=True)
+class WriteOptions(_Options):
+    """`colours` gives "#rrggbb" by class name, for the formats that store one."""
+
+    colours: Mapping[str, str] = field(default_factory=dict, hash=False)

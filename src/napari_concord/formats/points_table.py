@@ -1,0 +1,125 @@
+"""The points table: one row for each point, or for each empty reading."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from napari_concord.formats.columns import constant, refuse_rows, renamed
+from napari_concord.formats.delimited import Columns, read_delimited
+from napari_concord.formats.options import WriteOptions
+from napari_concord.formats.source import Source
+from napari_concord.formats.spreadsheet import write_csv
+from napari_concord.model.annotations import (
+    MAX_COORDINATE,
+    OPTIONAL_COLUMNS,
+    POINT_COLUMNS,
+    UNCLASSIFIED,
+    Annotations,
+)
+from napari_concord.model.entities import Kind
+from napari_concord.model.errors import listed
+from napari_concord.model.units import MAX_MPP, MIN_MPP
+
+COLUMNS = Columns(
+    required=("x", "y", "class"),
+    optional=("rater", "image", *OPTIONAL_COLUMNS),
+    numbers=("x", "y", "mpp", "round", "repeat", "score"),
+)
+_MAX_COUNT = 999_999
+_YES = ("true", "yes", "y", "t", "1", "1.0")
+_NO = ("false", "no", "n", "f", "0", "0.0")
+
+
+def read(source: Source) -> Annotations:
+    return checked(read_delimited(source.path, COLUMNS, source.progress), source)
+
+
+def checked(table: pd.DataFrame, source: Source) -> Annotations:
+    """Check the rows of a typed table, and fill in what they leave out."""
+    for what in ("rater", "image"):
+        table[what] = _names(table, what, source)
+    _check_positions(table, source.path)
+    if (unclassed := table["x"].notna() & table["class"].isna()).any():
+        classes = table["class"].cat.set_categories(
+            sorted({*table["class"].cat.categories, UNCLASSIFIED})
+        )
+        table["class"] = classes.mask(unclassed, UNCLASSIFIED)
+        source.notices.append(f"Points with no class became '{UNCLASSIFIED}': {unclassed.sum():,}.")
+    for name, first in (("round", 1), ("repeat", 0)):
+        if name in table:
+            table[name] = _counts(table[name], first, source.path)
+    if "mpp" in table and source.options.mpp is None:
+        check_mpp(table["mpp"], source.path)
+    if "score" in table:
+        refuse_rows(np.isinf(table["score"]), table["score"], source.path, "the score is infinite.")
+    if "assisted" in table:
+        table["assisted"] = one_of(
+            table["assisted"], (*_YES, *_NO), source.path, ("yes", "no")
+        ).isin(_YES)
+    if "kind" in table:
+        table["kind"] = one_of(table["kind"], tuple(Kind), source.path)
+    table["line"] = table.index.to_numpy(np.int32)
+    return Annotations(table)
+
+
+def check_mpp(mpp: pd.Series, path: object) -> None:
+    refuse_rows(
+        (mpp < MIN_MPP) | (mpp > MAX_MPP),
+        mpp,
+        path,
+        f"the pixel size of {{}} µm is outside {MIN_MPP:g}–{MAX_MPP:g} µm. "
+        "Correct it, or give the true size with --mpp.",
+    )
+
+
+def one_of(
+    column: pd.Series, allowed: tuple[str, ...], path: object, shown: tuple[str, ...] = ()
+) -> pd.Series:
+    """A column of keywords, in lower case."""
+    lower = renamed(column, str.lower)
+    problem = f"{column.name} is '{{}}'. Use one of {listed(shown or allowed)}."
+    refuse_rows(lower.notna() & ~lower.isin(list(map(str, allowed))), column, path, problem)
+    return lower
+
+
+def _names(table: pd.DataFrame, what: str, source: Source) -> pd.Series | pd.Categorical:
+    own = table[what].cat.categories if what in table else ()
+    if not len(own):
+        by_file_name = what == "rater" and source.options.rater_from_file_name
+        return constant(source.fallback(what, by_file_name), len(table))
+    problem = f"the {what} is blank. Fill it in on every row."
+    refuse_rows(table[what].isna(), table[what], source.path, problem)
+    given = source.replacement(what, own)
+    return constant(given, len(table)) if given else table[what]
+
+
+def _check_positions(table: pd.DataFrame, path: Path) -> None:
+    blank = table["x"].isna()
+    refuse_rows(blank != table["y"].isna(), table["x"], path, "the point needs both x and y.")
+    for axis in "xy":
+        problem = f"{axis} is {{}}, which is beyond any image. Give positions in pixels."
+        refuse_rows(table[axis].abs() > MAX_COORDINATE, table[axis], path, problem)
+    refuse_rows(
+        blank & table["class"].notna(),
+        table["class"],
+        path,
+        "the class '{}' has no x and y. For a reading that found nothing, leave all three blank.",
+    )
+
+
+def _counts(column: pd.Series, first: int, path: Path) -> pd.Series:
+    if column.max() > first:
+        problem = f"the {column.name} is blank, while other rows have one. Fill it in."
+        refuse_rows(column.isna() & (first > 0), column, path, problem)
+    column = column.fillna(first)
+    wrong = ~column.between(first, _MAX_COUNT) | (column != column.round())
+    refuse_rows(wrong, column, path, f"{column.name} is {{}}. Use a whole number from {first} up.")
+    return column.astype(np.int32)
+
+
+def write(annotations: Annotations, path: Path, options: WriteOptions) -> list[str]:
+    points = annotations.points
+    columns = [name for name in (*POINT_COLUMNS, *OPTIONAL_COLUMNS) if name in points]
+    write_csv(points[columns], path, "\t" if path.suffix.lower() == ".tsv" else ",")
+    return []

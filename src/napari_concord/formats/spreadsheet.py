@@ -1,0 +1,44 @@
+"""CSV that a spreadsheet shows as written, and never runs."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from napari_concord.model.files import replacing
+
+# Apostrophes are matched too, so that a name which starts with one comes back unchanged.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def neutralised(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def restored(text: str) -> str:
+    """The inverse of `neutralised`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
+    """Write a table without its index, all or nothing."""
+    safe = pd.DataFrame(
+        {place: _safe_column(column) for place, (_, column) in enumerate(table.items())}
+    )
+    header = [neutralised(str(name)) for name in table.columns]
+    # Excel needs the byte-order mark to show "Zoë", but some scripts trip over it.
+    plain = all(name.isascii() for name in header) and all(_is_ascii(safe[c]) for c in safe)
+    with replacing(path) as draft:
+        encoding = "utf-8" if plain else "utf-8-sig"
+        safe.to_csv(draft, sep=separator, header=header, index=False, encoding=encoding)
+
+
+def _safe_column(column: pd.Series) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    return column.map(lambda v: neutralised(v) if isinstance(v, str) else v, na_action="ignore")
+
+
+def _is_ascii(column: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(column) or all(str(v).isascii() for v in column.unique())
