@@ -63,6 +63,8 @@ class Image:
     mpp_y: float
     slide: str | None = None
     patient: str | None = None
+    bounds_x: int = 0  # where the scanned area starts; QuPath measures from there
+    bounds_y: int = 0
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ class Patch:
     attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
     excluded: bool = False
     exposed: bool = False  # shown with its answers, so no longer blind
+
+    @property
+    def is_whole(self) -> bool:
+        image = self.image
+        return (self.x, self.y, self.width, self.height) == (0, 0, image.width, image.height)
 
     def holds(self, xy: ArrayLike) -> NDArray[np.bool_]:
         """Which of the points, shape (n, 2), lie on the patch, its outer edge included."""
@@ -106,3 +113,4 @@ class Reading:
     active_s: float = 0.0
     finished_at: datetime | None = None
     note: str = ""  # why the patch is unusable
+    cells: int = 0  # how many points it holds

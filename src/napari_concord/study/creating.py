@@ -1,0 +1,51 @@
+"""Making a new study."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
+
+from napari_concord.model.entities import CellClass
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.files import replacing
+from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
+from napari_concord.study import schema
+from napari_concord.study.classes import PRESETS, add_classes, checked_classes, update_class
+from napari_concord.study.database import Database, is_url
+from napari_concord.study.store import Settings, Study, new_uuid
+
+
+def create_study(
+    location: str | Path,
+    classes: Iterable[CellClass | str] = (),
+    *,
+    radius_um: float = DEFAULT_RADIUS_UM,
+    preset: str | None = None,
+) -> Study:
+    """Make a study and open it. With no classes, it takes those of its first import."""
+    if preset is not None and preset not in PRESETS:
+        raise ConcordError(f"There is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
+    preset_classes, merges = PRESETS[preset] if preset else ((), {})
+    wanted = checked_classes([*preset_classes, *classes])
+    settings = Settings(radius_um=checked_radius_um(radius_um))
+    if not is_url(location) and Path(location).exists():
+        raise ConcordError(f"{location} already exists. Choose another name for the new study.")
+    with nullcontext(location) if is_url(location) else replacing(Path(location)) as draft:
+        _create_blank(draft, settings, str(location))
+        with Study(draft) as study:
+            ids = {each.name: each.id for each in add_classes(study, wanted)}
+            for name, target in merges.items():
+                update_class(study, ids[name], merged_into=ids[target])
+    return Study(location)
+
+
+def _create_blank(location: str | Path, settings: Settings, label: str) -> None:
+    database = Database(location)
+    if database.path:
+        database.label = label  # errors should name the study, not its draft
+    try:
+        with database.transaction(write=True) as db:
+            database.create_tables()
+            db.execute(schema.study.insert().values(uuid=new_uuid(), settings=asdict(settings)))
+    finally:
+        database.engine.dispose()

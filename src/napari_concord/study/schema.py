@@ -1,0 +1,159 @@
+"""The tables of a study. A change here needs a revision in `migrations/versions`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+VERSION = "1"  # the newest revision
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    """SQLite has no time zones, so times are stored bare and are always UTC."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+# Migrations can only alter a constraint that has a name.
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+    }
+)
+_UUID = sa.String(32)
+_JSON = sa.JSON(none_as_null=True)
+
+
+def _required(name: str, *args: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, *args, nullable=False, **options)
+
+
+def _numbered(name: str, *columns: Any) -> sa.Table:
+    """Stored points and packets hold these ids, so a deleted one must never come back."""
+    key = sa.Column("id", sa.Integer, primary_key=True)
+    return sa.Table(name, metadata, key, *columns, sqlite_autoincrement=True)
+
+
+study = sa.Table(
+    "study",
+    metadata,
+    sa.Column("uuid", _UUID, primary_key=True),
+    _required("settings", _JSON),
+)
+
+image = _numbered(
+    "image",
+    _required("name", sa.Text, unique=True),
+    sa.Column("path", sa.Text),
+    sa.Column("width", sa.Integer),
+    sa.Column("height", sa.Integer),
+    _required("mpp_x", sa.Double),
+    _required("mpp_y", sa.Double),
+    sa.Column("slide", sa.Text),
+    sa.Column("patient", sa.Text),
+    _required("bounds_x", sa.Integer, default=0),
+    _required("bounds_y", sa.Integer, default=0),
+)
+
+patch = _numbered(
+    "patch",
+    _required("name", sa.Text, unique=True),
+    _required("image_id", sa.ForeignKey("image.id"), index=True),
+    _required("x", sa.Integer),
+    _required("y", sa.Integer),
+    sa.Column("width", sa.Integer),
+    sa.Column("height", sa.Integer),
+    sa.Column("set", sa.Text, index=True),
+    _required("attributes", _JSON, default={}),
+    _required("excluded", sa.Boolean, default=False),
+    _required("exposed", sa.Boolean, default=False),
+)
+
+cell_class = _numbered(
+    "class",
+    _required("name", sa.Text, unique=True),
+    _required("colour", sa.Text),
+    _required("key", sa.Text),
+    _required("code", sa.Text),
+    _required("definition", sa.Text),
+    _required("scored", sa.Boolean),
+    sa.Column("merged_into", sa.ForeignKey("class.id")),
+)
+
+class_example = _numbered(
+    "class_example",
+    _required("class_id", sa.ForeignKey("class.id")),
+    _required("png", sa.LargeBinary),
+    _required("caption", sa.Text),
+)
+
+rater = _numbered(
+    "rater",
+    _required("name", sa.Text, unique=True),
+    _required("kind", sa.Text),
+    _required("paused", sa.Boolean, default=False),
+)
+
+# Changes to anything but points. The newest id tells other windows that they are out of date.
+event = _numbered(
+    "event",
+    _required("at_utc", UtcTime),
+    _required("actor", sa.Text),
+    _required("action", sa.Text),
+    _required("detail", _JSON),
+)
+
+reading = sa.Table(
+    "reading",
+    metadata,
+    sa.Column("uuid", _UUID, primary_key=True),
+    _required("patch_id", sa.ForeignKey("patch.id")),
+    _required("rater_id", sa.ForeignKey("rater.id")),
+    _required("round", sa.Integer, default=1),
+    _required("repeat", sa.Integer, default=0),
+    sa.Column("queue_position", sa.Double),
+    _required("state", sa.Text, default="queued"),
+    sa.Column("head", _UUID),
+    sa.Column("based_on", _JSON),
+    _required("assisted", sa.Boolean, default=False),
+    sa.Column("assisted_by", sa.ForeignKey("rater.id")),
+    _required("active_s", sa.Double, default=0.0),
+    sa.Column("finished_at", UtcTime),
+    _required("note", sa.Text, default=""),
+    _required("cells", sa.Integer, default=0),
+    sa.UniqueConstraint("patch_id", "rater_id", "round", "repeat"),
+    sa.Index("ix_reading_queue", "rater_id", "state", "queue_position"),
+)
+
+edit = sa.Table(
+    "edit",
+    metadata,
+    sa.Column("uuid", _UUID, primary_key=True),
+    _required("reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), index=True),
+    sa.Column("parent", _UUID),
+    _required("actor", sa.Text),
+    _required("at_utc", UtcTime),
+    _required("operation", sa.Text),
+    _required("payload", sa.LargeBinary),
+    sa.Column("detail", _JSON),
+    _required("state", sa.Text),
+    _required("active_s", sa.Double),
+)
+
+snapshot = sa.Table(
+    "snapshot",
+    metadata,
+    sa.Column("edit", sa.ForeignKey("edit.uuid", ondelete="CASCADE"), primary_key=True),
+    _required("reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), index=True),
+    _required("points", sa.LargeBinary),
+)
