@@ -1,0 +1,126 @@
+"""Scores a whole set of readings against one anchor."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_concord.agreement.cells import (
+    DEFAULT_QUORUM,
+    Cells,
+    checked_quorum,
+    crowd_agreement,
+    group_cells,
+)
+from napari_concord.agreement.consensus import Consensus, score_patch_by_consensus
+from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach, patch_reaches
+from napari_concord.agreement.neighbours import naming_patch
+from napari_concord.agreement.patch_score import score_patch
+from napari_concord.agreement.scores import Scores
+from napari_concord.agreement.selection import PatchReadings, Selection, select
+from napari_concord.model.progress import Progress, no_progress, tracked
+from napari_concord.model.reading_set import ReadingIndex, ReadingSet
+from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
+
+
+def score(
+    readings: ReadingSet,
+    *,
+    anchor: str | None = None,
+    radius_um: float = DEFAULT_RADIUS_UM,
+    round: int | None = None,
+    assisted: bool | None = None,
+    quorum: float = DEFAULT_QUORUM,
+    progress: Progress = no_progress,
+) -> Scores:
+    """Each rater's conformity with the anchor, and each patch's kappa.
+
+    `anchor` is a rater's name or "consensus"; see `select` for the defaults. `quorum` is the
+    share of the people that a consensus cell must exceed.
+    """
+    radius_um, quorum = checked_radius_um(radius_um), checked_quorum(quorum)
+    selection = select(readings, anchor, round, assisted)
+    reaches, scored = patch_reaches(readings, radius_um), readings.classes["scored"].to_numpy(bool)
+    names = readings.patches["name"].tolist()
+    results = {}
+    for patch, anchor_row, others, people in tracked(selection.patches.values(), progress):
+        job = (Crowd.from_set(readings, others), reaches[patch], scored, people)
+        with naming_patch(names[patch]):
+            results[patch] = (
+                score_patch_by_consensus(*job, quorum)
+                if selection.by_consensus
+                else score_patch(readings.points(anchor_row), *job)
+            )
+    prefills = _prefill_counts(readings, selection, reaches, results)
+    return Scores(readings, selection, radius_um, results, prefills, quorum=quorum)
+
+
+def _prefill_counts(
+    readings: ReadingSet, selection: Selection, reaches: list[Reach], results: dict
+) -> dict[int, Ints]:
+    counts = {}
+    for row in set(selection.prefills.values()):
+        chosen = selection.patches[readings.readings["patch"].iloc[row]]
+        if row in chosen.others:
+            counts[row] = results[chosen.patch].counts[chosen.others == row][0]
+        elif not selection.by_consensus:
+            counts[row] = score_patch(
+                readings.points(chosen.anchor),
+                Crowd.from_set(readings, [row]),
+                reaches[chosen.patch],
+                readings.classes["scored"],
+                people=[False],
+            ).counts[0]
+    return counts
+
+
+def voter_rows(index: ReadingIndex, chosen: PatchReadings) -> Ints:
+    """The readings of all the people who finished a patch, the anchor's included."""
+    rows = chosen.others[chosen.people]
+    if chosen.anchor >= 0 and index.by_person()[chosen.anchor]:
+        rows = np.append(rows, chosen.anchor)
+    return rows[np.argsort(index.readings["rater"].to_numpy()[rows])]
+
+
+def patch_cells(
+    readings: ReadingSet, scores: Scores, progress: Progress = no_progress
+) -> dict[int, Cells]:
+    """The cells of each scored patch, from the crowd of its `voter_rows`."""
+    reaches, cells = patch_reaches(readings, scores.radius_um), {}
+    for patch, chosen in tracked(scores.selection.patches.items(), progress):
+        crowd = Crowd.from_set(readings, voter_rows(readings, chosen))
+        with naming_patch(readings.patches["name"].iloc[patch]):
+            cells[patch] = group_cells(crowd, reaches[patch], len(readings.classes))
+    return cells
+
+
+def with_kappa_all(scores: Scores, cells: dict[int, Cells]) -> Scores:
+    """The same scores, with `kappa_all` and `alpha` from the result of `patch_cells`."""
+    kappa_all, alpha = crowd_agreement(cells)
+    return replace(scores, kappa_all=kappa_all, alpha=alpha)
+
+
+class Contest(NamedTuple):
+    """Readings of one patch, and the points that they were scored against."""
+
+    patch: int
+    anchor: tuple[Floats, Labels]
+    crowd: Crowd
+    reach: Reach
+    places: slice  # of the crowd's readings, in `Scores.rows`
+
+
+def contests(readings: ReadingSet, scores: Scores, progress: Progress) -> Iterator[Contest]:
+    """What lies behind the scores: one for each patch or, against the consensus, each reading."""
+    reaches, start = patch_reaches(readings, scores.radius_um), 0
+    for patch, anchor, others, people in tracked(scores.selection.patches.values(), progress):
+        crowd, reach = Crowd.from_set(readings, others), reaches[patch]
+        if scores.selection.by_consensus:
+            vote = Consensus(crowd, reach, people, len(readings.classes), scores.quorum)
+            for place, (reference, rater) in enumerate(vote.references(), start):
+                yield Contest(patch, reference, rater, reach, slice(place, place + 1))
+        elif crowd.size:
+            marks = Crowd.from_set(readings, [anchor]).marks(0)
+            yield Contest(patch, marks, crowd, reach, slice(start, start + crowd.size))
+        start += crowd.size
