@@ -18,7 +18,7 @@ from napari_concord.slides.colour import Rgb, blank
 MAX_PIECE_PX = 500_000_000  # the most that is ever decoded or returned in one piece
 _BLOCK_PX = 2048  # the side of the pieces in which a large region is shrunk
 _EXACT_THUMBNAIL_PX = 150_000_000  # about a second of decoding
-_SPOTS = 40  # along each side of a level that is too large to read whole
+_SPOTS = 32  # along each side of a level that is too large to read whole
 _SPOT_PX = 16
 
 

@@ -1,5 +1,6 @@
 """Scanner formats that OpenSlide reads: MRXS, SCN, Philips, DICOM and others."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ class VendorSlide(Slide):
         slide = self._slide
         try:
             downsample = slide.level_downsamples[level]
-            corner = round(x * downsample), round(y * downsample)
+            corner = math.ceil(x * downsample), math.ceil(y * downsample)
             pixels = np.array(slide.read_region(corner, level, (width, height)))
         except openslide.OpenSlideError:
             # After one bad tile a handle refuses every read, the good tiles too.
