@@ -1,0 +1,84 @@
+"""Opening a study in a window, with the docks that its user may see."""
+
+from importlib import import_module
+from pathlib import Path
+
+from napari import Viewer
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDockWidget
+
+from napari_concord.model.entities import Rater
+from napari_concord.plugin import host
+from napari_concord.plugin.desk import Desk
+from napari_concord.study import Study
+
+_DOCKS = {
+    "Review": ("review.dock", "ReviewDock"),
+    "Annotate": ("annotate.dock", "AnnotateDock"),
+    "Study": ("study.dock", "StudyDock"),
+}
+_LEAD_WIDTH_PX, _ANNOTATOR_WIDTH_PX = 430, 300
+
+
+def open_window(
+    study: Study | str | Path,
+    as_rater: str | None = None,
+    anchor: str | None = None,
+    viewer: Viewer | None = None,
+) -> Desk:
+    """Show a study to the lead, or blind to the annotator `as_rater`. The window closes it."""
+    study = study if isinstance(study, Study) else Study(study)
+    try:
+        annotator = study.rater(as_rater) if as_rater else None
+        anchor_rater = study.rater(anchor) if anchor else None
+    except BaseException:
+        study.close()
+        raise
+    desk = Desk.of(viewer or Viewer(title="Concord"))
+    show_study(desk, study, annotator, anchor_rater)
+    return desk
+
+
+def show_study(
+    desk: Desk, study: Study, annotator: Rater | None = None, anchor: Rater | None = None
+) -> None:
+    """Put a study in a window in place of its last, and arrange the docks around the tissue."""
+    desk.workspace.open(study, annotator, anchor)
+    desk.viewer.title = f"{annotator.name if annotator else study.database.label} – Concord"
+    for dock in host.layer_docks(desk.viewer):
+        dock.hide()  # napari's Window menu brings them back
+    wanted = ["Annotate"] if annotator else list(_DOCKS)
+    for name in _DOCKS:
+        if name not in wanted and (dock := find_dock(desk, name)):
+            dock.hide()
+    first, *others = [show_dock(desk, name) for name in wanted]
+    for dock in others:
+        desk.window.tabifyDockWidget(first, dock)
+    width_px = _ANNOTATOR_WIDTH_PX if annotator else _LEAD_WIDTH_PX
+    desk.window.resizeDocks([first], [width_px], Qt.Orientation.Horizontal)
+    first.raise_()
+    host.canvas_widget(desk.viewer).setFocus()
+
+
+def find_dock(desk: Desk, name: str) -> QDockWidget | None:
+    widget = desk.viewer.window.dock_widgets.get(_menu_name(name))
+    return widget.parent() if widget else None
+
+
+def show_dock(desk: Desk, name: str) -> QDockWidget:
+    """Bring "Review", "Annotate" or "Study" to the front, making it if need be."""
+    dock = find_dock(desk, name)
+    if dock is None:
+        module, class_name = _DOCKS[name]
+        # An annotator's window never pays for importing the lead's docks.
+        widget = getattr(import_module(f"{__package__}.{module}"), class_name)(desk.viewer)
+        dock = desk.viewer.window.add_dock_widget(widget, name=_menu_name(name), tabify=True)
+        dock.setWindowTitle(name)
+    dock.show()
+    dock.raise_()
+    return dock
+
+
+def _menu_name(name: str) -> str:
+    """The name under which napari's Plugins menu finds a dock that is already there."""
+    return f"{name} (Concord)"

@@ -1,0 +1,56 @@
+"""Messages across the top of the canvas, where the eyes already are."""
+
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer
+from qtpy.QtWidgets import QLabel, QWidget
+
+_HINT_MS = 4000
+_STYLE = "color: white; background: {}; padding: 6px 10px; border-radius: 4px"
+
+
+class Banner(QLabel):
+    """A hint fades by itself. A problem stays until it is clicked or cleared."""
+
+    def __init__(self, canvas: QWidget) -> None:
+        super().__init__(canvas, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self._problem = ""
+        self._timer = QTimer(self, singleShot=True, interval=_HINT_MS)
+        self._timer.timeout.connect(self._show_problem)
+        canvas.installEventFilter(self)
+        self.hide()
+
+    def hint(self, text: str) -> None:
+        self._show(text, "#33404d", clickable=False)
+        self._timer.start()
+
+    def problem(self, text: str) -> None:
+        """An empty text clears it."""
+        self._problem = text
+        self._timer.stop()
+        self._show_problem()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.MouseButtonPress:
+            self.problem("")
+            return True
+        return super().event(event)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._place()
+        return False
+
+    def _show_problem(self) -> None:
+        self._show(self._problem, "#a8231b", clickable=True)
+
+    def _show(self, text: str, colour: str, clickable: bool) -> None:
+        self.setText(text)
+        self.setVisible(bool(text))
+        if text:
+            self.setStyleSheet(_STYLE.format(colour))
+            self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents, not clickable)
+            self._place()
+
+    def _place(self) -> None:
+        room = self.parentWidget().width()
+        width = min(room - 16, self.fontMetrics().horizontalAdvance(self.text()) + 40)
+        self.setGeometry((room - width) // 2, 8, width, self.heightForWidth(width))

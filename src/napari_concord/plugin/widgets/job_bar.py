@@ -1,0 +1,52 @@
+"""A job with its progress bar and Cancel button."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
+
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.text import button, label, row
+
+T = TypeVar("T")
+
+_STEPS = 1000
+
+
+class JobBar(QWidget):
+    """Takes no room until something runs. A `ConcordError` stays shown in its place."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.job = desk.job(report=False)
+        self.message = label()
+        self._bar = QProgressBar(textVisible=False)
+        self._controls = row(self._bar, button("Cancel", self.job.cancel))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.message)
+        layout.addWidget(self._controls)
+        self.job.progressed.connect(self._on_progressed)
+        self.job.stopped.connect(self.hide)
+        self.job.failed.connect(self.say)
+        self.hide()
+
+    def run(
+        self, doing: str, work: Callable[[Progress], T], on_done: Callable[[T], object]
+    ) -> None:
+        """As `Job.start`. `doing` reads like "Importing…"."""
+        self._bar.setRange(0, 0)
+        self.say(doing)
+        self._controls.show()
+        self.job.start(work, on_done)
+
+    def say(self, text: str) -> None:
+        """Leave a message, such as what the job achieved."""
+        self.message.setText(text)
+        self._controls.hide()
+        self.setVisible(bool(text))
+
+    def _on_progressed(self, share: float) -> None:
+        self._bar.setRange(0, _STEPS)
+        self._bar.setValue(round(share * _STEPS))

@@ -1,0 +1,67 @@
+"""Labels, buttons and tooltips in which users' text stays text."""
+
+import html
+from collections.abc import Callable
+
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
+from qtpy.QtWidgets import QHBoxLayout, QLabel, QMessageBox, QPushButton, QSizePolicy, QWidget
+
+
+def label(text: str = "", *, bold: bool = False) -> QLabel:
+    """A wrapping label that never reads markup, and that a long name cannot widen."""
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+    widget.setMinimumWidth(1)
+    if bold:
+        widget.setStyleSheet("font-weight: bold")
+    return widget
+
+
+def tooltip(text: str) -> str:
+    """Text for `setToolTip`, which would otherwise guess whether it is markup."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def caption(text: str) -> str:
+    """Text for a button, tab or menu, where a lone & would vanish."""
+    return text.replace("&", "&&")
+
+
+def button(text: str, on_click: Callable[[], object], tip: str = "") -> QPushButton:
+    widget = QPushButton(caption(text), toolTip=tooltip(tip))
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def row(*widgets: QWidget) -> QWidget:
+    holder = QWidget()
+    holder.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return holder
+
+
+def ring(colour: str) -> QIcon:
+    """A class's marker, for buttons and lists."""
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    painter = QPainter(pixmap)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(QColor(colour), 7))
+    painter.drawEllipse(5, 5, 22, 22)
+    painter.end()
+    return QIcon(pixmap)
+
+
+def confirm(parent: QWidget, question: str, yes: str) -> bool:
+    """Ask before doing something. Return and Escape both decline."""
+    box = QMessageBox(QMessageBox.Icon.Question, "Concord", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    accept = box.addButton(caption(yes), QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.exec()
+    box.deleteLater()
+    return box.clickedButton() is accept

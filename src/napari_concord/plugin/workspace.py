@@ -1,0 +1,169 @@
+"""What one window is working on. Docks change it, and follow its signals."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from psygnal import EmitLoopError, Signal
+
+from napari_concord.model.entities import CellClass, Kind, Patch, Rater, Reading
+from napari_concord.model.errors import ConcordError
+from napari_concord.study.changes import Change
+from napari_concord.study.editor import Editor
+from napari_concord.study.store import Settings, Study
+
+
+class Workspace:
+    """The open study, who is at the window, the shown patch and the reading being edited.
+
+    `classes`, `raters` and `settings` are as of the last `opened` or `structure_changed`.
+    """
+
+    opened = Signal()  # a study was opened; no patch is shown yet
+    closing = Signal()  # the study is about to be closed
+    structure_changed = Signal()  # classes, raters, patches, settings, or the masking of names
+    readings_changed = Signal()  # other than through `editor`, as by an import or a merge
+    patch_shown = Signal()  # `patch` may be None
+    editor_changed = Signal()  # `editor` is another, or None; sent after `patch_shown`
+    edited = Signal(Change)  # already saved; an empty change is one of the reading's state
+    problem = Signal(str)  # stays on screen until an empty one clears it
+    hint = Signal(str)  # shown for a moment
+
+    def __init__(self) -> None:
+        self.study: Study | None = None
+        self.annotator: Rater | None = None  # None when the lead is at the window
+        self.editing: Rater | None = None  # whose readings are edited; the lead may choose anyone
+        self.anchor: Rater | None = None  # as asked for on opening, in place of the study's own
+        self.patch: Patch | None = None
+        self.editor: Editor | None = None
+        self.classes: list[CellClass] = []
+        self.raters: dict[int, Rater] = {}
+        self.settings = Settings()
+        self.masked = False
+        self._masks: dict[str, str] = {}
+        self._revision = 0
+
+    @property
+    def is_lead(self) -> bool:
+        return self.annotator is None
+
+    def open(
+        self, study: Study, annotator: Rater | None = None, anchor: Rater | None = None
+    ) -> None:
+        """Take over a study, and close it when done. An annotator works blind."""
+        if self.study:
+            self.show(None)
+        self.close()
+        self.study, self.anchor = study, anchor
+        self.annotator = self.editing = annotator
+        if annotator:
+            study.actor = annotator.name
+        self._read_structure(study)
+        self.problem.emit("")
+        self.opened.emit()
+
+    def close(self) -> None:
+        """Let go of the study. Nothing is redrawn: the window is closing, or `open` follows."""
+        if self.study:
+            self.closing.emit()
+            self._leave_editor()
+            self.study.close()
+        self.study = self.patch = self.editing = None
+
+    def show(self, patch: Patch | None, reading: Reading | None = None) -> None:
+        """Show a patch. If someone is `editing`, open `reading`, or else theirs of this round."""
+        editor = self._editor_for(patch, reading)
+        self._leave_editor()
+        self.patch, self.editor = patch, editor
+        self.problem.emit("")
+        self.patch_shown.emit()
+        self.editor_changed.emit()
+
+    def edit_as(self, rater: Rater | None) -> None:
+        """Let the lead edit a rater's readings, or stop."""
+        if self.is_lead:
+            self._leave_editor()
+            self.editing = rater
+            self.editor = self._editor_for(self.patch, None)
+            self.editor_changed.emit()
+
+    def refresh(self, *, readings: bool = False) -> None:
+        """Catch up after changing the study. Pass `readings` if points or states changed too."""
+        if self.study is None:
+            return
+        if self.study.revision() != self._revision:
+            self._read_structure(self.study)
+            self._follow_structure(self.study)
+        if readings:
+            if self.editor and self.study.readings(uuid=self.editor.reading.uuid) != [
+                self.editor.reading
+            ]:
+                self.editor.reload()
+            self.readings_changed.emit()
+
+    def rater_name(self, rater: int | str) -> str:
+        """What the window calls a rater, given by id or by true name. Show no name but this."""
+        name = rater if isinstance(rater, str) else self.raters[rater].name
+        return self._masks.get(name, name) if self.masked else name
+
+    def set_masked(self, masked: bool) -> None:
+        if masked != self.masked:
+            self.masked = masked
+            self.structure_changed.emit()
+
+    def margin_px(self, patch: Patch) -> int:
+        return math.ceil(self.settings.margin_um / patch.image.mpp_x)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show a `ConcordError` as a problem, instead of raising it."""
+        try:
+            yield
+        except (ConcordError, EmitLoopError) as error:
+            cause: BaseException | None = error
+            while isinstance(cause, EmitLoopError):
+                cause = cause.__cause__
+            if not isinstance(cause, ConcordError):
+                raise
+            self.problem.emit(str(cause))
+
+    def _editor_for(self, patch: Patch | None, reading: Reading | None) -> Editor | None:
+        if not (self.study and patch and self.editing):
+            return None
+        editor = Editor(self.study, reading or self.study.reading(patch.id, self.editing.id))
+        editor.changed.connect(self._on_edited)
+        return editor
+
+    def _on_edited(self, change: Change) -> None:
+        self.edited.emit(change)
+
+    def _leave_editor(self) -> None:
+        editor, self.editor = self.editor, None
+        if editor:
+            editor.changed.disconnect(self._on_edited)
+            with self.reporting():
+                editor.save_time()
+
+    def _read_structure(self, study: Study) -> None:
+        with study.connection():
+            self._revision = study.revision()
+            self.classes, self.settings = study.classes(), study.settings
+            self.raters = {each.id: each for each in study.raters()}
+        people = [each for each in self.raters.values() if each.kind == Kind.PERSON]
+        # In a shuffled order, or the numbers would follow the list of names.
+        people.sort(key=lambda each: hashlib.sha256(f"{study.uuid}{each.id}".encode()).digest())
+        self._masks = {each.name: f"Rater {number}" for number, each in enumerate(people, 1)}
+
+    def _follow_structure(self, study: Study) -> None:
+        """A repair may have altered or taken away the shown patch, its reading or its rater."""
+        if self.editing and self.editing.id not in self.raters:
+            self.editor = self.editing = None
+            self.editor_changed.emit()
+        self.structure_changed.emit()
+        if self.patch:
+            now = next(iter(study.patches(with_excluded=True, id=self.patch.id)), None)
+            if now is None or now.image != self.patch.image:
+                self.show(now, self.editor.reading if self.editor else None)
+            else:
+                self.patch = now
