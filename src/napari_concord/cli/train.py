@@ -1,0 +1,65 @@
+"""`concord train`: a detector from a study's finished training patches."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_concord.cli._console import notice, print_table, progress_bar
+from napari_concord.cli._options import DETECTOR_PANEL, Seed, StudyArg
+from napari_concord.model.errors import require_extra
+
+app = typer.Typer()
+
+Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
+
+
+@app.command(rich_help_panel=DETECTOR_PANEL)
+def train(
+    location: StudyArg,
+    output: Annotated[Path, typer.Option("-o", "--output", help="The .safetensors to write.")],
+    recipe: Annotated[str, typer.Option("--recipe", help="default or paper.")] = "default",
+    init: Annotated[
+        str,
+        typer.Option(
+            "--init",
+            help="Start from: imagenet (a download), shipped, random, or a model file.",
+        ),
+    ] = "imagenet",
+    steps: Annotated[
+        int | None, typer.Option("--steps", min=1, help="Batches; by default the recipe's.")
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option("--minutes", help="Shorten the run to fit this time.")
+    ] = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+) -> None:
+    """Train a cell detector on a study. After an interruption, the same command resumes."""
+    require_extra("detector", "Training")
+    from napari_concord.detector.devices import rank_and_count
+    from napari_concord.detector.recipes import named_recipe
+    from napari_concord.detector.study_data import training_data
+    from napari_concord.detector.training import TrainingOptions, train
+    from napari_concord.study import Study
+
+    chosen = named_recipe(recipe)
+    options = TrainingOptions(
+        replace(chosen, steps=steps or chosen.steps), seed, minutes, init, device
+    )
+    notify = notice if rank_and_count()[0] == 0 else lambda text: None
+    with Study(location) as study, progress_bar("Training") as progress:
+        data = training_data(study, None, notify)
+        info = train(data, output, options, progress, notify)
+    if info is None:
+        return
+    run = info.recipe
+    print(f"Wrote {output}: {run['steps']:,} steps on {run['patches']:,} patches.")
+    if info.scores:
+        rows = [
+            (f"{each['radius_um']:g} µm", each["mf1"], *each["f1"].values())
+            for each in info.scores["by_radius"]
+        ]
+        title = f"F1 on {info.scores['patches']:,} validation patches"
+        print_table(("radius", "mF1", *info.classes), rows, title)

@@ -1,0 +1,36 @@
+"""The state of an unfinished training run, kept beside the model that it will become."""
+
+import hashlib
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+from napari_concord import __version__
+from napari_concord.detector.fitting import Fitting
+from napari_concord.detector.model_file import write_tensors
+from napari_concord.model.errors import ConcordError
+
+
+class Checkpoint:
+    """`run` is whatever must stay the same for the state to be of use."""
+
+    def __init__(self, output: Path, run: object) -> None:
+        self.path = output.with_name(f"{output.name}.unfinished")
+        run_hash = hashlib.sha256(repr(run).encode()).hexdigest()
+        self._metadata = {"version": __version__, "run": run_hash}
+
+    def save(self, fitting: Fitting) -> None:
+        write_tensors(self.path, fitting.tensors(), self._metadata)
+
+    def restore(self, fitting: Fitting) -> None:
+        remedy = "delete that file to start afresh."
+        try:
+            with safe_open(self.path, "pt") as file:
+                if file.metadata() != self._metadata:
+                    raise ConcordError(
+                        f"{self.path} holds an unfinished run with other settings, patches or "
+                        f"software. Repeat that run's command to resume it, or {remedy}"
+                    )
+                fitting.restore({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+        except (SafetensorError, OSError) as error:
+            raise ConcordError(f"{self.path} is damaged: {remedy}") from error

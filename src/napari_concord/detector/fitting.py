@@ -1,0 +1,126 @@
+"""The optimisation loop, and the state that lets it resume."""
+
+import copy
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+import torch
+from torch import Tensor, distributed, nn
+
+from napari_concord.detector.crops import Batch, Crops
+from napari_concord.detector.devices import fast_dtype, rank_and_count
+from napari_concord.detector.losses import centres_loss, dice_loss
+from napari_concord.detector.prefetch import prefetched
+from napari_concord.detector.recipes import Recipe
+from napari_concord.model.errors import ConcordError
+
+_WARM_UP = 0.03  # the share of the run over which the learning rate rises
+_GPU_READERS = 8
+
+
+class Fitting:
+    """A network on its way through a recipe. `average` is the network to keep."""
+
+    def __init__(self, network: nn.Module, recipe: Recipe, device: torch.device) -> None:
+        self.average = copy.deepcopy(network).to(device).eval()
+        if distributed.is_initialized() and device.type == "cuda":
+            network = nn.SyncBatchNorm.convert_sync_batchnorm(network)
+        self.network = network.to(device).train()
+        self.step, self.elapsed_s = 0, 0.0
+        self._recipe, self._device = recipe, device
+        parameters = list(network.parameters())
+        self._optimiser = torch.optim.AdamW(
+            [
+                {"params": [p for p in parameters if p.ndim > 1]},
+                {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+            ],
+            weight_decay=recipe.weight_decay,
+            fused=True,
+        )
+
+    def run(self, crops: Crops, seed: int, budget_s: float = math.inf) -> Iterator[float]:
+        """Train until the steps or the time are used up, yielding the share done at each step."""
+        network = self.network
+        if distributed.is_initialized():
+            network = nn.parallel.DistributedDataParallel(network)
+        rank = rank_and_count()[0]
+        readers = 1 if self._device.type == "cpu" else _GPU_READERS
+        batches = prefetched(
+            lambda step: crops.batch(seed, rank, step), itertools.count(self.step), readers, readers
+        )
+        class_weights = torch.tensor(crops.class_weights, dtype=torch.float32, device=self._device)
+        start_s = time.monotonic() - self.elapsed_s
+        done = self._share_done(budget_s)
+        with closing(batches):
+            while done < 1:
+                torch.manual_seed(hash((seed, rank, self.step)))  # for dropout
+                batch = Batch(*(part.to(self._device) for part in next(batches)))
+                self._descend(self._loss(network, batch, class_weights), done)
+                self.step, self.elapsed_s = self.step + 1, time.monotonic() - start_s
+                self._update_average()
+                done = self._share_done(budget_s)
+                yield done
+
+    def _share_done(self, budget_s: float) -> float:
+        """The schedule follows whichever runs out first, so that a time budget ends it properly."""
+        done = torch.tensor(max(self.step / self._recipe.steps, self.elapsed_s / budget_s))
+        if distributed.is_initialized():
+            distributed.broadcast(done, 0)  # clocks differ, and all must stop at the same step
+        return min(done.item(), 1.0)
+
+    def _loss(self, network: nn.Module, batch: Batch, class_weights: Tensor) -> Tensor:
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._has_bfloat16()):
+            logits = network(batch.images).float().contiguous()
+        if self._recipe.loss == "dice":
+            return dice_loss(logits, batch, self._recipe.radius_px)
+        return centres_loss(logits, batch, self._recipe.radius_px, class_weights)
+
+    def _has_bfloat16(self) -> bool:
+        if self._device.type == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        return fast_dtype(self._device) == torch.bfloat16
+
+    def _descend(self, loss: Tensor, done: float) -> None:
+        if not loss.isfinite():
+            raise ConcordError(f"Training diverged at step {self.step}. Try another --seed.")
+        rate = self._recipe.learning_rate
+        if self._recipe.cosine:
+            rate *= min(0.05 + done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+        for group in self._optimiser.param_groups:
+            group["lr"] = rate
+        self._optimiser.zero_grad()
+        loss.backward()
+        self._optimiser.step()
+
+    @torch.no_grad()
+    def _update_average(self) -> None:
+        # A short memory at first, or a brief run would keep its random start.
+        decay = min(self._recipe.averaging, self.step / (self.step + 20))
+        latest = self.network.state_dict()
+        for name, mean in self.average.state_dict().items():
+            if mean.is_floating_point():
+                mean.lerp_(latest[name], 1 - decay)
+
+    def tensors(self) -> dict[str, Tensor]:
+        """All that `restore` needs."""
+        parts = {"network": self.network.state_dict(), "average": self.average.state_dict()}
+        parts |= {str(i): state for i, state in self._optimiser.state_dict()["state"].items()}
+        parts["clock"] = {"step": torch.tensor(self.step), "s": torch.tensor(self.elapsed_s)}
+        return {f"{part}/{name}": x for part, named in parts.items() for name, x in named.items()}
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        parts: dict[str, dict[str, Tensor]] = {}
+        for key, tensor in tensors.items():
+            part, name = key.split("/")
+            # The fused optimiser needs its state laid out as the parameters are.
+            layout = torch.channels_last if tensor.ndim == 4 else torch.contiguous_format
+            parts.setdefault(part, {})[name] = tensor.clone(memory_format=layout)
+        self.network.load_state_dict(parts.pop("network"))
+        self.average.load_state_dict(parts.pop("average"))
+        clock = parts.pop("clock")
+        self.step, self.elapsed_s = int(clock["step"]), float(clock["s"])
+        state = {int(index): named for index, named in parts.items()}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
