@@ -19,7 +19,6 @@ from napari_concord.model.reading_set import ReadingIndex
 
 RARE_BELOW = 10  # the anchor's cells of a class
 FEW_PATCHES_BELOW = 10
-APPROXIMATE_BELOW = 30
 JSON_VERSION = 1
 
 

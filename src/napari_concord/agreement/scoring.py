@@ -16,9 +16,10 @@ from napari_concord.agreement.cells import (
 from napari_concord.agreement.consensus import Consensus, score_patch_by_consensus
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach, patch_reaches
 from napari_concord.agreement.neighbours import naming_patch
-from napari_concord.agreement.patch_score import score_patch
+from napari_concord.agreement.patch_score import PatchScore, score_patch
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.selection import PatchReadings, Selection, select
+from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
 from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
@@ -39,8 +40,15 @@ def score(
     `anchor` is a rater's name or "consensus"; see `select` for the defaults. `quorum` is the
     share of the people that a consensus cell must exceed.
     """
-    radius_um, quorum = checked_radius_um(radius_um), checked_quorum(quorum)
     selection = select(readings, anchor, round, assisted)
+    return score_selection(readings, selection, radius_um, quorum, progress)
+
+
+def score_selection(
+    readings: ReadingSet, selection: Selection, radius_um: float, quorum: float, progress: Progress
+) -> Scores:
+    """Score readings that are already chosen."""
+    radius_um, quorum = checked_radius_um(radius_um), checked_quorum(quorum)
     reaches, scored = patch_reaches(readings, radius_um), readings.classes["scored"].to_numpy(bool)
     names = readings.patches["name"].tolist()
     results = {}
@@ -56,8 +64,18 @@ def score(
     return Scores(readings, selection, radius_um, results, prefills, quorum=quorum)
 
 
+def rescore(
+    readings: ReadingSet, scores: Scores, round: int, assisted: bool, progress: Progress
+) -> Scores:
+    """The scores of another round or kind of reading, against the same anchor."""
+    if (round, assisted) == (scores.selection.round, scores.selection.assisted):
+        return scores
+    selection = select(readings, scores.anchor, round, assisted)
+    return score_selection(readings, selection, scores.radius_um, scores.quorum, progress)
+
+
 def _prefill_counts(
-    readings: ReadingSet, selection: Selection, reaches: list[Reach], results: dict
+    readings: ReadingSet, selection: Selection, reaches: list[Reach], results: dict[int, PatchScore]
 ) -> dict[int, Ints]:
     counts = {}
     for row in set(selection.prefills.values()):
@@ -77,10 +95,10 @@ def _prefill_counts(
 
 def voter_rows(index: ReadingIndex, chosen: PatchReadings) -> Ints:
     """The readings of all the people who finished a patch, the anchor's included."""
-    rows = chosen.others[chosen.people]
-    if chosen.anchor >= 0 and index.by_person()[chosen.anchor]:
+    rows, raters = chosen.others[chosen.people], index.readings["rater"].to_numpy()
+    if chosen.anchor >= 0 and index.raters["kind"].iloc[raters[chosen.anchor]] == Kind.PERSON:
         rows = np.append(rows, chosen.anchor)
-    return rows[np.argsort(index.readings["rater"].to_numpy()[rows])]
+    return rows[np.argsort(raters[rows])]
 
 
 def patch_cells(

@@ -1,6 +1,6 @@
 """Which readings count towards a score: the controls, the round, the anchor and assistance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +39,7 @@ class Selection:
     assisted: bool
     set_aside: int  # the round's readings of the other kind: unassisted if `assisted`, and so on
     raters: Ints  # those who get a row of scores
+    rows: Ints  # their readings of controls, whether or not the anchor has finished those
     patches: dict[int, PatchReadings]  # every control that the anchor finished
     prefills: dict[int, int]  # an assisted reading → the reading that it started from
     lacking: tuple[str, ...]  # the controls that the anchor has not finished
@@ -113,7 +114,7 @@ def select(
     others = theirs[theirs["control"]].drop_duplicates(["patch", "rater"])
 
     anchors = _voted_patches(others) if virtual else _anchor_rows(controls, anchor_rater, round)
-    others = others[others["patch"].isin(list(anchors))]
+    rows, others = others.index.to_numpy(np.int64), others[others["patch"].isin(list(anchors))]
     declared = index.patches["set"] == PatchSet.CONTROL
     wanted = np.flatnonzero(declared) if declared.any() else np.unique(theirs["patch"])
     lacking = tuple(index.patches["name"].iloc[[p for p in wanted if p not in anchors]])
@@ -132,10 +133,29 @@ def select(
         assisted=assisted,
         set_aside=set_aside,
         raters=np.unique(theirs["rater"]),
+        rows=rows,
         patches=_by_patch(anchors, others),
         prefills=prefills,
         lacking=lacking,
         notices=tuple(notices),
+    )
+
+
+def against_consensus(index: ReadingIndex, selection: Selection) -> Selection:
+    """The same readings, with the anchor as one more rater and the consensus in its place."""
+    anchors = [chosen.anchor for chosen in selection.patches.values() if chosen.anchor >= 0]
+    everyone = first_readings(index).loc[[*selection.rows, *anchors]]
+    return replace(
+        selection,
+        anchor=CONSENSUS,
+        anchor_rater=NONE,
+        automatic=False,
+        raters=np.unique(everyone["rater"]),
+        rows=everyone.index.to_numpy(np.int64),
+        patches=_by_patch(_voted_patches(everyone), everyone),
+        prefills={},
+        lacking=(),
+        notices=(),
     )
 
 
