@@ -85,17 +85,14 @@ class NumberReader:
 
     def read(self, frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Series]:
         """The named columns as floats, with NaN for blanks."""
-        spelled = {
-            name: renamed(frame[name], _with_plain_spaces)
-            for name in names
-            if is_bool_dtype(frame[name]) or not is_numeric_dtype(frame[name])
-        }
-        for column in spelled.values():
-            self._decimal_marks.update(map(_decimal_mark, column.cat.categories.tolist()))
+        parts = {name: _numbers_and_text(frame[name]) for name in names}
+        for _, spelled in parts.values():
+            if spelled is not None:
+                self._decimal_marks.update(map(_decimal_mark, spelled.cat.categories.tolist()))
         self._decimal_marks.discard("")
         return {
-            name: self._parsed(spelled[name]) if name in spelled else frame[name].astype(float)
-            for name in names
+            name: numbers if spelled is None else numbers.fillna(self._parsed(spelled))
+            for name, (numbers, spelled) in parts.items()
         }
 
     def _parsed(self, column: pd.Series) -> pd.Series:
@@ -126,6 +123,17 @@ class NumberReader:
         if grouped and not (grouped[3] or "").startswith(grouped["by"]):
             return float(text.replace(grouped["by"], "").replace(",", "."))
         return np.nan if text.lower() in _NO_NUMBER else None
+
+
+def _numbers_and_text(column: pd.Series) -> tuple[pd.Series, pd.Series | None]:
+    """The cells that are numbers already, and those still to be read. A workbook mixes both."""
+    if is_numeric_dtype(column) and not is_bool_dtype(column):
+        return column.astype(float), None
+    numbers = pd.Series(np.nan, index=column.index, name=column.name)
+    if column.dtype == object:
+        is_number = np.array([isinstance(cell, float) for cell in column], dtype=bool)
+        numbers[is_number] = column[is_number].to_numpy(float)
+    return numbers, renamed(column.where(numbers.isna()), _with_plain_spaces)
 
 
 def _with_plain_spaces(text: str) -> str:

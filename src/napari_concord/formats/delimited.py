@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -35,6 +36,7 @@ class Columns:
     optional: Collection[str] = ()
     numbers: Collection[str] = ()
     keep_others: bool = False  # as text, under their own headers
+    ragged: bool = False  # tab-separated rows may run past the header
 
     def positions(self, header: Sequence[str], source: object) -> dict[str, int]:
         """Where each wanted column is."""
@@ -58,6 +60,13 @@ class Columns:
         """How much a row looks like the header; larger is better."""
         keys = set(map(header_key, row))
         return len(keys.intersection(self.required)), len(keys.intersection(self.optional))
+
+
+class _Layout(NamedTuple):
+    header_line: int
+    separator: str
+    width: int
+    cut: bool  # columns past `width` are ignored, not refused
 
 
 def header_key(cell: str) -> str:
@@ -104,10 +113,14 @@ def read_delimited(path: Path, columns: Columns, progress: Progress = no_progres
     positions = columns.positions(header, path)
     # Semicolons come from the countries where 1.234 can be a thousand and more.
     numbers = NumberReader(path, usual_mark=None if separator == ";" else ".")
-    fast = [] if separator == ";" else [positions[n] for n in columns.numbers if n in positions]
+    fast = () if separator == ";" else columns.numbers
+    as_text = [position for name, position in positions.items() if name not in fast]
+    # Where no value can hold the separator, whatever follows the wanted columns can be left unread.
+    cut = columns.ragged and separator == "\t"
+    layout = _Layout(line, separator, max(positions.values()) + 1 if cut else len(header), cut)
     try:
         with opening(path, MAX_TABLE_BYTES):
-            chunks = _chunks(path, line, separator, len(header), fast, progress)
+            chunks = _chunks(path, layout, as_text, progress)
             return typed_table(chunks, positions, columns, numbers)
     except pd.errors.ParserError as error:
         raise _explained(error, path, line) from error
@@ -132,9 +145,10 @@ def typed_table(
 
 
 def _chunks(
-    path: Path, header_line: int, separator: str, width: int, fast: list[int], progress: Progress
+    path: Path, layout: _Layout, as_text: list[int], progress: Progress
 ) -> Iterator[pd.DataFrame]:
     """The rows under the header. A spare last column catches rows that run over."""
+    header_line, separator, width, cut = layout
     size, next_line = path.stat().st_size, header_line + 1
     with path.open(encoding="utf-8-sig") as file:
         for _ in range(header_line):
@@ -143,8 +157,9 @@ def _chunks(
             file,
             sep=separator,
             header=None,
-            names=range(width + 1),
-            dtype={place: "category" for place in range(width + 1) if place not in fast},
+            names=range(width if cut else width + 1),
+            usecols=range(width) if cut else None,
+            dtype=dict.fromkeys([*as_text, width], "category"),
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
@@ -159,7 +174,8 @@ def _chunks(
             next_line += len(chunk)
             if next_line - header_line - 1 > MAX_ROWS:
                 raise ConcordError(f"{path} has more than {MAX_ROWS:,} rows. Split it by image.")
-            refuse_rows(renamed(chunk[width], tidy).notna(), chunk[width], path, _TOO_MANY)
+            if not cut:
+                refuse_rows(renamed(chunk[width], tidy).notna(), chunk[width], path, _TOO_MANY)
             progress(min(file.buffer.tell(), size), size)
             yield chunk
 

@@ -44,6 +44,8 @@ def joined(parts: Sequence[Annotations], options: ReadOptions, notices: list[str
     if drawn := [part.regions for part in parts if len(part.regions)]:
         raters = {name_key(name): name for name in points["rater"].cat.categories}
         regions = pd.concat(drawn, ignore_index=True)
+        if "round" in regions:
+            regions["round"] = regions["round"].fillna(1).astype(int)
         regions["rater"] = renamed(regions["rater"], lambda name: raters.get(name_key(name), name))
         result.regions = regions.drop_duplicates(ignore_index=True)
     return result

@@ -33,7 +33,10 @@ class _Options:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(_Options):
-    """`rater`, `image` and `round` fill in what a file lacks, or replace its only value."""
+    """`rater`, `image` and `round` fill in what a file lacks.
+
+    They also replace a file's only value, apart from the names in a points table.
+    """
 
     rater: str | None = None
     image: str | None = None

@@ -7,7 +7,7 @@ import pandas as pd
 
 from napari_concord.formats.columns import constant, refuse_rows, renamed
 from napari_concord.formats.delimited import Columns, read_delimited
-from napari_concord.formats.options import WriteOptions
+from napari_concord.formats.drawing import NO_CLASS
 from napari_concord.formats.source import Source
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.annotations import (
@@ -26,7 +26,7 @@ COLUMNS = Columns(
     optional=("rater", "image", *OPTIONAL_COLUMNS),
     numbers=("x", "y", "mpp", "round", "repeat", "score"),
 )
-_MAX_COUNT = 999_999
+MAX_ROUND = 999_999
 _YES = ("true", "yes", "y", "t", "1", "1.0")
 _NO = ("false", "no", "n", "f", "0", "0.0")
 
@@ -39,13 +39,19 @@ def checked(table: pd.DataFrame, source: Source) -> Annotations:
     """Check the rows of a typed table, and fill in what they leave out."""
     for what in ("rater", "image"):
         table[what] = _names(table, what, source)
-    _check_positions(table, source.path)
+    check_positions(table, source.path, blanks_allowed=True)
+    refuse_rows(
+        table["x"].isna() & table["class"].notna(),
+        table["class"],
+        source.path,
+        "the class '{}' has no x and y. For a reading that found nothing, leave all three blank.",
+    )
     if (unclassed := table["x"].notna() & table["class"].isna()).any():
         classes = table["class"].cat.set_categories(
             sorted({*table["class"].cat.categories, UNCLASSIFIED})
         )
         table["class"] = classes.mask(unclassed, UNCLASSIFIED)
-        source.notices.append(f"Points with no class became '{UNCLASSIFIED}': {unclassed.sum():,}.")
+        source.counts[NO_CLASS] += int(unclassed.sum())
     for name, first in (("round", 1), ("repeat", 0)):
         if name in table:
             table[name] = _counts(table[name], first, source.path)
@@ -90,22 +96,18 @@ def _names(table: pd.DataFrame, what: str, source: Source) -> pd.Series | pd.Cat
         return constant(source.fallback(what, by_file_name), len(table))
     problem = f"the {what} is blank. Fill it in on every row."
     refuse_rows(table[what].isna(), table[what], source.path, problem)
-    given = source.replacement(what, own)
-    return constant(given, len(table)) if given else table[what]
+    if (given := source.given(what)) and list(own) != [given]:
+        source.notices.append(f"The table names its own {what}s, so '{given}' was not applied.")
+    return table[what]
 
 
-def _check_positions(table: pd.DataFrame, path: Path) -> None:
-    blank = table["x"].isna()
-    refuse_rows(blank != table["y"].isna(), table["x"], path, "the point needs both x and y.")
+def check_positions(table: pd.DataFrame, path: Path, blanks_allowed: bool = False) -> None:
+    no_x, no_y = table["x"].isna(), table["y"].isna()
+    wrong = no_x != no_y if blanks_allowed else no_x | no_y
+    refuse_rows(wrong, table["x"], path, "the point needs both x and y.")
     for axis in "xy":
         problem = f"{axis} is {{}}, which is beyond any image. Give positions in pixels."
         refuse_rows(table[axis].abs() > MAX_COORDINATE, table[axis], path, problem)
-    refuse_rows(
-        blank & table["class"].notna(),
-        table["class"],
-        path,
-        "the class '{}' has no x and y. For a reading that found nothing, leave all three blank.",
-    )
 
 
 def _counts(column: pd.Series, first: int, path: Path) -> pd.Series:
@@ -113,13 +115,11 @@ def _counts(column: pd.Series, first: int, path: Path) -> pd.Series:
         problem = f"the {column.name} is blank, while other rows have one. Fill it in."
         refuse_rows(column.isna() & (first > 0), column, path, problem)
     column = column.fillna(first)
-    wrong = ~column.between(first, _MAX_COUNT) | (column != column.round())
+    wrong = ~column.between(first, MAX_ROUND) | (column != column.round())
     refuse_rows(wrong, column, path, f"{column.name} is {{}}. Use a whole number from {first} up.")
     return column.astype(np.int32)
 
 
-def write(annotations: Annotations, path: Path, options: WriteOptions) -> list[str]:
-    points = annotations.points
+def write(points: pd.DataFrame, path: Path) -> None:
     columns = [name for name in (*POINT_COLUMNS, *OPTIONAL_COLUMNS) if name in points]
     write_csv(points[columns], path, "\t" if path.suffix.lower() == ".tsv" else ",")
-    return []

@@ -1,49 +1,168 @@
 """Reading files, folders and DataFrames of annotations, all or nothing."""
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from napari_concord.formats import points_table
+from napari_concord.formats import points_table, registry
 from napari_concord.formats.columns import NumberReader, constant
 from napari_concord.formats.delimited import typed_table
+from napari_concord.formats.finding import find_sources
 from napari_concord.formats.joining import joined
 from napari_concord.formats.options import ReadOptions
 from napari_concord.formats.source import Source
 from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import ConcordError, listed
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.units import checked_mpp
+
+Paths = str | Path | Iterable[str | Path]
+_STEPS_PER_FILE = 100
+# What indexing a parsed document raises where it is not laid out as its format says.
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
 def read_annotations(
-    paths: Iterable[str | Path],
-    options: ReadOptions | None = None,
-    progress: Progress = no_progress,
+    paths: Paths, options: ReadOptions | None = None, progress: Progress = no_progress
 ) -> Annotations:
-    options = options or ReadOptions()
-    sources = [Source(Path(path), options, progress=progress) for path in paths]
-    parts = [_labelled(points_table.read(source), source) for source in sources]
-    return joined(parts, options, [n for source in sources for n in source.notices])
+    """The points in files and folders of any known formats. All bad files are refused at once."""
+    return _read_all(paths, options or ReadOptions(), progress, _require_points)
+
+
+def read_regions(paths: Paths, options: ReadOptions | None = None) -> pd.DataFrame:
+    """The rectangles that files drew, whoever drew them: image, name, x, y, width, height."""
+    options = replace(options or ReadOptions(), rater="anyone", allow_empty=True)
+    regions = _read_all(paths, options, no_progress, _only_regions).regions
+    rectangle = ["image", "x", "y", "width", "height"]
+    return regions[["image", "name", *rectangle[1:]]].drop_duplicates(rectangle, ignore_index=True)
 
 
 def check_table(table: pd.DataFrame, options: ReadOptions | None = None) -> Annotations:
     """Check a DataFrame laid out as the points table. Messages count its rows from 0."""
     source = Source(Path("The DataFrame"), options or ReadOptions())
+    _check_options(source.options)
     positions = points_table.COLUMNS.positions(list(map(str, table.columns)), source.path)
     rows = [table.reset_index(drop=True)]
     typed = typed_table(rows, positions, points_table.COLUMNS, NumberReader(source.path))
-    part = _labelled(points_table.checked(typed, source), source)
-    return joined([part], source.options, source.notices)
+    part = _require_points(points_table.checked(typed, source), source)
+    return joined([_labelled(part, source)], source.options, _notices([source]))
+
+
+def _read_all(
+    paths: Paths,
+    options: ReadOptions,
+    progress: Progress,
+    require: Callable[[Annotations, Source], Annotations],
+) -> Annotations:
+    _check_options(options)
+    notices: list[str] = []
+    sources = list(
+        find_sources([paths] if isinstance(paths, str | Path) else paths, options, notices)
+    )
+    if not sources:
+        raise ConcordError("No file of annotations was given.")
+    parts, failures, total = [], {}, len(sources) * _STEPS_PER_FILE
+    for position, source in enumerate(sources):
+        start = position * _STEPS_PER_FILE
+        progress(start, total)
+        # The copy shares the source's notices, and takes the parsed document with it when it goes.
+        working = replace(source, progress=_share(progress, start, total))
+        try:
+            parts.append(_labelled(require(_read(working), source), source))
+        except ConcordError as error:
+            failures[source.path] = error
+    if failures:
+        raise _refusal(failures, len(sources))
+    progress(total, total)
+    return joined(parts, options, notices + _notices(sources))
+
+
+def _share(progress: Progress, start: int, total: int) -> Progress:
+    return lambda done, size: progress(start + _STEPS_PER_FILE * done // max(size, 1), total)
+
+
+def _check_options(options: ReadOptions) -> None:
+    if options.mpp is not None:
+        checked_mpp(options.mpp, "--mpp")
+    if options.format:
+        registry.named(options.format)
+
+
+def _read(source: Source) -> Annotations:
+    label = "an annotation file"
+    try:
+        entry = registry.for_reading(source)
+        label = entry.label
+        if entry is not registry.TABLE:
+            source.counts[f"Files read as {label}"] += 1
+        return entry.read(source)
+    except _MALFORMED as error:
+        cause = "its layout is not as expected"
+        if isinstance(error, KeyError):
+            cause = f"{error} is missing"
+        elif isinstance(error, ValueError):
+            cause = str(error)
+        raise ConcordError(
+            f"{source.path}{source.place} cannot be read as {label}: {cause}. "
+            "Export it again from the tool that made it."
+        ) from error
+
+
+def _require_points(part: Annotations, source: Source) -> Annotations:
+    if part.points.empty:
+        found = [
+            f"{text}: {n:,}." for text, n in source.counts.items() if n and "Files" not in text
+        ]
+        advice = "Leave it out; or, if its rater finished and found nothing, give --allow-empty."
+        if "line" in part.points:
+            advice = "For a reading that found nothing, add a row with x, y and class blank."
+        raise ConcordError(" ".join([f"{source.path} holds no points.", *found, advice]))
+    return part
+
+
+def _only_regions(part: Annotations, source: Source) -> Annotations:
+    if part.regions.empty:
+        raise ConcordError(f"{source.path} holds no upright rectangle that is larger than a cell.")
+    return replace(part, points=part.points.iloc[:0].copy())
 
 
 def _labelled(part: Annotations, source: Source) -> Annotations:
     points = part.points
-    if points.empty:
-        raise ConcordError(f"{source.path} holds no points.")
     own = [str(number) for number in points["round"].unique()] if "round" in points else []
     if given := source.replacement("round", own):
+        if not given.isdecimal() or not 1 <= int(given) <= points_table.MAX_ROUND:
+            raise ConcordError(f"{source.path} cannot be in round {given}. Rounds count from 1.")
         points["round"] = np.int32(given)
+        part.regions["round"] = np.int32(given)
     points["file"] = constant(str(source.path), len(points))
     return part
+
+
+def _notices(sources: list[Source]) -> list[str]:
+    counts: Counter[str] = Counter()
+    files = defaultdict(list)
+    for source in sources:
+        counts.update(source.counts)
+        for notice in dict.fromkeys(source.notices):
+            files[notice].append(source.path)
+    totals = [f"{text}: {count:,}." for text, count in counts.items() if count]
+    if len(sources) == 1:
+        return [*totals, *files]
+    return [*totals, *(f"{listed(paths, most=3)}: {notice}" for notice, paths in files.items())]
+
+
+def _refusal(failures: dict[Path, ConcordError], total: int) -> ConcordError:
+    """Name every bad file, giving a cause that several share only once."""
+    if total == 1:
+        return next(iter(failures.values()))
+    by_cause = defaultdict(list)
+    for path, error in failures.items():
+        by_cause[str(error).replace(str(path), "")].append(path)
+    lines = [f"{len(failures):,} of {total:,} files cannot be read, so none was taken."]
+    for first, *others in by_cause.values():
+        lines += [f"- {failures[first]}", *(f"  Likewise {path}" for path in others)]
+    return ConcordError("\n".join(lines))

@@ -21,7 +21,9 @@ def restored(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
+def write_csv(
+    table: pd.DataFrame, path: Path, separator: str = ",", for_excel: bool = True
+) -> None:
     """Write a table without its index, all or nothing."""
     safe = pd.DataFrame(
         {place: _safe_column(column) for place, (_, column) in enumerate(table.items())}
@@ -30,7 +32,7 @@ def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     # Excel needs the byte-order mark to show "Zoë", but some scripts trip over it.
     plain = all(name.isascii() for name in header) and all(_is_ascii(safe[c]) for c in safe)
     with replacing(path) as draft:
-        encoding = "utf-8" if plain else "utf-8-sig"
+        encoding = "utf-8-sig" if for_excel and not plain else "utf-8"
         safe.to_csv(draft, sep=separator, header=header, index=False, encoding=encoding)
 
 

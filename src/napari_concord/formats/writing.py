@@ -1,13 +1,187 @@
-"""Writing annotations."""
+"""Writing annotations as one file, or as a folder where a format cannot hold them all."""
 
+import re
+import secrets
+import shutil
+from collections import defaultdict
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
-from napari_concord.formats import points_table
+import numpy as np
+import pandas as pd
+
+from napari_concord.formats import points_table, registry
+from napari_concord.formats.manifest import write_manifest
 from napari_concord.formats.options import WriteOptions
+from napari_concord.formats.pages import Page
+from napari_concord.formats.registry import Format, Writer
 from napari_concord.model.annotations import Annotations
+from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.files import file_name, replacing
+
+_PALETTE = ("#e6194b", "#4363d8", "#3cb44b", "#f58231", "#911eb4", "#42d4f4", "#f032e6", "#9a6324")
+_UNWRITABLE = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class _Key(NamedTuple):
+    round: int
+    rater: str  # "" for outlines that are nobody's yet
+    image: str
 
 
 def write_annotations(
     annotations: Annotations, path: str | Path, options: WriteOptions | None = None
 ) -> list[str]:
-    return points_table.write(annotations, Path(path), options or WriteOptions())
+    """Write everything or nothing, and say what the format could not hold."""
+    path, options = Path(path), options or WriteOptions()
+    entry = registry.for_writing(path, options.format)
+    writer = entry.writer
+    holds_regions = writer is not None and writer.holds_regions
+    if annotations.points.empty and not (holds_regions and len(annotations.regions)):
+        raise ConcordError(f"There are no readings to write to {path}.")
+    if not path.name or path.name == "..":
+        raise ConcordError(f"Cannot write to '{path}'. Name a new file or folder.")
+    notices = []
+    if len(annotations.regions) and not holds_regions and "patch" not in annotations.points:
+        notices.append(f"The {entry.label} holds no rectangles, so they were left out.")
+    if writer is None:
+        points_table.write(annotations.points, path)
+        return notices
+    points = _first_readings(annotations.points, entry, notices)
+    pages = _pages(points, annotations.regions if holds_regions else None, writer, options)
+    pattern = _pattern(list(pages), writer) + entry.suffixes[0]
+    files = defaultdict(list)
+    for key, page in pages.items():
+        names = {field: file_name(str(value)) for field, value in key._asdict().items()}
+        files[pattern.format(**names)].append(page)
+    if len(files) == 1:
+        with replacing(path) as draft:
+            return notices + writer.write(list(pages.values()), draft)
+    notices += _write_folder(files, pattern, path, writer)
+    return [*notices, f"{path} is a folder of {len(files):,} files, named {pattern}."]
+
+
+def _first_readings(points: pd.DataFrame, entry: Format, notices: list[str]) -> pd.DataFrame:
+    """Repeats would be mixed with the first reading, in a format that knows neither."""
+    if "repeat" in points and points["repeat"].any():
+        notices.append(f"{entry.label} holds no repeated readings, so they were left out.")
+        points = points[points["repeat"] == 0]
+    if points.empty and notices:
+        raise ConcordError(f"{entry.label} cannot hold repeated readings. Write a points table.")
+    if "assisted" in points and points["assisted"].any():
+        notices.append(f"{entry.label} does not record that a reading was assisted.")
+    if "kind" in points and points["kind"].isin(["model", "reference"]).any():
+        notices.append(f"{entry.label} does not record that a rater is a model or a reference.")
+    return points
+
+
+def _groups(frame: pd.DataFrame) -> dict[_Key, np.ndarray]:
+    """The row positions of each round, rater and image. A missing round is 0."""
+    if frame.empty:
+        return {}
+    rounds = frame["round"].fillna(0) if "round" in frame else np.zeros(len(frame), dtype=int)
+    keys = [rounds, frame["rater"], frame["image"]]
+    groups = frame.groupby(keys, observed=True, dropna=False).indices
+    return {
+        _Key(int(number), "" if pd.isna(rater) else str(rater), str(image)): rows
+        for (number, rater, image), rows in groups.items()
+    }
+
+
+def _pages(
+    points: pd.DataFrame, regions: pd.DataFrame | None, writer: Writer, options: WriteOptions
+) -> dict[_Key, Page]:
+    readings, outlines = _groups(points), _groups(regions) if regions is not None else {}
+    xy, labels = points[["x", "y"]].to_numpy(float), points["class"].to_numpy(object)
+    scores = points["score"].to_numpy(float) if "score" in points else np.full(len(xy), np.nan)
+    colours = _colours(points, options)
+    boxes = (
+        [] if regions is None else regions[["name", "x", "y", "width", "height"]].to_numpy(object)
+    )
+    covered = {wider for key in readings for wider in _widenings(key)}
+    pages = {}
+    for key in sorted([*readings, *(outlines.keys() - covered)]):
+        info, rows = options.info(key.image), readings.get(key, np.zeros(0, dtype=int))
+        rows = rows[~np.isnan(xy[rows, 0])]
+        rectangles = []
+        for row in sorted(row for wider in _widenings(key) for row in outlines.get(wider, ())):
+            name, x, y, width, height = boxes[row]
+            corners = np.add([(0, 0), (width, 0), (width, height), (0, height)], (x - 0.5, y - 0.5))
+            name = "" if pd.isna(name) else name
+            rectangles.append((name, writer.axes.from_pixels(corners, info).tolist()))
+        _check_names([key.image, *(name for name, _ in rectangles)])
+        positions = writer.axes.from_pixels(xy[rows], info)
+        finished = key in readings
+        pages[key] = Page(
+            key.image, info, positions, labels[rows], scores[rows], rectangles, colours, finished
+        )
+    return pages
+
+
+def _widenings(key: _Key) -> set[_Key]:
+    """A region with no rater or no round goes with every one."""
+    return {
+        _Key(number, rater, key.image) for number in (key.round, 0) for rater in (key.rater, "")
+    }
+
+
+def _colours(points: pd.DataFrame, options: WriteOptions) -> dict[str, str]:
+    classes = list(dict.fromkeys([*options.colours, *sorted(points["class"].dropna().unique())]))
+    _check_names(classes)
+    return {
+        name: options.colours.get(name) or spare for name, spare in zip(classes, cycle(_PALETTE))
+    }
+
+
+def _check_names(names: list[str]) -> None:
+    if wrong := [ascii(name)[1:-1] for name in names if _UNWRITABLE.search(name)]:
+        raise ConcordError(
+            f"The name {listed(wrong)} holds a control character, which other tools cannot read. "
+            "Rename it, or write a points table."
+        )
+
+
+def _pattern(keys: list[_Key], writer: Writer) -> str:
+    parts = ["round-{round}"] if any(key.round > 1 for key in keys) else []
+    if any(key.rater for key in keys):
+        parts.append("{rater}")
+    if not writer.holds_many_images or not parts:
+        parts.append("{image}")
+    return "/".join(parts)
+
+
+def _write_folder(
+    files: dict[str, list[Page]], pattern: str, path: Path, writer: Writer
+) -> list[str]:
+    """A folder in use is never replaced: someone may have gone on working in its files."""
+    draft = path.with_name(f".{secrets.token_hex(6)}")
+    notices: dict[str, None] = {}
+    try:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise ConcordError(
+                f"This export needs a folder of {len(files):,} files, but {path} already exists. "
+                "Choose a new name, or remove it."
+            )
+        draft.mkdir()
+        for name, pages in files.items():
+            if (draft / name).exists():
+                raise ConcordError(
+                    f"Two files would be named {name} on this disk. Rename an image."
+                )
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            notices |= dict.fromkeys(writer.write(pages, draft / name))
+        empty = [
+            name
+            for name, pages in files.items()
+            if all(p.finished and not len(p.xy) for p in pages)
+        ]
+        write_manifest(draft, pattern, empty)
+        if path.exists():
+            path.rmdir()
+        draft.rename(path)
+    except OSError as error:
+        raise ConcordError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return list(notices)

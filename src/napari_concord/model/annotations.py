@@ -24,7 +24,8 @@ class Annotations:
     assisted is boolean. A row whose x, y and class are missing is a finished, empty reading.
     The columns `file` and `line`, where present, let a later check say where a row came from.
 
-    `regions` holds the rectangles that the files drew, as pixel ranges like a `Patch`'s.
+    `regions` holds the rectangles that the files drew, as pixel ranges like a `Patch`'s, with
+    a `round` where one was given. In writing, a region with no rater goes to every rater.
     `notices` say what was skipped, dropped or converted.
     """
 

@@ -1,0 +1,68 @@
+"""From the files and folders that a user names to the files to read."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from napari_concord.formats.manifest import MANIFEST, Manifest, read_manifest
+from napari_concord.formats.options import ReadOptions
+from napari_concord.formats.pattern import PathPattern, files_under
+from napari_concord.formats.registry import SUFFIXES
+from napari_concord.formats.source import Source
+from napari_concord.model.errors import ConcordError, listed
+
+_EXPORT_DEPTH = 3  # round, rater, image
+
+
+def find_sources(
+    paths: Iterable[str | Path], options: ReadOptions, notices: list[str]
+) -> Iterator[Source]:
+    """Each file once, with the names that its path gives."""
+    pattern = PathPattern(options.pattern) if options.pattern else None
+    manifests, seen = cache(read_manifest), set()
+    for path in map(Path, paths):
+        is_folder = os.path.isdir(path)  # noqa: PTH112 (pathlib's raises on an overlong name)
+        # A folder's files are rarely named after raters, so a wrong guess is not risked there.
+        own = replace(options, rater_from_file_name=False) if is_folder else options
+        for file in _wanted(path, pattern, notices) if is_folder else [path]:
+            if file.name != MANIFEST and (real := os.path.realpath(file)) not in seen:
+                seen.add(real)
+                yield _source(file, own, pattern, manifests)
+
+
+def _wanted(folder: Path, pattern: PathPattern | None, notices: list[str]) -> list[Path]:
+    def is_wanted(file: Path) -> bool:
+        suffix = file.suffix.lower()
+        if pattern is None:
+            return suffix in SUFFIXES and suffix != ".txt"
+        named = suffix in SUFFIXES or (suffix != "" and pattern.text.lower().endswith(suffix))
+        return named and pattern.match(file) is not None
+
+    files = {file: is_wanted(file) for file in files_under(folder) if file.name != MANIFEST}
+    if projects := [file for file in files if file.suffix == ".qpproj" and pattern is None]:
+        return projects  # refused, with advice on exporting
+    if not any(files.values()):
+        kind = f"that fits '{pattern.text}'" if pattern else "of annotations"
+        raise ConcordError(f"{folder} holds no file {kind}.")
+    if others := [file.relative_to(folder) for file, wanted in files.items() if not wanted]:
+        notices.append(f"Other files in {folder} were passed over: {listed(others, most=3)}.")
+    return [file for file, wanted in files.items() if wanted]
+
+
+def _source(
+    file: Path,
+    options: ReadOptions,
+    pattern: PathPattern | None,
+    manifests: Callable[[Path], Manifest | None],
+) -> Source:
+    whole = Path(os.path.normpath(file.absolute()))
+    manifest = next(filter(None, map(manifests, whole.parents[:_EXPORT_DEPTH])), None)
+    if manifest and whole in manifest.empty:
+        options = replace(options, allow_empty=True)
+    if pattern is None:
+        return Source(file, options, (manifest and manifest.pattern.match(file)) or {})
+    if (fields := pattern.match(file)) is None:
+        raise ConcordError(f"{file} does not fit the pattern '{pattern.text}'.")
+    return Source(file, options, fields)

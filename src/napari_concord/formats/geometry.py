@@ -1,0 +1,98 @@
+"""Each tool's coordinates, and the centres of outlines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_concord.formats.options import ImageInfo
+from napari_concord.model.units import checked_mpp
+
+XY = tuple[float, float]
+_DECIMALS = 6  # so that adding and taking away half a pixel gives back the same number
+
+
+@dataclass(frozen=True)
+class Axes:
+    """How a format measures positions."""
+
+    first_centre: float = 0.0  # 0.5 where the origin is the first pixel's corner
+    unit_um: float | None = None  # None for pixels
+    from_bounds: bool = False  # measured from the scanned rectangle, not the whole glass
+
+    def to_pixels(self, xy: ArrayLike, info: ImageInfo, subject: object) -> NDArray[np.float64]:
+        """A file's positions, shape (n, 2), as they are stored here."""
+        positions = np.asarray(xy, dtype=float).reshape(-1, 2)
+        if self == CENTRE or not len(positions):
+            return positions
+        if self.unit_um:
+            subject = f"{subject} measures in {'mm' if self.unit_um > 1 else 'µm'}, and its image"
+            mpp = [checked_mpp(size, subject) for size in (info.mpp_x, info.mpp_y)]
+            positions = positions * self.unit_um / mpp
+        return np.round(positions + self._shift(info), _DECIMALS)
+
+    def from_pixels(self, xy: ArrayLike, info: ImageInfo) -> NDArray[np.float64]:
+        """The inverse of `to_pixels`. Every format that is written measures in pixels."""
+        positions = np.asarray(xy, dtype=float).reshape(-1, 2)
+        return positions if self == CENTRE else np.round(positions - self._shift(info), _DECIMALS)
+
+    def _shift(self, info: ImageInfo) -> NDArray[np.float64]:
+        return np.asarray(info.bounds_offset if self.from_bounds else (0, 0)) - self.first_centre
+
+
+CENTRE = Axes()
+CORNER = Axes(first_centre=0.5)
+QUPATH = Axes(first_centre=0.5, from_bounds=True)
+
+
+class Outline(NamedTuple):
+    """A closed shape, reduced to what an import needs."""
+
+    centre: XY
+    low: XY
+    high: XY
+    is_rectangle: bool  # upright, so that it can be a patch
+
+
+def outline(*rings: Sequence[XY]) -> Outline:
+    """The shape made of one or more polygons."""
+    xs, ys = zip(*(vertex for ring in rings for vertex in ring), strict=True)
+    (left, top), (right, bottom) = low, high = (min(xs), min(ys)), (max(xs), max(ys))
+    moments = [_area_and_centroid(ring) for ring in rings]
+    area = sum(part for part, _ in moments)
+    x, y = (sum(part * centroid[axis] for part, centroid in moments) for axis in (0, 1))
+    # A line has no area, and a figure of eight can have its centroid anywhere.
+    if not area or not (left <= x / area <= right and top <= y / area <= bottom):
+        return Outline(((left + right) / 2, (top + bottom) / 2), low, high, False)
+    fills_its_box = area >= 0.9999 * (right - left) * (bottom - top)
+    return Outline((x / area, y / area), low, high, fills_its_box)
+
+
+def box(corner: XY, opposite: XY, is_rectangle: bool = True) -> Outline:
+    """An upright rectangle, or the ellipse or turned shape that is centred in one."""
+    (left, right), (top, bottom) = (sorted(pair) for pair in zip(corner, opposite, strict=True))
+    centre = ((left + right) / 2, (top + bottom) / 2)
+    return Outline(centre, (left, top), (right, bottom), is_rectangle)
+
+
+def _area_and_centroid(ring: Sequence[XY]) -> tuple[float, XY]:
+    """The shoelace formula, measured from the first vertex to keep its precision."""
+    x0, y0 = ring[0]
+    twice_area = moment_x = moment_y = last_x = last_y = 0.0
+    for x, y in ring:
+        x, y = x - x0, y - y0
+        cross = last_x * y - x * last_y
+        twice_area += cross
+        moment_x += (last_x + x) * cross
+        moment_y += (last_y + y) * cross
+        last_x, last_y = x, y
+    if not twice_area:
+        return 0.0, (x0, y0)
+    return abs(twice_area) / 2, (x0 + moment_x / (3 * twice_area), y0 + moment_y / (3 * twice_area))
+
+
+def whole_pixels(xy: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Halves round towards zero, so that a point on an image's outer edge stays on the image."""
+    return (np.sign(xy) * np.ceil(np.abs(xy) - 0.5)).astype(np.int64)

@@ -1,0 +1,39 @@
+"""The note in an exported folder that lets it come back as it left."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from napari_concord.formats.inputs import load_json
+from napari_concord.formats.pages import write_json
+from napari_concord.formats.pattern import PathPattern
+from napari_concord.model.errors import ConcordError
+
+MANIFEST = "concord-export.json"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Most formats cannot say that a reading is finished, so the empty ones are listed here."""
+
+    pattern: PathPattern
+    empty: frozenset[Path]
+
+
+def write_manifest(folder: Path, pattern: str, empty: Sequence[str]) -> None:
+    write_json({"version": _VERSION, "pattern": pattern, "empty": empty}, folder / MANIFEST)
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    path = folder / MANIFEST
+    if not path.is_file():
+        return None
+    content = load_json(path)
+    try:
+        if content["version"] > _VERSION:
+            raise ConcordError(f"{path} is from a newer version. Update napari-concord.")
+        empty = frozenset(folder / name for name in content["empty"])
+        return Manifest(PathPattern(content["pattern"]), empty)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ConcordError(f"{path} is damaged. Remove it, and give a --pattern.") from error

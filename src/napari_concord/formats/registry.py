@@ -1,0 +1,153 @@
+"""The table of formats."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from napari_concord.formats import points_table
+from napari_concord.formats.geometry import CENTRE, CORNER, QUPATH, Axes
+from napari_concord.formats.pages import Page
+from napari_concord.formats.source import Source, Syntax
+from napari_concord.formats.tools import (
+    aperio,
+    asap,
+    cell_counter,
+    cvat,
+    excel,
+    grand_challenge,
+    label_studio,
+    napari_csv,
+    qupath_detections,
+    qupath_geojson,
+    qupath_points,
+)
+from napari_concord.model.annotations import Annotations
+from napari_concord.model.errors import ConcordError, listed
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Writes one rater's pages to one file, and returns notices."""
+
+    write: Callable[[Sequence[Page], Path], list[str]]
+    axes: Axes
+    holds_regions: bool = False
+    holds_many_images: bool = False
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    label: str
+    suffixes: tuple[str, ...]  # the first is the one written
+    syntax: Syntax
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], Annotations]
+    writer: Writer | None = None
+
+    @property
+    def writable(self) -> bool:
+        return self is TABLE or self.writer is not None
+
+
+TABLE = Format(
+    "table", "points table", (".csv", ".tsv"), Syntax.TABLE, lambda _: True, points_table.read
+)
+
+# A file is offered to the formats of its syntax in this order.
+# fmt: off
+FORMATS = (
+    Format("qupath-geojson", "QuPath GeoJSON", (".geojson", ".json"), Syntax.JSON,
+           qupath_geojson.recognises, qupath_geojson.read,
+           Writer(qupath_geojson.write, QUPATH, holds_regions=True)),
+    Format("qupath-points", "QuPath points TSV", (".tsv",), Syntax.TABLE,
+           qupath_points.recognises, qupath_points.read, Writer(qupath_points.write, QUPATH)),
+    Format("qupath-detections", "QuPath detection table", (".tsv", ".csv", ".txt"), Syntax.TABLE,
+           qupath_detections.recognises, qupath_detections.read),
+    Format("asap", "ASAP XML", (".xml",), Syntax.XML, asap.recognises, asap.read,
+           Writer(asap.write, CORNER, holds_regions=True)),
+    Format("aperio", "Aperio XML", (".xml",), Syntax.XML, aperio.recognises, aperio.read),
+    Format("cell-counter", "ImageJ Cell Counter XML", (".xml",), Syntax.XML,
+           cell_counter.recognises, cell_counter.read, Writer(cell_counter.write, CENTRE)),
+    Format("napari", "napari CSV", (".csv",), Syntax.TABLE, napari_csv.recognises, napari_csv.read,
+           Writer(napari_csv.write, CENTRE)),
+    Format("cvat", "CVAT XML", (".xml",), Syntax.XML, cvat.recognises, cvat.read,
+           Writer(cvat.write, CORNER, holds_regions=True, holds_many_images=True)),
+    Format("label-studio", "Label Studio JSON", (".json",), Syntax.JSON,
+           label_studio.recognises, label_studio.read),
+    Format("ocelot", "OCELOT JSON", (".json",), Syntax.JSON,
+           grand_challenge.recognises_ocelot, grand_challenge.read_ocelot,
+           Writer(grand_challenge.write_ocelot, CENTRE, holds_many_images=True)),
+    Format("midog", "MIDOG JSON", (".json",), Syntax.JSON,
+           grand_challenge.recognises_midog, grand_challenge.read_midog),
+    Format("tiger", "TIGER JSON", (".json",), Syntax.JSON,
+           lambda _: False, grand_challenge.read_tiger),
+    Format("excel", "Excel workbook", (".xlsx", ".xlsm"), Syntax.ZIP, excel.recognises, excel.read),
+    TABLE,
+)
+# fmt: on
+SUFFIXES = tuple(dict.fromkeys(suffix for entry in FORMATS for suffix in entry.suffixes))
+
+_FROM_QUPATH = (
+    "Open each image in QuPath, choose File > Export objects as GeoJSON, "
+    "and import the files that it saves."
+)
+
+
+def named(name: str) -> Format:
+    for entry in FORMATS:
+        if entry.name == name.strip().lower():
+            return entry
+    names = listed((entry.name for entry in FORMATS), most=len(FORMATS))
+    raise ConcordError(f"There is no format '{name}'. Choose from {names}.")
+
+
+def for_reading(source: Source) -> Format:
+    """The format that was named, or else the one that the content shows."""
+    if source.path.suffix.lower() in (".qpproj", ".qpdata") or _is_qupath_data(source):
+        raise ConcordError(f"{source.path} is part of a QuPath project. {_FROM_QUPATH}")
+    if source.first_bytes.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ConcordError(
+            f"{source.path} is an old or locked Office file. Save it as plain .xlsx."
+        )
+    if source.path.suffix.lower() == ".jsonl":
+        raise ConcordError(f"{source.path} holds text spans, not points. Use `concord text`.")
+    if source.options.format:
+        return named(source.options.format)
+    for entry in FORMATS:
+        if entry.syntax is source.syntax and entry.recognises(source):
+            return entry
+    if source.syntax is Syntax.JSON and grand_challenge.recognises(source):
+        raise ConcordError(
+            f"{source.path} is Grand Challenge JSON, which does not declare its units. Name its "
+            "format: 'ocelot' (pixels), 'midog' or 'tiger' (mm), with --format, "
+            "or --from in `concord convert`."
+        )
+    if source.syntax is Syntax.ZIP:
+        raise ConcordError(f"{source.path} is a ZIP archive. Unpack it, and give the files in it.")
+    labels = ", ".join(entry.label for entry in FORMATS if entry.syntax is source.syntax)
+    raise ConcordError(
+        f"{source.path} is {source.syntax.name} of an unknown kind. Export one of: {labels}."
+    )
+
+
+def _is_qupath_data(source: Source) -> bool:
+    is_serialised_java = source.first_bytes.startswith(b"\xac\xed")
+    return is_serialised_java or b'"createTimestamp"' in source.first_bytes
+
+
+def for_writing(path: Path, name: str | None) -> Format:
+    """The format that was named, or else the only one that the suffix can mean."""
+    writable = [entry for entry in FORMATS if entry.writable]
+    if name:
+        if not named(name).writable:
+            names = listed(entry.name for entry in writable)
+            raise ConcordError(f"The format '{name}' can only be read. Write one of {names}.")
+        return named(name)
+    fitting = [entry for entry in writable if path.suffix.lower() in entry.suffixes]
+    if TABLE in fitting or len(fitting) == 1:
+        return fitting[-1]
+    names = listed(entry.name for entry in fitting or writable)
+    raise ConcordError(
+        f"The name {path} does not say which format to write. Give --format: {names}."
+    )

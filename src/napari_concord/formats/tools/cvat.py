@@ -1,0 +1,92 @@
+"""CVAT for images 1.1: one rater's work on many images."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement
+
+from napari_concord.formats.drawing import NOT_A_CELL, REGION_CLASS, Drawing, Sheet, number, text
+from napari_concord.formats.geometry import CORNER, XY, box, outline
+from napari_concord.formats.pages import Page, write_xml
+from napari_concord.formats.source import Source
+from napari_concord.model.annotations import Annotations
+from napari_concord.model.errors import ConcordError
+
+# An export lists every image of a task, visited or not. This tag tells the two apart.
+_EMPTY_TAG = "no cells"
+
+
+def recognises(source: Source) -> bool:
+    return source.xml.tag == "annotations"
+
+
+def read(source: Source) -> Annotations:
+    if source.xml.find("track") is not None:
+        raise ConcordError(f"{source.path} holds tracks. Export it as 'CVAT for images 1.1'.")
+    drawing = Drawing(source, CORNER)
+    for image in source.each("image", source.xml.findall("image")):
+        sheet = drawing.sheet(image=text(image.get("name")))
+        for shape in source.each("shape", image):
+            _add(source, sheet, shape)
+    return drawing.annotations()
+
+
+def _add(source: Source, sheet: Sheet, shape: Element) -> None:
+    label = text(shape.get("label"))
+    if shape.tag == "points":
+        for xy in _vertices(shape):
+            sheet.point(xy, label)
+    elif shape.tag == "polygon":
+        sheet.shape(outline(_vertices(shape)), label)
+    elif shape.tag == "box":
+        left, top, right, bottom = (number(shape.get(key)) for key in ("xtl", "ytl", "xbr", "ybr"))
+        upright = not number(shape.get("rotation", 0))
+        name = text(shape.findtext("attribute[@name='name']"))
+        sheet.shape(box((left, top), (right, bottom), upright), label, name)
+    elif shape.tag == "ellipse":
+        x, y, rx, ry = (number(shape.get(key)) for key in ("cx", "cy", "rx", "ry"))
+        sheet.shape(box((x - rx, y - ry), (x + rx, y + ry), is_rectangle=False), label)
+    elif shape.tag == "tag":
+        sheet.finished |= label.lower() == _EMPTY_TAG
+    else:
+        source.counts[NOT_A_CELL] += 1
+
+
+def _vertices(shape: Element) -> list[XY]:
+    pairs = [pair.split(",") for pair in shape.attrib["points"].strip("; ").split(";")]
+    if any(len(pair) != 2 for pair in pairs):
+        raise ValueError("its points are not written as x,y;x,y")
+    return [(number(x), number(y)) for x, y in pairs]
+
+
+def write(pages: Sequence[Page], path: Path) -> list[str]:
+    """One element for each cell, since CVAT's own quality checks score an element as a whole."""
+    root = Element("annotations")
+    SubElement(root, "version").text = "1.1"
+    labels = SubElement(SubElement(SubElement(root, "meta"), "task"), "labels")
+    for position, page in enumerate(pages):
+        _add_image(root, position, page)
+    used = [shape.attrib["label"] for shape in root.iterfind("image/*")]
+    for name in dict.fromkeys([*pages[0].colours, *used]):
+        SubElement(SubElement(labels, "label"), "name").text = name
+    write_xml(root, path)
+    if all(page.info.width for page in pages):
+        return []
+    return ["Where an image's size is unknown, the extent of its points was written."]
+
+
+def _add_image(root: Element, position: int, page: Page) -> None:
+    drawn = [*page.xy.tolist(), *(corners[2] for _, corners in page.rectangles), [1, 1]]
+    extent = [math.ceil(max(axis)) for axis in zip(*drawn, strict=True)]
+    size = {"width": page.info.width or extent[0], "height": page.info.height or extent[1]}
+    image = SubElement(root, "image", id=str(position), name=page.image)
+    image.attrib |= {key: str(value) for key, value in size.items()}
+    plain = {"occluded": "0", "z_order": "0"}
+    for name, (low, _, high, _) in page.rectangles:
+        edges = dict(zip(("xtl", "ytl", "xbr", "ybr"), map(str, [*low, *high]), strict=True))
+        region = SubElement(image, "box", {"label": REGION_CLASS} | edges | plain)
+        SubElement(region, "attribute", name="name").text = name
+    for label, (x, y) in zip(page.labels, page.xy.tolist(), strict=True):
+        SubElement(image, "points", {"label": label, "points": f"{x},{y}"} | plain)
+    if page.finished and not len(page.xy):
+        SubElement(image, "tag", label=_EMPTY_TAG)

@@ -1,0 +1,47 @@
+"""The CSV of a napari Points layer: y comes before x."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from napari_concord.formats.delimited import Columns, read_delimited
+from napari_concord.formats.drawing import DEPTH_DROPPED, Drawing
+from napari_concord.formats.geometry import CENTRE
+from napari_concord.formats.pages import Page
+from napari_concord.formats.points_table import check_positions
+from napari_concord.formats.source import Source
+from napari_concord.formats.spreadsheet import write_csv
+from napari_concord.model.annotations import Annotations
+from napari_concord.model.errors import ConcordError
+
+_CLASS_FEATURES = ("class", "label", "cell_type", "type")
+
+
+def recognises(source: Source) -> bool:
+    return bool(source.header_with("axis-0", "axis-1"))
+
+
+def read(source: Source) -> Annotations:
+    header = source.header_with("axis-0", "axis-1") or ["axis-0", "axis-1"]
+    if "shape-type" in header:
+        raise ConcordError(f"{source.path} holds a Shapes layer. Save a Points layer instead.")
+    *depth, y, x = sorted({name for name in header if re.fullmatch(r"axis-\d", name)})
+    label = next((name for name in _CLASS_FEATURES if name in header), "class")
+    columns = Columns((y, x), (label, "rater", "image", "score"), (y, x, "score"))
+    table = read_delimited(source.path, columns, source.progress)
+    table = table.rename(columns={x: "x", y: "y", label: "class"})
+    check_positions(table, source.path)
+    source.counts[DEPTH_DROPPED] += len(table) if depth else 0
+    drawing = Drawing(source, CENTRE)
+    drawing.add_table(table)
+    return drawing.annotations()
+
+
+def write(pages: Sequence[Page], path: Path) -> list[str]:
+    (page,) = pages
+    x, y = page.xy.T
+    table = pd.DataFrame({"index": range(len(x)), "axis-0": y, "axis-1": x, "class": page.labels})
+    write_csv(table, path, for_excel=False)
+    return []

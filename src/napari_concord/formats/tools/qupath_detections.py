@@ -1,0 +1,49 @@
+"""QuPath's table of detection measurements."""
+
+from dataclasses import replace
+
+from napari_concord.formats.columns import renamed
+from napari_concord.formats.delimited import Columns, read_delimited
+from napari_concord.formats.drawing import Drawing
+from napari_concord.formats.geometry import QUPATH
+from napari_concord.formats.points_table import check_positions
+from napari_concord.formats.source import Source
+from napari_concord.model.annotations import Annotations
+from napari_concord.model.errors import ConcordError
+
+# "âµm" is what is left of "µm" once a spreadsheet has opened the file in another encoding.
+_UNITS_UM = {"µm": 1.0, "um": 1.0, "âµm": 1.0, "px": None}
+_PROBABILITY = "detection probability"
+
+
+def recognises(source: Source) -> bool:
+    return "centroid x" in source.head.lower() and not source.header_with("x", "y")
+
+
+def read(source: Source) -> Annotations:
+    unit = next((unit for unit in _UNITS_UM if source.header_with(f"centroid x {unit}")), None)
+    if unit is None:
+        raise ConcordError(
+            f"{source.path} does not declare the units of its centroids. "
+            "Name the columns 'Centroid X µm' and 'Centroid Y µm', or end both with 'px'."
+        )
+    x, y = f"centroid x {unit}", f"centroid y {unit}"
+    header = source.header_with(x)
+    if "object type" not in header and {"num detections", "num points"}.intersection(header):
+        raise ConcordError(
+            f"{source.path} measures annotations, not cells. In QuPath, export the detections' "
+            "measurements, or use File > Export objects as GeoJSON."
+        )
+    label = "classification" if "classification" in header else "class"
+    optional = ("image", label, "object type", _PROBABILITY)
+    columns = Columns((x, y), optional, numbers=(x, y, _PROBABILITY), ragged=True)
+    table = read_delimited(source.path, columns, source.progress)
+    table = table.rename(columns={x: "x", y: "y", label: "class", _PROBABILITY: "score"})
+    if "object type" in table:
+        cells = renamed(table["object type"], str.lower).isin(["cell", "detection"])
+        source.counts["Rows of annotations and tiles were skipped"] += int((~cells).sum())
+        table = table[cells]
+    check_positions(table, source.path)
+    drawing = Drawing(source, replace(QUPATH, unit_um=_UNITS_UM[unit]))
+    drawing.add_table(table)
+    return drawing.annotations()
