@@ -43,7 +43,7 @@ def write_repeated_pyramid(
             count = -(-shape[0] // _TILE_PX) * -(-shape[1] // _TILE_PX)
             tiles = iter([bytes(encoded), *[b""] * (count - 1)])
             file.write(tiles, shape=shape, dtype=np.uint8, **_page(mpp, shrink))
-    with tifffile.TiffFile(path, mode="r+b") as written:
+    with tifffile.TiffFile(path, mode="r+") as written:
         for page in written.pages:
             for name in "TileOffsets", "TileByteCounts":
                 tag = page.aspage().tags[name]

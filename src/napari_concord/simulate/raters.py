@@ -23,7 +23,8 @@ class Habits:
         """Habits whose mF1 against the truth is roughly `skill`, which runs from 0 to 1."""
         if not 0 <= skill <= 1:
             raise ValueError(f"skill must lie between 0 and 1, not {skill}")
-        error = 1 - skill
+        # Where errors are many, stray marks match by chance, so it takes more to lower the score.
+        error = (1 - skill) + 0.35 * (1 - skill) ** 3
         return cls(0.7 * error, 0.45 * error, 0.6 * error, 2.5 * error)
 
 

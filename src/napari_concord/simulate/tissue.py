@@ -55,7 +55,9 @@ def simulate_tissue(
     return Tissue(_photograph(canvas, stains), Cells(anatomy.nuclei.xy, anatomy.nuclei.labels))
 
 
-def _cover(stains: Stains, opacity: NDArray, haematoxylin: object, eosin: object) -> None:
+def _cover(
+    stains: Stains, opacity: NDArray, haematoxylin: NDArray | float, eosin: NDArray | float
+) -> None:
     for stain, amount in enumerate((haematoxylin, eosin)):
         stains[..., stain] += opacity * (amount - stains[..., stain])
 

@@ -8,13 +8,13 @@ from tifffile import TiffFile
 from napari_concord.model.errors import ConcordError
 from napari_concord.slides.plain import JPEG_START, PNG_START, PlainImage
 from napari_concord.slides.slide import Slide, reading
-from napari_concord.slides.tiff import TIFF_STARTS, TiffSlide
+from napari_concord.slides.tiff import TIFF_STARTS, TiffSlide, check_complete
 
 # An .mrxs file is itself a JPEG preview, and a DICOM file may begin as a TIFF does.
-_VENDOR_SUFFIXES = (".mrxs", ".dcm", ".scn", ".bif", ".vms", ".vmu")
+_DISGUISED_SUFFIXES = (".mrxs", ".dcm")
 IMAGE_SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".tif", ".tiff", ".btf", ".tf8", ".svs", ".ndpi", ".zarr"),
-    *_VENDOR_SUFFIXES,
+    *(".png", ".jpg", ".jpeg", ".tif", ".tiff", ".btf", ".tf8", ".zarr"),
+    *(".svs", ".ndpi", ".scn", ".bif", ".vms", ".vmu", *_DISGUISED_SUFFIXES),
 )
 _ZARR_MARKERS = ("zarr.json", ".zgroup")
 
@@ -33,11 +33,12 @@ def open_slide(path: str | PathLike[str], *, cache_bytes: int = 64 * 2**20) -> S
             return _open_folder(path)
         with path.open("rb") as file:
             start = file.read(4)
-        if path.suffix.lower() not in _VENDOR_SUFFIXES:
+        if path.suffix.lower() not in _DISGUISED_SUFFIXES:
             if start.startswith((PNG_START, JPEG_START)):
                 return PlainImage(path, png=start == PNG_START)
             if start in TIFF_STARTS:
                 with TiffFile(path) as tiff:
+                    check_complete(tiff)
                     if not _places_its_own_tiles(tiff):
                         return TiffSlide(path, tiff, cache_bytes)
         # OpenSlide and zarr are slow to import, and most studies need neither.
@@ -56,9 +57,5 @@ def _open_folder(path: Path) -> Slide:
 
 def _places_its_own_tiles(tiff: TiffFile) -> bool:
     """Whether the vendor's metadata shifts, pads or overlaps what the TIFF structure describes."""
-    return bool(tiff.pages) and (
-        tiff.is_scn
-        or tiff.is_philips
-        or tiff.is_bif
-        or tiff.pages.first.software.startswith("MedScan")
-    )
+    trestle = tiff.pages.first.software.startswith("MedScan")
+    return tiff.is_scn or tiff.is_philips or tiff.is_bif or trestle

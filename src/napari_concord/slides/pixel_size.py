@@ -21,7 +21,7 @@ _UM_PER_UNIT = {
     for unit in units.split()
 }
 _UM_PER_INCH = 25_400
-_UM_PER_TIFF_UNIT = {
+_UM_PER_TIFF_UNIT: dict[int, float] = {
     RESUNIT.INCH: _UM_PER_INCH,
     RESUNIT.CENTIMETER: 1e4,
     RESUNIT.MILLIMETER: 1e3,

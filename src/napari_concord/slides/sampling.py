@@ -62,8 +62,8 @@ def sample_rectangles(
             return [(int(xs[column]), int(ys[row]), width, height) for row, column in chosen]
         most = max(most, len(places))
     raise ConcordError(
-        f"{slide.path} has free tissue for {most:,} patches of {width:,} × {height:,} pixels, "
-        f"not {count:,}. Ask for fewer or smaller patches."
+        f"{slide.path}: found free tissue for only {most:,} of the {count:,} patches of "
+        f"{width:,} × {height:,} pixels. Ask for fewer or smaller patches."
     )
 
 

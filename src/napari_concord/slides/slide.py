@@ -65,7 +65,7 @@ class Slide(ABC):
         with reading(self.path, f" at x={left}, y={top} of level {level}"):
             inside = self._read_inside(left, top, right - left, bottom - top, level)
         if inside.shape[:2] == (height, width):
-            return np.require(inside, requirements="CW")
+            return np.require(inside, requirements=("C", "W"))
         pixels = blank(width, height)
         pixels[top - y : bottom - y, left - x : right - x] = inside
         return pixels

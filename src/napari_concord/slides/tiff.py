@@ -7,7 +7,7 @@ from operator import add
 from pathlib import Path
 
 import numpy as np
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffFrame, TiffPage, TiffPageSeries
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.slides.colour import WHITE, Rgb, to_rgb, white_level
@@ -35,7 +35,6 @@ class TiffSlide(Slide):
 
     def __init__(self, path: Path, file: TiffFile, cache_bytes: int) -> None:
         self.path = path
-        _check_complete(file)
         series = max(file.series, key=lambda each: _area(each.keyframe))
         page = series.keyframe
         if page.photometric not in _COLOUR_SPACES:
@@ -124,21 +123,23 @@ def _levels(file: TiffFile, series: TiffPageSeries) -> list[TiffPageSeries]:
     return [by_width[width] for width in sorted(by_width, reverse=True)]
 
 
-def _check_complete(file: TiffFile) -> None:
+def check_complete(file: TiffFile) -> None:
     """Refuse a file that points past its own end. tifffile would just show fewer pages."""
-    handle = file.filehandle
-    pages: list[TiffPage | TiffFrame | None] = []
-    complete = bool(file.pages) and file.pages.next_page_offset is not None
-    if complete:
-        handle.seek(file.pages.next_page_offset or 0)
-        complete = handle.read(file.tiff.offsetsize) == bytes(file.tiff.offsetsize)
-        complete &= all(offset < handle.size for offset in file.pages.first.subifds or ())
-    if complete:
-        pages = [level[-1] for series in file.series for level in series.levels]
-    ends = (
-        max(map(add, page.dataoffsets, page.databytecounts), default=math.inf)
-        for page in pages
-        if page is not None and page.parent is file
+    handle, tiff = file.filehandle, file.tiff
+    file.pages.cache = True
+    last_link = file.pages.next_page_offset if file.pages else None
+    if last_link is not None:
+        handle.seek(last_link)
+        if handle.read(tiff.offsetsize) == bytes(tiff.offsetsize) and all(
+            _is_within(page.aspage(), handle.size) for page in file.pages
+        ):
+            return
+    raise ValueError("the file is truncated")
+
+
+def _is_within(page: TiffPage, size: int) -> bool:
+    return (
+        max(map(add, page.dataoffsets, page.databytecounts), default=math.inf) <= size
+        and all(offset < size for offset in page.subifds or ())
+        and all(_is_within(child.aspage(), size) for child in page.pages or ())
     )
-    if not complete or any(end > handle.size for end in ends):
-        raise ValueError("the file is truncated")
