@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from napari_concord.model.entities import PatchSet
+
 STUDY_PANEL = "Set up a study"
 AGREEMENT_PANEL = "Measure agreement"
 CAMPAIGN_PANEL = "Run a campaign"
@@ -25,3 +27,6 @@ Anchor = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="Seed of the random choices.")]
+SetOption = Annotated[
+    PatchSet | None, typer.Option("--set", case_sensitive=False, help="The set of the new patches.")
+]

@@ -1,6 +1,6 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 
 _EXTRA_MODULES = {
@@ -25,6 +25,15 @@ def require_extra(extra: str, needed_for: str) -> None:
             f"{needed_for} needs the '{extra}' extra. In the napari-concord folder, run: "
             f'pip install ".[{extra}]"'
         )
+
+
+def refuse_all(problems: Sequence[str], outcome: str, most: int = 20) -> None:
+    """Raise one error that lists every problem, so that the user mends them in one go."""
+    if len(problems) > 1:
+        rest = [f"and {len(problems) - most:,} more"] if len(problems) > most else []
+        raise ConcordError("\n  ".join([outcome, *problems[:most], *rest]))
+    if problems:
+        raise ConcordError(problems[0])
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

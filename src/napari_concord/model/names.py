@@ -23,7 +23,7 @@ def checked_name(name: str, what: str) -> str:
 
 def folded(name: str) -> str:
     """What two spellings of one name share. macOS stores accents decomposed, Windows composed."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def unknown_name(name: str, what: str, known: Iterable[str]) -> ConcordError:

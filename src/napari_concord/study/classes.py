@@ -124,7 +124,9 @@ def update_class(study: Study, class_id: int, **changes: Any) -> None:
 
 def add_example(study: Study, class_id: int, png: bytes, caption: str = "") -> None:
     with study.transaction() as db:
-        db.execute(schema.class_example.insert().values(class_id=class_id, png=png, caption=caption))
+        db.execute(
+            schema.class_example.insert().values(class_id=class_id, png=png, caption=caption)
+        )
         study.log("add example", class_id=class_id)
 
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,15 @@ class StoreError(ConcordError):
 
 def is_url(location: str | Path) -> bool:
     return str(location).startswith(("postgresql://", "postgres://"))
+
+
+def is_study(location: str | Path) -> bool:
+    """Whether the user means a study, as against a file of points."""
+    if is_url(location) or Path(location).suffix.lower() == ".concord":
+        return True
+    with suppress(OSError), Path(location).open("rb") as file:
+        return file.read(15) == b"SQLite format 3"
+    return False
 
 
 class Database:

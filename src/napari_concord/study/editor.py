@@ -95,7 +95,9 @@ class Editor:
         if self.reading.assisted_by != model_id:
             self._save("assist", Change(), {"assisted": True, "assisted_by": model_id})
 
-    def apply(self, operation: str, change: Change, detail: Mapping[str, Any] | None = None) -> None:
+    def apply(
+        self, operation: str, change: Change, detail: Mapping[str, Any] | None = None
+    ) -> None:
         """Any change as one undo step; `detail` is logged with it, and shows in `done`."""
         if not self.patch.holds(xy_of(change.added)).all():
             raise ConcordError("That point is outside the patch.")

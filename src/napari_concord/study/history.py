@@ -5,16 +5,18 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from napari_concord.model.entities import Reading, State
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.points import Points, new_points
+from napari_concord.model.points import POINT_DTYPE, Points, new_points
+from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.study import schema
 from napari_concord.study.changes import Change, PointBuffer, pack_points, unpack_points
-from napari_concord.study.store import Study, new_uuid
+from napari_concord.study.store import Study, batches, new_uuid
 
-BATCH = 500  # readings per statement: far below either database's limit on parameters
 REPLACE = "replace"  # the operation whose snapshot, not its payload, holds the points
 _NO_CHANGE = Change().pack()
 _FOLLOW_HEAD = (
@@ -139,7 +141,9 @@ def replay(study: Study, line: Sequence[Edit]) -> PointBuffer:
     table, start, points = schema.snapshot, 0, new_points()
     if line:
         with study.connection() as db:
-            kept = set(db.scalars(sa.select(table.c.edit).where(table.c.reading == line[0].reading)))
+            kept = set(
+                db.scalars(sa.select(table.c.edit).where(table.c.reading == line[0].reading))
+            )
             start = max((n for n, edit in enumerate(line, 1) if edit.uuid in kept), default=0)
             if start:
                 query = sa.select(table.c.points).where(table.c.edit == line[start - 1].uuid)
@@ -158,8 +162,7 @@ def points_of(study: Study, reading: Reading) -> Points:
 def stream_points(study: Study, readings: Sequence[Reading]) -> Iterator[Points]:
     """The points of each reading in turn, holding only a batch in memory."""
     table = schema.snapshot
-    for start in range(0, len(readings), BATCH):
-        batch = readings[start : start + BATCH]
+    for batch in batches(readings):
         heads = [reading.head for reading in batch if reading.head]
         with study.connection() as db:
             query = sa.select(table.c.edit, table.c.points).where(table.c.edit.in_(heads))
@@ -171,3 +174,17 @@ def stream_points(study: Study, readings: Sequence[Reading]) -> Iterator[Points]
                 yield new_points()
             else:
                 yield replay(study, lineage(edits_of(study, reading.uuid), reading.head)).points
+
+
+def gather_points(
+    study: Study, readings: Sequence[Reading], progress: Progress = no_progress
+) -> tuple[Points, NDArray[np.int64]]:
+    """All the readings' points end to end; reading i has `offsets[i]:offsets[i + 1]`."""
+    offsets = np.cumsum([0, *(reading.cells for reading in readings)], dtype=np.int64)
+    points = np.empty(offsets[-1], POINT_DTYPE)
+    # As bytes, since numpy copies a packed record field by field.
+    rows = points.view(f"V{POINT_DTYPE.itemsize}")
+    stream = stream_points(study, readings)
+    for position, own in zip(tracked(range(len(readings)), progress), stream, strict=True):
+        rows[offsets[position] : offsets[position + 1]] = own.view(rows.dtype)
+    return points, offsets

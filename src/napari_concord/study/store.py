@@ -2,12 +2,12 @@
 
 import getpass
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import sqlalchemy as sa
 
@@ -27,6 +27,8 @@ from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
 from napari_concord.study import schema
 from napari_concord.study.database import Database, is_url
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -41,6 +43,11 @@ class Settings:
 
 def new_uuid() -> str:
     return uuid.uuid4().hex
+
+
+def batches(items: Sequence[T]) -> list[Sequence[T]]:
+    """Slices that stay far below either database's limit on a statement's parameters."""
+    return [items[start : start + 500] for start in range(0, len(items), 500)]
 
 
 def as_reading(row: sa.Row[Any]) -> Reading:
@@ -149,6 +156,11 @@ class Study:
             raise ConcordError(f"'{name}' is a {rater.kind} in this study, not a {kind}.")
         return rater
 
+    def anchor_name(self) -> str | None:
+        """The anchor that the lead confirmed, if any."""
+        anchor_id = self.settings.anchor_id
+        return next((rater.name for rater in self.raters() if rater.id == anchor_id), None)
+
     def images(self) -> list[Image]:
         return [Image(**row._mapping) for row in self._rows(schema.image)]
 
@@ -183,6 +195,12 @@ class Study:
         query = query.order_by(table.c.patch_id, table.c.rater_id, table.c.round, table.c.repeat)
         with self.connection() as db:
             return [as_reading(row) for row in db.execute(query)]
+
+    def readings_on(self, patches: Sequence[Patch], **equal: object) -> list[Reading]:
+        """Like `readings`, for any number of patches."""
+        chosen = batches([patch.id for patch in patches])
+        with self.connection():
+            return [each for ids in chosen for each in self.readings(patch_id=ids, **equal)]
 
     def reading(
         self, patch_id: int, rater_id: int, round: int | None = None, repeat: int = 0
