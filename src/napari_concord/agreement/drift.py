@@ -7,19 +7,20 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.agreement.coefficients import mean_f1
-from napari_concord.agreement.crowd import Floats, Ints
+from napari_concord.agreement.crowd import Floats, Ints, Mask
 from napari_concord.agreement.intervals import percentile_interval, resampled_mf1
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW, Scores
 
 WINDOW = 10
 # At 95%, six of 120 steady raters would be said to drift.
 _LEVEL = 0.99
+_BURST = pd.Timedelta(seconds=1)
 _TREND_COLUMNS = ["rater", "patches", "early_mf1", "late_mf1", "change", "low", "high", "drifting"]
 
 
 @dataclass(frozen=True)
 class Drift:
-    """Both tables hold only the raters whose readings were finished at different times.
+    """Both tables hold only the raters with two or more readings that were not imported.
 
     - `timeline`: rater, patch, finished_at, mf1 (of that patch), recent_mf1 (pooled over it and
       the nine before, or as many as there are).
@@ -42,8 +43,8 @@ def drift(scores: Scores, seed: int = 0) -> Drift:
             "finished_at": readings["finished_at"].array,
             "mf1": mean_f1(scores.counts),
         }
-    ).dropna(subset="finished_at")
-    timeline = timeline[timeline.groupby("rater")["finished_at"].transform("nunique") > 1]
+    )[_timed(readings)]
+    timeline = timeline[timeline.duplicated("rater", keep=False)]
     timeline = timeline.sort_values(["rater", "finished_at", "patch"])
 
     recent, trends = np.full(len(scores.rows), nan), []
@@ -56,6 +57,15 @@ def drift(scores: Scores, seed: int = 0) -> Drift:
         pd.DataFrame(trends, columns=_TREND_COLUMNS).astype({"drifting": bool}),
         "" if trends else "Drift needs controls with finishing times, which imports do not have.",
     )
+
+
+def _timed(readings: pd.DataFrame) -> Mask:
+    """An import stamps its readings in one burst, which says nothing of when they were made."""
+    readings = readings.reset_index(drop=True).sort_values("finished_at")
+    gaps = pd.to_datetime(readings["finished_at"], utc=True).diff()
+    burst = (gaps < _BURST) | (gaps.shift(-1) < _BURST)
+    timed = readings["finished_at"].notna() & ((readings["active_s"] > 0) | ~burst)
+    return timed.sort_index().to_numpy(bool)
 
 
 def _recent_mf1(counts: Ints) -> Floats:

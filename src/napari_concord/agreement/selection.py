@@ -88,7 +88,7 @@ def select(
     controls = readings[readings["control"]]
     rounds = tuple(sorted(map(int, controls["round"].unique())))
     if round is not None and rounds and round not in rounds:
-        raise ConcordError(f"Round {round} has nothing to score. Choose from {listed(rounds)}.")
+        raise ConcordError(f"Round {round} has nothing to score. Choose from {_numbers(rounds)}.")
 
     automatic, notices = anchor is None, []
     if anchor is None:
@@ -165,6 +165,10 @@ def _check_classes(index: ReadingIndex) -> None:
             f"There are {len(index.classes):,} classes, and at most {MAX_CLASSES} can be scored. "
             "Check that the class column holds cell types, or merge classes."
         )
+
+
+def _numbers(rounds: tuple[int, ...]) -> str:
+    return listed(rounds).replace("'", "")
 
 
 def _first_shared(controls: pd.DataFrame) -> int | None:
@@ -260,7 +264,7 @@ def _scope_notices(
 ) -> list[str]:
     notices = []
     if len(rounds) > 1:
-        notices.append(f"These scores are of round {round}; the rounds are {listed(rounds)}.")
+        notices.append(f"These scores are of round {round}; the rounds are {_numbers(rounds)}.")
     if assisted:
         notices.append("These readings started from a pre-fill: compare them with its own score.")
     if set_aside:

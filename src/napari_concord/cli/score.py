@@ -1,0 +1,125 @@
+"""`concord score`: agreement in a study or in tables, with no window."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from napari_concord.cli._console import notice, print_json, progress_bar
+from napari_concord.cli._format_options import ClassMap, ImageName, InputFormat, Pattern, class_map
+from napari_concord.cli._options import (
+    AGREEMENT_PANEL,
+    Anchor,
+    AsJson,
+    Mpp,
+    RadiusUm,
+    Seed,
+    SourcesArg,
+)
+
+app = typer.Typer()
+
+
+class Analysis(StrEnum):
+    """What `--with` can add."""
+
+    KAPPA_ALL = "kappa-all"
+    DISTRIBUTION = "distribution"
+    CHANCE = "chance"
+    RADIUS_CURVE = "radius-curve"
+    ANCHOR_CHECK = "anchor-check"
+    DRIFT = "drift"
+    PAIRS = "pairs"
+    ROUNDS = "rounds"
+    INTRA_RATER = "intra-rater"
+    ASSISTANCE = "assistance"
+    ALL = "all"
+
+
+Round = Annotated[
+    int | None, typer.Option("--round", min=1, help="The round to score; by default the earliest.")
+]
+Assisted = Annotated[
+    bool | None,
+    typer.Option(
+        "--assisted/--unassisted",
+        help="Score only readings made with, or without, a pre-fill; by default each kind apart.",
+        show_default=False,
+    ),
+]
+Classes = Annotated[
+    str | None, typer.Option("--classes", metavar="A,B,C", help="Score only these classes.")
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--as-model", metavar="RATER", help="Keep a model out of kappas and votes. Can be repeated."
+    ),
+]
+Quorum = Annotated[
+    float | None,
+    typer.Option(
+        "--quorum",
+        help="A consensus cell needs more than this share of the people; by default 0.5.",
+    ),
+]
+Analyses = Annotated[
+    list[Analysis] | None,
+    typer.Option(
+        "--with",
+        metavar="ANALYSIS",
+        case_sensitive=False,
+        help=f"Add one of: {', '.join(Analysis)}. Can be repeated.",
+    ),
+]
+
+
+@app.command(rich_help_panel=AGREEMENT_PANEL)
+def score(
+    sources: SourcesArg,
+    mpp: Mpp = None,
+    radius_um: RadiusUm = None,
+    anchor: Anchor = None,
+    as_json: AsJson = False,
+    analyses: Analyses = None,
+    round: Round = None,
+    assisted: Assisted = None,
+    classes: Classes = None,
+    merges: ClassMap = None,
+    models: Models = None,
+    quorum: Quorum = None,
+    seed: Seed = 0,
+    image: ImageName = None,
+    pattern: Pattern = None,
+    format: InputFormat = None,
+) -> None:
+    """Score each rater against an anchor, or against the majority with `--anchor consensus`."""
+    from napari_concord.agreement import scoring
+    from napari_concord.cli._score_sheet import ScoreSheet
+    from napari_concord.formats import ReadOptions
+    from napari_concord.study.sources import load_readings
+
+    options = ReadOptions(
+        mpp=mpp, image=image, pattern=pattern, format=format, rater_from_file_name=True
+    )
+    with progress_bar("Reading") as progress:
+        loaded = load_readings(sources, options, progress)
+    scored = None if classes is None else [name.strip() for name in classes.split(",")]
+    readings = loaded.readings.with_models(models or ()).with_classes(scored, class_map(merges))
+    with progress_bar("Scoring") as progress:
+        scores = scoring.score(
+            readings,
+            anchor=loaded.anchor if anchor is None else anchor,
+            radius_um=loaded.settings.radius_um if radius_um is None else radius_um,
+            round=round,
+            assisted=assisted,
+            quorum=loaded.settings.quorum if quorum is None else quorum,
+            progress=progress,
+        )
+    asked = list(Analysis) if Analysis.ALL in (analyses or ()) else analyses or []
+    sheet = ScoreSheet(readings, scores, seed, asked, both_kinds=assisted is None)
+    if as_json:
+        print_json(sheet.to_dict())
+    else:
+        sheet.print()
+    notice(*(f"Note: {line}" for line in (*loaded.notices, *sheet.notices)))
