@@ -11,7 +11,8 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
 from napari_concord.model.points import new_points
-from napari_concord.study import create_study, history, schema
+from napari_concord.study import create_study, history
+from napari_concord.study.images import add_images
 
 # napari reads this on import. Empty, it neither loads nor saves the user's settings.
 os.environ["NAPARI_CONFIG"] = ""
@@ -35,11 +36,7 @@ def study(tmp_path):
     with create_study(tmp_path / "small.concord", preset="three") as study:
         for name in ("a.png", "b.png", "c.png"):
             Image.new("RGB", (256, 256), (228, 180, 210)).save(tmp_path / name)
-            with study.transaction() as db:
-                size = {"name": name, "width": 256, "height": 256}
-                row = {**size, "path": name, "mpp_x": 0.5, "mpp_y": 0.5}
-                image_id = db.execute(schema.image.insert(), row).inserted_primary_key[0]
-                db.execute(schema.patch.insert(), {"image_id": image_id, "x": 0, "y": 0, **size})
+            add_images(study, [tmp_path / name], mpp=0.5)
         for name, (xy, class_ids) in READINGS.items():
             rater = study.ensure_rater(name)
             for patch in study.patches()[:2]:

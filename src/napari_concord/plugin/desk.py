@@ -14,6 +14,7 @@ from napari_concord.plugin.canvas.keymap import Keymap
 from napari_concord.plugin.canvas.modes import Modes
 from napari_concord.plugin.canvas.mouse import Mouse
 from napari_concord.plugin.jobs import Job
+from napari_concord.plugin.watch import StudyWatch
 from napari_concord.plugin.widgets.banner import Banner
 from napari_concord.plugin.workspace import Workspace
 
@@ -40,6 +41,7 @@ class Desk(QObject):
         workspace.hint.connect(self.banner.hint)
         workspace.editor_changed.connect(self.mouse.let_go)
         self.window.installEventFilter(self)
+        self._watch = StudyWatch(workspace, self.job(report=False))
         with workspace.reporting():
             self.keymap.load()
 

@@ -26,10 +26,13 @@ def open_window(
     anchor: str | None = None,
     viewer: Viewer | None = None,
 ) -> Desk:
-    """Show a study to the lead, or blind to the annotator `as_rater`. The window closes it."""
+    """Show a study to the lead, or blind to the annotator `as_rater`, who joins it if new.
+
+    The window closes the study when it is done with it.
+    """
     study = study if isinstance(study, Study) else Study(study)
     try:
-        annotator = study.rater(as_rater) if as_rater else None
+        annotator = study.ensure_rater(as_rater) if as_rater else None
         anchor_rater = study.rater(anchor) if anchor else None
     except BaseException:
         study.close()
@@ -58,6 +61,15 @@ def show_study(
     desk.window.resizeDocks([first], [width_px], Qt.Orientation.Horizontal)
     first.raise_()
     host.canvas_widget(desk.viewer).setFocus()
+
+
+def annotate_beside_review(desk: Desk) -> None:
+    """If the two are tabs of one stack, move Annotate to the other side of the tissue."""
+    annotate, review = find_dock(desk, "Annotate"), find_dock(desk, "Review")
+    if annotate and review and review in desk.window.tabifiedDockWidgets(annotate):
+        desk.window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, annotate)
+        desk.window.resizeDocks([annotate], [_ANNOTATOR_WIDTH_PX], Qt.Orientation.Horizontal)
+        review.raise_()
 
 
 def find_dock(desk: Desk, name: str) -> QDockWidget | None:

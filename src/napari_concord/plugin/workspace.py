@@ -42,7 +42,7 @@ class Workspace:
         self.settings = Settings()
         self.masked = False
         self._masks: dict[str, str] = {}
-        self._revision = 0
+        self.revision = 0
 
     @property
     def is_lead(self) -> bool:
@@ -92,7 +92,7 @@ class Workspace:
         """Catch up after changing the study. Pass `readings` if points or states changed too."""
         if self.study is None:
             return
-        if self.study.revision() != self._revision:
+        if self.study.revision() != self.revision:
             self._read_structure(self.study)
             self._follow_structure(self.study)
         if readings:
@@ -147,7 +147,7 @@ class Workspace:
 
     def _read_structure(self, study: Study) -> None:
         with study.connection():
-            self._revision = study.revision()
+            self.revision = study.revision()
             self.classes, self.settings = study.classes(), study.settings
             self.raters = {each.id: each for each in study.raters()}
         people = [each for each in self.raters.values() if each.kind == Kind.PERSON]

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import platformdirs
 from psygnal import Signal
+from qtpy.QtGui import QKeySequence
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
@@ -16,6 +18,11 @@ _VERSION = 1
 
 def keys_file() -> Path:
     return platformdirs.user_config_path("napari-concord") / "keys.json"
+
+
+@cache
+def _as_qt_spells(key: str) -> str:
+    return QKeySequence(key).toString()
 
 
 class Keymap:
@@ -40,7 +47,8 @@ class Keymap:
         self.changed.emit()
 
     def keys(self, action: Action) -> tuple[str, ...]:
-        return (self._chosen[action.name],) if action.name in self._chosen else action.keys
+        keys = (self._chosen[action.name],) if action.name in self._chosen else action.keys
+        return tuple(map(_as_qt_spells, keys))
 
     def find(self, keys: Iterable[str], actions: list[Action]) -> Action | None:
         """The first action that has one of the keys, which are tried in order."""

@@ -62,6 +62,9 @@ class Modes:
         """The mode that has the mouse."""
         return self._active[0] if self._active else None
 
+    def is_active(self, mode: Mode) -> bool:
+        return mode in self._active
+
     def set_active(self, mode: Mode, active: bool = True) -> None:
         """Bring a mode to the top, or take it away so that the one before it returns."""
         modes = [mode] * active + [other for other in self._active if other is not mode]

@@ -48,6 +48,7 @@ class Banner(QLabel):
         if text:
             self.setStyleSheet(_STYLE.format(colour))
             self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents, not clickable)
+            self.raise_()
             self._place()
 
     def _place(self) -> None:

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 from napari_concord.plugin.canvas.keyboard import CAPTURES_KEYS, key_names
 from napari_concord.plugin.canvas.modes import Action, Mode
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.widgets.text import button, caption, label, tooltip
+from napari_concord.plugin.widgets.text import button, caption, clear_layout, label, tooltip
 
 _MODIFIER_KEYS = {
     key.value
@@ -78,9 +78,7 @@ class KeyList(QWidget):
 
     def refresh(self) -> None:
         """Call this after changing the mode's actions."""
-        while item := self._grid.takeAt(0):
-            item.widget().hide()
-            item.widget().deleteLater()
+        clear_layout(self._grid)
         rows: list[tuple[QWidget, str]] = [(QLabel(how), what) for how, what in self._mouse.items()]
         for action in self._actions():
             key = _KeyButton(key_text(self._desk, action))

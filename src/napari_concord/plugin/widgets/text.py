@@ -5,7 +5,15 @@ from collections.abc import Callable
 
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
-from qtpy.QtWidgets import QHBoxLayout, QLabel, QMessageBox, QPushButton, QSizePolicy, QWidget
+from qtpy.QtWidgets import (
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
 
 
 def label(text: str = "", *, bold: bool = False) -> QLabel:
@@ -42,6 +50,13 @@ def row(*widgets: QWidget) -> QWidget:
     for widget in widgets:
         layout.addWidget(widget)
     return holder
+
+
+def clear_layout(layout: QLayout) -> None:
+    """Take out and delete a layout's widgets."""
+    while item := layout.takeAt(0):
+        item.widget().hide()
+        item.widget().deleteLater()
 
 
 def ring(colour: str) -> QIcon:

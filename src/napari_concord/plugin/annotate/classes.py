@@ -1,0 +1,136 @@
+"""The class buttons with their keys and counts, and the chosen class's guideline."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QPixmap
+from qtpy.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
+
+from napari_concord.model.points import Points
+from napari_concord.plugin.annotate.marking import Marking
+from napari_concord.plugin.canvas.modes import Action
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.key_list import key_text
+from napari_concord.plugin.widgets.text import button, caption, clear_layout, label, ring, tooltip
+from napari_concord.study.changes import Change
+from napari_concord.study.classes import Example, examples
+
+_PICTURE_PX = 76
+_PICTURES_ACROSS = 3
+_BUTTON_STYLE = """
+QPushButton {{ text-align: left; padding: 3px 6px; border: 2px solid transparent }}
+QPushButton:checked {{ border-color: {}; font-weight: bold }}
+QLabel {{ background: transparent }}
+"""
+
+
+def _counted(points: Points) -> dict[int, int]:
+    class_ids, counts = np.unique(points["class_id"], return_counts=True)
+    return dict(zip(class_ids.tolist(), counts.tolist(), strict=True))
+
+
+class ClassButtons(QWidget):
+    def __init__(self, desk: Desk, marking: Marking) -> None:
+        super().__init__()
+        self.class_actions: list[Action] = []
+        self.buttons: dict[int, QPushButton] = {}
+        self.counts: Counter[int] = Counter()
+        self._count_labels: dict[int, QLabel] = {}
+        self._desk, self._marking = desk, marking
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(2)
+        marking.class_chosen.connect(self._show_choice)
+        desk.keymap.changed.connect(self._show_keys)
+        desk.workspace.editor_changed.connect(self._recount)
+        desk.workspace.edited.connect(self._on_edited)
+
+    def rebuild(self) -> None:
+        clear_layout(self._layout)
+        self.class_actions, self.buttons, self._count_labels = [], {}, {}
+        for each in self._desk.workspace.classes:
+            choose = partial(self._marking.choose, each.id)
+            keys = (each.key.upper(),) if each.key else ()
+            self.class_actions.append(Action(f"class.{each.name}", each.name, keys, choose))
+            widget = self.buttons[each.id] = button("", self._desk.guarded(choose), each.definition)
+            widget.setIcon(ring(each.colour))
+            widget.setCheckable(True)
+            widget.setMinimumWidth(1)
+            widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            widget.setStyleSheet(_BUTTON_STYLE.format(each.colour))
+            self._count_labels[each.id] = QLabel()
+            inside = QHBoxLayout(widget)
+            inside.setContentsMargins(0, 0, 8, 0)
+            inside.addWidget(self._count_labels[each.id], alignment=Qt.AlignmentFlag.AlignRight)
+            self._layout.addWidget(widget)
+        if self._marking.class_id not in self.buttons:
+            self._marking.class_id = next(iter(self.buttons), None)
+        self._show_keys()
+        self._show_choice()
+        self._recount()
+
+    def _show_keys(self) -> None:
+        for widget, action in zip(self.buttons.values(), self.class_actions, strict=True):
+            widget.setText(caption(f" {key_text(self._desk, action)}   {action.label}"))
+
+    def _show_choice(self) -> None:
+        for class_id, widget in self.buttons.items():
+            widget.setChecked(class_id == self._marking.class_id)
+
+    def _recount(self) -> None:
+        editor = self._desk.workspace.editor
+        self.counts.clear()
+        self._on_edited(Change(added=editor.points) if editor else Change())
+
+    def _on_edited(self, change: Change) -> None:
+        self.counts.update(_counted(change.added))
+        self.counts.subtract(_counted(change.removed))
+        for class_id, widget in self._count_labels.items():
+            widget.setText(f"{self.counts[class_id]:,}")
+
+
+class Guideline(QWidget):
+    """The definition and reference pictures of the class that the next click will mark."""
+
+    def __init__(self, desk: Desk, marking: Marking) -> None:
+        super().__init__()
+        self._workspace, self._marking = desk.workspace, marking
+        self._examples: list[Example] = []
+        self.definition = label()
+        self.pictures = QGridLayout()
+        self.pictures.setColumnStretch(_PICTURES_ACROSS, 1)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.definition)
+        layout.addLayout(self.pictures)
+        marking.class_chosen.connect(self._show)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._examples or any(each.definition for each in self._workspace.classes))
+
+    def rebuild(self) -> None:
+        self._examples = examples(self._workspace.study) if self._workspace.study else []
+        self._show()
+
+    def _show(self) -> None:
+        clear_layout(self.pictures)
+        for each in self._workspace.classes:
+            if each.id == self._marking.class_id:
+                self.definition.setText(f"{each.name}: {each.definition or 'no definition.'}")
+        chosen = [each for each in self._examples if each.class_id == self._marking.class_id]
+        for position, example in enumerate(chosen):
+            pixmap = QPixmap()
+            pixmap.loadFromData(example.png, "PNG")
+            picture = QLabel(toolTip=tooltip(example.caption))
+            picture.setPixmap(
+                pixmap.scaled(
+                    _PICTURE_PX,
+                    _PICTURE_PX,
+                    Qt.AspectRatioMode.KeepAspectRatio,
+                    Qt.TransformationMode.SmoothTransformation,
+                )
+            )
+            self.pictures.addWidget(picture, *divmod(position, _PICTURES_ACROSS))

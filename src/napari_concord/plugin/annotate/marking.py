@@ -1,0 +1,127 @@
+"""What the mouse and the editing keys do to the open reading."""
+
+import numpy as np
+from matplotlib.path import Path as Outline
+from psygnal import Signal
+
+from napari_concord.model.points import Points, new_points, xy_of
+from napari_concord.plugin.canvas.modes import XY
+from napari_concord.plugin.desk import Desk
+from napari_concord.study.changes import Change
+from napari_concord.study.editor import Editor
+
+_SAME_CELL_UM = 1.5  # well under the distance between the centres of touching nuclei
+_SMALLEST_REACH_PX = 5  # on screen
+_LENIENT = 1.5  # a key or a right click finds a point a little outside its marker
+
+
+class Marking:
+    """The chosen class, the lassoed points, and the edits that act on them."""
+
+    class_chosen = Signal()
+
+    def __init__(self, desk: Desk) -> None:
+        self.class_id: int | None = None
+        self._desk, self._workspace, self._canvas = desk, desk.workspace, desk.canvas
+        self._selected = new_points()
+        desk.workspace.edited.connect(self.deselect)
+        desk.workspace.editor_changed.connect(self.deselect)
+
+    def choose(self, class_id: int) -> None:
+        """Choose the class of the next points. Lassoed points take it too."""
+        self.class_id = class_id
+        self.class_chosen.emit()
+        if len(self._selected):
+            self.reclassify()
+
+    def add(self, xy: XY) -> None:
+        editor = self._workspace.editor
+        if editor is None:
+            return
+        if refusal := self._refusal(editor, xy):
+            self._workspace.hint.emit(refusal)
+        elif self.class_id is not None:
+            editor.add(xy, self.class_id)
+
+    def remove(self, xy: XY | None = None) -> None:
+        """The point at `xy`, or else the lassoed points, or else the one under the cursor."""
+        if editor := self._workspace.editor:
+            editor.remove(self._targets(xy)["id"])
+
+    def reclassify(self) -> None:
+        if (editor := self._workspace.editor) and self.class_id is not None:
+            editor.reclassify(self._targets(None)["id"], self.class_id)
+            self.deselect()
+
+    def grab(self, xy: XY) -> "_Moving | None":
+        editor, point = self._workspace.editor, self._nearest(xy, self._reach_px())
+        return _Moving(self._desk, editor, point) if editor and len(point) else None
+
+    def lasso(self, outline: XY) -> None:
+        points = self._canvas.raters.editable
+        self._select(points[Outline(outline).contains_points(xy_of(points))])
+        if len(self._selected):
+            self._workspace.hint.emit(
+                f"{len(self._selected):,} selected. Choose a class for them, or remove them."
+            )
+
+    def deselect(self) -> None:
+        if len(self._selected):
+            self._select(new_points())
+
+    def _select(self, points: Points) -> None:
+        self._selected = points
+        self._canvas.markers("selection").show(xy_of(points), "#ffd400", size=1.6)
+
+    def _refusal(self, editor: Editor, xy: XY) -> str:
+        if self.class_id is None:
+            return "The study has no classes yet. Its lead adds them in the Study dock."
+        if self._canvas.tissue.slide is None:
+            return "There is no picture to mark."
+        if not editor.patch.holds(xy)[0]:
+            return "That is outside the patch. Mark only the cells inside the yellow border."
+        if self._canvas.raters.crowded:
+            return "Zoom in to mark cells."
+        if len(self._nearest(xy, _SAME_CELL_UM / editor.patch.image.mpp_x)):
+            return "That cell is already marked."
+        return ""
+
+    def _targets(self, xy: XY | None) -> Points:
+        if xy is None and len(self._selected):
+            return self._selected
+        xy = self._desk.mouse.xy if xy is None else xy
+        return new_points() if xy is None else self._nearest(xy, _LENIENT * self._reach_px())
+
+    def _reach_px(self) -> float:
+        view = self._canvas.view
+        return max(
+            self._canvas.marker_um / 2 / view.frame.um_per_px, _SMALLEST_REACH_PX / view.zoom
+        )
+
+    def _nearest(self, xy: XY, reach_px: float) -> Points:
+        """The closest drawn point within reach, or none."""
+        points = self._canvas.raters.editable
+        distances = np.hypot(points["x"] - xy[0], points["y"] - xy[1])
+        closest = np.argsort(distances)[:1]
+        return points[closest[distances[closest] <= reach_px]]
+
+
+class _Moving:
+    """A point on its way. Only where it is dropped is saved."""
+
+    def __init__(self, desk: Desk, editor: Editor, point: Points) -> None:
+        self._desk, self._editor, self._point = desk, editor, point
+        self._grip = xy_of(point)[0] - desk.mouse.xy
+
+    def move(self, xy: XY) -> None:
+        self._point["x"], self._point["y"] = xy + self._grip
+        self._desk.canvas.raters.apply(Change(added=self._point))
+
+    def drop(self, xy: XY) -> None:
+        try:
+            if self._editor.patch.holds(xy + self._grip)[0]:
+                self._editor.move(self._point["id"][0], xy + self._grip)
+            else:
+                self._desk.workspace.hint.emit("A point cannot leave the patch.")
+        finally:
+            self._desk.canvas.raters.refill()  # a move that was not saved must not stay on screen

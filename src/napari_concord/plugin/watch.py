@@ -1,0 +1,36 @@
+"""Noticing what other windows and commands do to the open study, and when it cannot be reached."""
+
+from qtpy.QtCore import QTimer
+
+from napari_concord.plugin.jobs import Job
+from napari_concord.plugin.workspace import Workspace
+
+_EVERY_MS = 2000
+
+
+class StudyWatch:
+    """Asks from a worker, since a server that has gone away takes long to say so."""
+
+    def __init__(self, workspace: Workspace, job: Job) -> None:
+        self._workspace, self._job = workspace, job
+        self._lost = False
+        job.failed.connect(self._on_lost)
+        timer = QTimer(job, interval=_EVERY_MS)
+        timer.timeout.connect(self.look)
+        timer.start()
+
+    def look(self) -> None:
+        if (study := self._workspace.study) and not self._job.running:
+            self._job.start(lambda _: study.revision(), self._on_answer)
+
+    def _on_answer(self, revision: int) -> None:
+        if self._lost:
+            self._lost = False
+            self._workspace.problem.emit("")
+            self._workspace.hint.emit("The study can be reached again.")
+        if revision != self._workspace.revision:
+            self._workspace.refresh(readings=True)
+
+    def _on_lost(self, reason: str) -> None:
+        self._lost = True
+        self._workspace.problem.emit(f"The study cannot be reached. {reason}")
