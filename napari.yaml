@@ -39,7 +39,7 @@ contributions:
         ["*.svs", "*.ndpi", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.zarr",
          "*.mrxs", "*.dcm", "*.scn", "*.bif", "*.vms", "*.vmu"]
   sample_data:
-    - key: study
+    - key: sample
       display_name: Simulated study with six raters
       uri: concord://sample
       reader_plugin: napari-concord
