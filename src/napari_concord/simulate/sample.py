@@ -1,0 +1,31 @@
+"""The simulated study that ships with the package."""
+
+from importlib.resources import as_file, files
+from pathlib import Path
+
+from napari_concord.model.errors import ConcordError
+
+STUDY_NAME = "sample.concord"
+
+
+def copy_sample(folder: Path) -> Path:
+    """Copy the sample into a new or empty folder, and return the path of the copy's study."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise ConcordError(f"{folder} is not empty. Choose a new folder for the sample.")
+        with as_file(files("napari_concord_assets") / "sample_data" / STUDY_NAME) as study:
+            _copy_contents(study.parent, folder)
+    except OSError as error:
+        raise ConcordError(f"Cannot copy the sample to {folder}: {error.strerror}.") from error
+    return folder / STUDY_NAME
+
+
+def _copy_contents(source: Path, target: Path) -> None:
+    # copytree would carry over the permissions of an installation, which may be read-only.
+    for path in sorted(source.rglob("*")):
+        copy = target / path.relative_to(source)
+        if path.is_dir():
+            copy.mkdir()
+        else:
+            copy.write_bytes(path.read_bytes())

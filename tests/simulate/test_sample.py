@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import pytest
+
+from napari_concord.model.errors import ConcordError
+from napari_concord.simulate.anatomy import at
+from napari_concord.simulate.sample import copy_sample
+from napari_concord.slides import open_slide
+from napari_concord.study import Study
+from napari_concord.study.images import add_images
+from napari_concord.study.importing import import_annotations, read_for
+from napari_concord.study.sources import load_readings
+
+SOURCE = Path(__file__).resolve().parents[2] / "sample_data"
+
+
+@pytest.fixture
+def sample(tmp_path):
+    return copy_sample(tmp_path / "new" / "demo")
+
+
+def test_the_sample_is_small():
+    assert sum(path.stat().st_size for path in SOURCE.rglob("*") if path.is_file()) < 3_000_000
+
+
+def test_the_study_holds_exactly_its_tables(sample):
+    with Study(sample) as study:
+        assert study.anchor_name() == "sim_expert"
+        assert (len(study.raters()), len(study.patches()), len(study.readings())) == (6, 13, 63)
+        added = add_images(study, [sample.parent / "images.csv"])
+        imported = import_annotations(study, read_for(study, [sample.parent / "points.csv"]))
+    assert (added.images, added.patches, imported.new, imported.unchanged) == (0, 0, 0, 63)
+
+
+def test_the_anchor_marks_nuclei_on_every_picture(sample):
+    readings = load_readings([sample])
+    names = readings.raters["name"].to_numpy()[readings.readings["rater"]]
+    anchors = readings.readings[names == "sim_expert"]
+    assert len(anchors) == 13
+    with Study(sample) as study:
+        for row, position in anchors["patch"].items():
+            patch = study.patch(readings.patches["name"][position])
+            with open_slide(study.image_path(patch.image)) as slide:
+                red = slide.read(patch.x, patch.y, patch.width, patch.height)[..., 0]
+            marked = at(red, readings.points(row)[0] - (patch.x, patch.y))
+            assert marked.mean() < 0.65 * red.mean()
+
+
+def test_a_folder_in_use_is_left_alone(tmp_path):
+    (tmp_path / "points.csv").write_text("mine")
+    with pytest.raises(ConcordError, match="not empty"):
+        copy_sample(tmp_path)
+    with pytest.raises(ConcordError, match="Cannot copy the sample"):
+        copy_sample(tmp_path / "points.csv")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
