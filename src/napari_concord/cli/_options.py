@@ -7,6 +7,7 @@ import typer
 from napari_concord.model.entities import PatchSet
 
 STUDY_PANEL = "Set up a study"
+UPKEEP_PANEL = "Look after a study"
 AGREEMENT_PANEL = "Measure agreement"
 CAMPAIGN_PANEL = "Run a campaign"
 DETECTOR_PANEL = "Detect cells"

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
-from napari_concord.model.errors import ConcordError, require_extra
+from napari_concord.model.errors import ConcordError
 from napari_concord.study import schema
+from napari_concord.study.postgres import Link, address_of, is_dropped, postgres_engine
 
 _BUSY_WAIT_S = 10
 _REMEDIES = {
@@ -27,6 +27,10 @@ _REMEDIES = {
 
 class StoreError(ConcordError):
     """The database could not do what was asked, and undid what it had begun."""
+
+
+class Disconnected(StoreError):
+    """The PostgreSQL server is out of reach."""
 
 
 def is_url(location: str | Path) -> bool:
@@ -47,17 +51,27 @@ class Database:
 
     def __init__(self, location: str | Path) -> None:
         self.path = None if is_url(location) else Path(location).resolve()
-        self.engine = _sqlite_engine(self.path) if self.path else _postgres_engine(str(location))
-        url = self.engine.url.set(drivername="postgresql")
-        self.label = str(location) if self.path else url.render_as_string(hide_password=True)
+        self.label = str(location) if self.path else address_of(str(location))
+        self.engine = _sqlite_engine(self.path) if self.path else postgres_engine(self.label)
+        self.link = Link()
         self._thread = threading.local()
+
+    def close(self) -> None:
+        self.link.close()
+        self.engine.dispose()
+
+    @property
+    def in_transaction(self) -> bool:
+        return getattr(self._thread, "connection", None) is not None
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[sa.Connection]:
         """An inner transaction joins the outer one, so that steps compose into all or nothing."""
-        if (outer := getattr(self._thread, "connection", None)) is not None:
-            yield outer
+        if self.in_transaction:
+            yield self._thread.connection
             return
+        if self.link.blocks_this_thread:
+            raise Disconnected(f"The connection to {self.label} is lost. Trying again.")
         try:
             with self.engine.begin() as connection:
                 if self.path:
@@ -69,6 +83,10 @@ class Database:
                 finally:
                     self._thread.connection = None
         except sa.exc.DBAPIError as error:
+            if not self.path and is_dropped(error):
+                self.link.drop()
+                cause = str(error.orig).partition("\n")[0]
+                raise Disconnected(f"Cannot reach {self.label}: {cause}") from error
             code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
             raise StoreError(f"{self.label}: {_REMEDIES.get(code, error.orig)}.") from error
 
@@ -127,8 +145,3 @@ def _sqlite_engine(path: Path) -> sa.Engine:
         return connection
 
     return sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool)
-
-
-def _postgres_engine(url: str, **options: Any) -> sa.Engine:
-    require_extra("postgres", "A study on PostgreSQL")
-    return sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"), **options)

@@ -13,6 +13,7 @@ from napari_concord.model.points import Origin, Points, new_points, xy_of
 from napari_concord.study import history
 from napari_concord.study.changes import Change
 from napari_concord.study.history import Edit, Save
+from napari_concord.study.journal import store_or_keep
 from napari_concord.study.store import Study
 
 _NOT_UNDONE = {"finish", "unusable", "assist", "time"}
@@ -157,7 +158,7 @@ class Editor:
         snapshot = self.points if operation == "finish" else None
         save = Save(edit, history.advanced(was, edit, cells), snapshot)
         try:
-            history.store(self.study, [save])
+            store_or_keep(self.study, save)
         except history.ReadingMoved:
             self.reload()
             raise

@@ -118,6 +118,12 @@ def _advance(db: sa.Connection, save: Save) -> None:
         raise moved from error
 
 
+def store_branch(study: Study, edit: Edit) -> None:
+    """Keep an edit whose reading has moved on, as a second version for the lead to choose from."""
+    with study.transaction() as db:
+        db.execute(schema.edit.insert(), vars(edit))
+
+
 def edits_of(study: Study, reading_uuid: str) -> dict[str, Edit]:
     """Every stored edit of a reading by uuid, those of a conflicting version too."""
     with study.connection() as db:

@@ -57,7 +57,8 @@ def add_images(
 ) -> Added:
     """Add all or none. Each image is one whole patch, unless a list gives it rectangles."""
     entries = [entry for path in paths for entry in _entries(Path(path), mpp)]
-    keys = [relative_path(study, entry.path) for entry in entries]
+    root = study.root
+    keys = [relative_path(root, entry.path) for entry in entries]
     known = {image.path for image in study.images()}
     fresh = {key: entry for key, entry in zip(keys, entries, strict=True) if key not in known}
     measured, problems = [], []
@@ -80,14 +81,14 @@ def add_images(
     return Added(len(measured), len(patches), len(known.intersection(keys)))
 
 
-def relative_path(study: Study, path: Path) -> str:
+def relative_path(root: Path, path: Path) -> str:
     """The way from the study's folder to a file, which still holds when both move together."""
     # A link inside the folder moves with it, so it is not followed.
     plain = Path(os.path.normpath(path.absolute()))
-    target = plain if plain.is_relative_to(study.root) else path.resolve()
-    if target.anchor != study.root.anchor:  # another drive on Windows
+    target = plain if plain.is_relative_to(root) else path.resolve()
+    if target.anchor != root.anchor:  # another drive on Windows
         return target.as_posix()
-    return Path(os.path.relpath(target, study.root)).as_posix()
+    return Path(os.path.relpath(target, root)).as_posix()
 
 
 def images_under(folder: Path) -> Iterator[Path]:

@@ -104,7 +104,7 @@ rater = _numbered(
     _required("paused", sa.Boolean, default=False),
 )
 
-# Changes to anything but points. The newest id tells other windows that they are out of date.
+# Changes to anything but points. Their count tells other windows that they are out of date.
 event = _numbered(
     "event",
     _required("at_utc", UtcTime),

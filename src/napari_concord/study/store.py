@@ -26,6 +26,7 @@ from napari_concord.model.names import checked_name, folded, unknown_name
 from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
 from napari_concord.study import schema
 from napari_concord.study.database import Database, is_url
+from napari_concord.study.postgres import image_root
 
 T = TypeVar("T")
 
@@ -62,18 +63,27 @@ class Study:
         if not is_url(location) and not Path(location).is_file():
             raise ConcordError(f"There is no study at {location}. Make one with 'concord init'.")
         self.database = Database(location)
-        self.location = str(self.database.path or location)
+        self.location = str(self.database.path or self.database.label)
         self.actor = actor or getpass.getuser()
         try:
             self.database.bring_up_to_date()
             with self.connection() as db:
                 self.uuid: str = db.execute(sa.select(schema.study.c.uuid)).scalar_one()
+            if not self.database.path:
+                self._send_journal()
         except BaseException:
             self.close()
             raise
 
+    def _send_journal(self) -> None:
+        """Send the edits that an outage left on this machine: now, and after each later one."""
+        from napari_concord.study.journal import send  # which is itself built on this class
+
+        send(self)
+        self.database.link.recover = lambda: send(self)
+
     def close(self) -> None:
-        self.database.engine.dispose()
+        self.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +94,13 @@ class Study:
     @property
     def root(self) -> Path:
         """The folder that image paths start from."""
-        return self.database.path.parent if self.database.path else Path.cwd()
+        root = self.database.path.parent if self.database.path else image_root(self.uuid)
+        if root is None:
+            raise ConcordError(
+                "This computer does not know where the study's images are. Choose their folder in "
+                f"the Study dock, or run: concord relink {self.location} FOLDER"
+            )
+        return root
 
     def image_path(self, image: Image) -> Path:
         if image.path is None:
@@ -108,7 +124,18 @@ class Study:
     def revision(self) -> int:
         """Grows when the classes, raters, patches or settings change."""
         with self.connection() as db:
-            return db.scalar(sa.select(sa.func.max(schema.event.c.id))) or 0
+            # A count, since on PostgreSQL ids commit out of order.
+            return db.execute(sa.select(sa.func.count(schema.event.c.id))).scalar_one()
+
+    def pulse(self) -> int:
+        """Changes whenever a score could: poll it to learn of work finished elsewhere."""
+        reading, patch = schema.reading, schema.patch
+        is_control = (patch.c.set == PatchSet.CONTROL) & ~patch.c.excluded
+        heads = sa.select(reading.c.head).where(reading.c.state == State.FINISHED)
+        with self.connection() as db:
+            if db.scalar(sa.select(sa.exists().where(is_control))):
+                heads = heads.where(reading.c.patch_id.in_(sa.select(patch.c.id).where(is_control)))
+            return hash((self.revision(), frozenset(db.scalars(heads))))
 
     @property
     def settings(self) -> Settings:
