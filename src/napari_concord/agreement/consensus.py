@@ -16,6 +16,7 @@ from napari_concord.agreement.cells import (
 )
 from napari_concord.agreement.coefficients import counts_of
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Mask, Reach
+from napari_concord.agreement.grouping import order_within
 from napari_concord.agreement.matching import Rule, confusions, match
 from napari_concord.agreement.patch_score import PatchScore, score_patch
 
@@ -98,7 +99,7 @@ def _medians_without(xy: Floats, cell: Ints) -> Floats:
     start, others = (np.cumsum(sizes) - sizes)[cell], sizes[cell] - 1
     centres = np.zeros_like(xy)
     for axis, values in enumerate(xy.T):
-        order = np.lexsort((values, cell))
+        order = order_within(cell, values)
         place = np.argsort(order)
         for middle in (start + (others - 1) // 2, start + others // 2):
             source = np.where(others > 0, middle + (middle >= place), place)

@@ -32,7 +32,7 @@ def group_points(xy: Floats, labels: Labels, owners: Ints, reach: Reach) -> Ints
     reach of its median. In a crowd one stray point can so keep the halves of a cell apart; such
     halves are joined afterwards.
     """
-    order = np.lexsort((owners, labels, xy[:, 1], xy[:, 0]))
+    order = _sorted_rows(np.column_stack([xy, labels, owners]))
     xy, labels, owners = xy[order], labels[order], owners[order]
     rows, readings = np.arange(len(xy)), int(owners.max(initial=0)) + 1
     bits = np.zeros((len(xy), (readings + 63) // 64), np.uint64)
@@ -42,10 +42,9 @@ def group_points(xy: Floats, labels: Labels, owners: Ints, reach: Reach) -> Ints
     # Raters who accept one pre-fill share places exactly, and need no list of pairs.
     repeated = np.flatnonzero((xy[1:] == xy[:-1]).all(axis=1) & (labels[1:] == labels[:-1]))
     _merge(groups, repeated, repeated + 1, reach)
-    budget = near.FREE_CANDIDATES + near.CANDIDATES_PER_POINT * len(xy) * readings
     for share in _SHELLS if readings > 2 else _SHELLS[-1:]:
-        pairs = _open_pairs(groups, labels, reach._replace(radius=reach.radius * share), budget)
-        ends = pairs[near.nearest_first(pairs, np.arange(len(pairs))), near.FIRST :].astype(int)
+        pairs = _open_pairs(groups, labels, reach._replace(radius=reach.radius * share), readings)
+        ends = pairs[_sorted_rows(pairs), near.FIRST :].astype(int)
         _merge(groups, ends[:, 0].copy(), ends[:, 1].copy(), reach)
 
     cells = np.empty_like(rows)
@@ -57,15 +56,37 @@ def medians(xy: Floats, cells: Ints) -> Floats:
     """The coordinate-wise median of each cell, for cells numbered from 0 without gaps."""
     sizes = np.bincount(cells)
     starts = np.cumsum(sizes) - sizes
-    ordered = np.column_stack([axis[np.lexsort((axis, cells))] for axis in xy.T])
+    ordered = np.column_stack([axis[order_within(cells, axis)] for axis in xy.T])
     return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
 
 
-def _open_pairs(groups: _Groups, labels: Labels, shell: Reach, budget: int) -> Floats:
-    hashed, count = near.hash_points(groups.xy, shell), 4 * len(labels)
+def order_within(cells: Ints, values: Floats) -> Ints:
+    """The rows by cell, then by value. Two plain sorts are ten times as fast as a lexsort."""
+    order, count = np.argsort(values), len(values)
+    return order[np.sort(cells[order] * count + np.arange(count)) % max(count, 1)]
+
+
+def _sorted_rows(table: Floats) -> Ints:
+    """Rows in order of their columns, with a lexsort only for those that tie in the first."""
+    order = np.argsort(table[:, 0])
+    equal = np.diff(table[order, 0], prepend=np.nan, append=np.nan) == 0
+    tied = equal[:-1] | equal[1:]
+    order[tied] = order[tied][np.lexsort(table[order[tied]].T[::-1])]
+    return order
+
+
+def _open_pairs(groups: _Groups, labels: Labels, shell: Reach, readings: int) -> Floats:
+    # Two groups that each hold most of the raters share one, so every open pair has a point in
+    # a small group. Late in the merging those are few.
+    is_small = 2 * groups.size[groups.group] <= readings
+    small = np.flatnonzero(is_small)
+    starts, members = near.hash_points(groups.xy[small], shell)
+    hashed = (starts, small[members].astype(np.uint32), is_small)
+    budget = near.FREE_CANDIDATES + near.CANDIDATES_PER_POINT * len(labels) * readings
+    count = 4 * len(labels)
     while True:
         pairs = np.empty((count, near.PAIR_COLUMNS))
-        count = _list_open_pairs(groups, labels, *hashed, shell, budget, pairs)
+        count = _list_open_pairs(groups, labels, hashed, shell, budget, pairs)
         if not 0 <= count <= near.FREE_CANDIDATES + 8 * len(labels):
             raise near.PiledUp
         if count <= len(pairs):
@@ -84,14 +105,14 @@ def _share_a_rater(raters: NDArray[np.uint64], one: int, other: int) -> bool:
 def _list_open_pairs(
     groups: _Groups,
     labels: Labels,
-    starts: Ints,
-    members: Labels,
+    hashed: tuple,
     shell: Reach,
     budget: int,
     pairs: Floats,
 ) -> int:
     """Write the pairs that could still merge while they fit. Their number, or -1 to refuse."""
     xy, group, raters = groups.xy, groups.group, groups.raters
+    starts, members, is_small = hashed
     limit, count = near.squared_limit(shell), 0
     for point in range(len(xy)):
         x, y, own = xy[point, 0], xy[point, 1], group[point]
@@ -101,19 +122,19 @@ def _list_open_pairs(
             return -1
         for entry in range(starts[bucket], starts[bucket + 1]):
             other = members[entry]
-            if other >= point:
+            if other >= point and is_small[point]:
                 break
-            if _share_a_rater(raters, own, group[other]):
-                continue
             squared = near.squared_distance(x - xy[other, 0], y - xy[other, 1], shell)
-            if squared <= limit and count < len(pairs):
+            if squared > limit or _share_a_rater(raters, own, group[other]):
+                continue
+            if count < len(pairs):
                 pairs[count, near.SQUARED_DISTANCE] = squared
                 pairs[count, near.SUM_X] = x + xy[other, 0]
                 pairs[count, near.SUM_Y] = y + xy[other, 1]
                 pairs[count, near.CLASSES] = near.class_order(labels[point], labels[other])
                 pairs[count, near.FIRST] = other
                 pairs[count, near.SECOND] = point
-            count += squared <= limit
+            count += 1
     return count
 
 

@@ -11,6 +11,7 @@ from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Marks, R
 from napari_concord.agreement.neighbours import FIRST, SECOND, compiled
 
 UNMATCHED = -1
+_FAR = 1e300
 
 
 class Rule(IntEnum):
@@ -45,7 +46,8 @@ def match(anchor: Marks, crowd: Crowd, reach: Reach, rule: Rule = Rule.SAME_CLAS
     """
     anchor_xy = np.array(anchor[0], np.float64, order="C").reshape(-1, 2)
     partners = np.full(len(crowd.xy), UNMATCHED, np.int32)
-    if not _match(anchor_xy, np.array(anchor[1], np.int32), *crowd, reach, int(rule), partners):
+    job = (anchor_xy, np.array(anchor[1], np.int32), *crowd, reach, int(rule), partners)
+    if len(anchor_xy) and not _match(*job):
         raise near.PiledUp
     return partners
 
@@ -100,88 +102,87 @@ def _match(
 ) -> bool:
     """Fill in `partners`. False if the points are too piled up to match."""
     starts, members = near.hash_points(anchor_xy, reach)
-    pairs = np.empty((1024, near.PAIR_COLUMNS))
+    pairs = np.empty((256, near.PAIR_COLUMNS))
     for reading in range(len(offsets) - 1):
         rows = slice(offsets[reading], offsets[reading + 1])
         taken = np.zeros(len(anchor_xy), np.bool_)
+        anchor = (anchor_xy, anchor_labels, taken, starts, members)
+        rater = (xy[rows], labels[rows], partners[rows])
+        if not _accept_favourites(anchor, rater, reach, rule != Rule.ANY_CLASS.value):
+            return False
         for sweep in range(2 if rule == Rule.SAME_CLASS_FIRST.value else 1):
             same_class = sweep == 0 and rule != Rule.ANY_CLASS.value
-            while True:
-                count = _list_pairs(
-                    (anchor_xy, anchor_labels, taken, starts, members),
-                    (xy[rows], labels[rows], partners[rows]),
-                    reach,
-                    same_class,
-                    pairs,
-                )
-                if count <= len(pairs):
-                    break
+            count = _list_pairs(anchor, rater, reach, same_class, pairs)
+            if count > len(pairs):
                 pairs = np.empty((count + count // 4, near.PAIR_COLUMNS))
-            if count < 0:
-                return False
-            _accept(pairs[:count], partners[rows], taken)
+                _list_pairs(anchor, rater, reach, same_class, pairs)
+            for pair in near.nearest_first(pairs[:count]):
+                point, other = rows.start + int(pairs[pair, FIRST]), int(pairs[pair, SECOND])
+                if partners[point] == UNMATCHED and not taken[other]:
+                    partners[point], taken[other] = other, True
+    return True
+
+
+@compiled
+def _accept_favourites(anchor: tuple, rater: tuple, reach: Reach, same_class: bool) -> bool:
+    """Pair the points that are each other's nearest, with no tie. False to refuse a heap.
+
+    The walk would accept such a pair whatever came before it. That settles most points without
+    sorting, in a loop that selects values and so has few branches to mispredict.
+    """
+    anchor_xy, anchor_labels, taken, starts, members = anchor
+    xy, labels, partners = rater
+    budget = near.FREE_CANDIDATES + near.CANDIDATES_PER_POINT * max(len(xy), len(anchor_xy))
+    # The two least squared distances at each of the anchor's points, and the least at the rater's.
+    least, own_least = np.full((len(anchor_xy), 2), _FAR), np.empty(len(xy))
+    for point in range(len(xy)):
+        x, y, label = xy[point, 0], xy[point, 1], labels[point]
+        bucket = near.bucket_at(x, y, reach, len(starts) - 1)
+        budget -= starts[bucket + 1] - starts[bucket]
+        if budget < 0:
+            return False
+        best, second, favourite = _FAR, _FAR, np.uint32(0)
+        for entry in range(np.uint64(starts[bucket]), np.uint64(starts[bucket + 1])):
+            other = members[entry]
+            squared = near.squared_distance(x - anchor_xy[other, 0], y - anchor_xy[other, 1], reach)
+            squared += _FAR * (same_class & (label != anchor_labels[other]))
+            favourite = other if squared < best else favourite
+            best, second = near.two_least(best, second, squared)
+            least[other, 0], least[other, 1] = near.two_least(
+                least[other, 0], least[other, 1], squared
+            )
+        own_least[point], partners[point] = best if best < second else _FAR, favourite
+
+    limit = near.squared_limit(reach)
+    for point in range(len(xy)):
+        other, squared = partners[point], own_least[point]
+        mutual = (squared <= limit) & (squared == least[other, 0]) & (squared < least[other, 1])
+        partners[point] = other if mutual else UNMATCHED
+        taken[other] |= mutual
     return True
 
 
 @compiled
 def _list_pairs(anchor: tuple, rater: tuple, reach: Reach, same_class: bool, pairs: Floats) -> int:
-    """Write the free pairs within reach while they fit. Returns their number, or -1 to refuse."""
+    """Write the free pairs within reach, as many as fit, and return their full number."""
     anchor_xy, anchor_labels, taken, starts, members = anchor
     xy, labels, partners = rater
-    limit = near.squared_limit(reach)
-    budget = near.FREE_CANDIDATES + near.CANDIDATES_PER_POINT * max(len(xy), len(anchor_xy))
-    count = 0
+    limit, count = near.squared_limit(reach), 0
     for point in range(len(xy)):
         if partners[point] != UNMATCHED:
             continue
         x, y, label = xy[point, 0], xy[point, 1], labels[point]
         bucket = near.bucket_at(x, y, reach, len(starts) - 1)
-        budget -= starts[bucket + 1] - starts[bucket]
-        if budget < 0:
-            return -1
         for entry in range(starts[bucket], starts[bucket + 1]):
             other = members[entry]
             other_x, other_y = anchor_xy[other, 0], anchor_xy[other, 1]
             squared = near.squared_distance(x - other_x, y - other_y, reach)
-            # Writing every candidate and keeping some is faster than a branch that the
-            # processor cannot predict.
-            if count < len(pairs):
-                pairs[count, near.SQUARED_DISTANCE] = squared
-                pairs[count, near.SUM_X] = x + other_x
-                pairs[count, near.SUM_Y] = y + other_y
-                pairs[count, near.CLASSES] = near.class_order(label, anchor_labels[other])
-                pairs[count, FIRST] = point
-                pairs[count, SECOND] = other
             allowed = (label == anchor_labels[other]) | (not same_class)
-            count += (squared <= limit) & allowed & (not taken[other])
+            if (squared <= limit) & allowed & (not taken[other]):
+                if count < len(pairs):
+                    pairs[count, near.SQUARED_DISTANCE] = squared
+                    pairs[count, near.SUM_X], pairs[count, near.SUM_Y] = x + other_x, y + other_y
+                    pairs[count, near.CLASSES] = near.class_order(label, anchor_labels[other])
+                    pairs[count, FIRST], pairs[count, SECOND] = point, other
+                count += 1
     return count
-
-
-@compiled
-def _accept(pairs: Floats, partners: Labels, taken: NDArray[np.bool_]) -> None:
-    """Walk the pairs nearest first, accepting each whose points are both free.
-
-    A pair that is the first choice of both its points is accepted whatever comes before it.
-    That settles most points, and leaves few pairs to sort.
-    """
-    first_choice = np.full(len(partners) + len(taken), -1, np.int64)
-    for pair in range(len(pairs)):
-        for point in (int(pairs[pair, FIRST]), len(partners) + int(pairs[pair, SECOND])):
-            rival = first_choice[point]
-            if rival < 0 or near.precedes(pairs, pair, rival):
-                first_choice[point] = pair
-    for point in range(len(partners)):
-        pair = first_choice[point]
-        if pair >= 0 and first_choice[len(partners) + int(pairs[pair, SECOND])] == pair:
-            partners[point] = int(pairs[pair, SECOND])
-            taken[partners[point]] = True
-
-    rest, count = np.empty(len(pairs), np.int64), 0
-    for pair in range(len(pairs)):
-        rest[count] = pair
-        count += (partners[int(pairs[pair, FIRST])] < 0) & (not taken[int(pairs[pair, SECOND])])
-    for pair in near.nearest_first(pairs, rest[:count]):
-        point, other = int(pairs[pair, FIRST]), int(pairs[pair, SECOND])
-        if partners[point] < 0 and not taken[other]:
-            partners[point] = other
-            taken[other] = True

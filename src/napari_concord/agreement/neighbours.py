@@ -6,12 +6,15 @@ from contextlib import contextmanager
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
-from napari_concord.agreement.crowd import Floats, Ints, Labels, Reach
+from napari_concord.agreement.crowd import Floats, Ints, Reach
 from napari_concord.model.errors import ConcordError
 
 compiled = njit(cache=True, nogil=True)
 inlined = njit(cache=True, nogil=True, inline="always")
+
+Members = NDArray[np.uint32]  # unsigned, so that numba checks for no negative index
 
 SLACK = 1e-9
 
@@ -45,31 +48,38 @@ def naming_patch(name: str) -> Iterator[None]:
         raise PiledUp(f"the patch '{name}'") from None
 
 
-@inlined
+@compiled
 def squared_limit(reach: Reach) -> float:
     """The largest squared distance that counts as within the radius."""
     return reach.radius * reach.radius * (1 + SLACK)
 
 
-@inlined
+@compiled
 def squared_distance(dx: float, dy: float, reach: Reach) -> float:
     """In the units of the radius."""
     return (dx * reach.scale_x) ** 2 + (dy * reach.scale_y) ** 2
 
 
-@inlined
+@compiled
+def two_least(least: float, second: float, value: float) -> tuple[float, float]:
+    """The two least of three values, of which the first two are in order."""
+    low, high = (value, least) if value < least else (least, value)
+    return low, high if high < second else second
+
+
+@compiled
 def _tile(x: float, y: float, reach: Reach) -> tuple[int, int]:
     # Tiles a little wider than the radius keep a pair at the very limit in adjacent ones.
     per_unit = 1 / (reach.radius * 1.0001 + 1e-6)
     return math.floor(x * reach.scale_x * per_unit), math.floor(y * reach.scale_y * per_unit)
 
 
-@inlined
+@compiled
 def _bucket(column: int, row: int, buckets: int) -> int:
     return (column + ((row * 0x9E3779B1) >> 7)) & (buckets - 1)
 
 
-@inlined
+@compiled
 def bucket_at(x: float, y: float, reach: Reach, buckets: int) -> int:
     """The bucket of `hash_points` that holds every point within reach of this place."""
     column, row = _tile(x, y, reach)
@@ -77,7 +87,7 @@ def bucket_at(x: float, y: float, reach: Reach, buckets: int) -> int:
 
 
 @compiled
-def hash_points(xy: Floats, reach: Reach) -> tuple[Ints, Labels]:
+def hash_points(xy: Floats, reach: Reach) -> tuple[Ints, Members]:
     """Bucket b holds the points `members[starts[b]:starts[b + 1]]`, in ascending order.
 
     Each point is entered under its own tile and the eight around it, so a look-up reads one
@@ -96,14 +106,14 @@ def hash_points(xy: Floats, reach: Reach) -> tuple[Ints, Labels]:
             starts[bucket] += 1
     for bucket in range(buckets):
         starts[bucket + 1] += starts[bucket]
-    members = np.empty(len(entries), np.int32)
+    members = np.empty(len(entries), np.uint32)
     for entry in range(len(entries) - 1, -1, -1):
         starts[entries[entry]] -= 1
         members[starts[entries[entry]]] = entry // 9
     return starts, members
 
 
-@inlined
+@compiled
 def class_order(first: int, second: int) -> int:
     """Among pairs at the same two places, those of one class come first."""
     return 0 if first == second else 1 + first + second
@@ -119,9 +129,12 @@ def precedes(pairs: Floats, one: int, other: int) -> bool:
 
 
 @compiled
-def nearest_first(pairs: Floats, rows: Ints) -> Ints:
-    """Sort these rows of `pairs`, reusing `rows`. A merge sort, since numba has no lexsort."""
-    count, spare, width = len(rows), np.empty(len(rows), np.int64), 1
+def nearest_first(pairs: Floats) -> Ints:
+    """The rows of `pairs` in order. A merge sort, since numba has no lexsort."""
+    count, width = len(pairs), 1
+    rows, spare = np.empty(count, np.int64), np.empty(count, np.int64)
+    for row in range(count):
+        rows[row] = row
     while width < count:
         for start in range(0, count, 2 * width):
             middle, stop = min(start + width, count), min(start + 2 * width, count)

@@ -1,6 +1,6 @@
 """Scores a whole set of readings against one anchor."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from napari_concord.agreement.cells import (
     group_cells,
 )
 from napari_concord.agreement.consensus import Consensus, score_patch_by_consensus
-from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach, patch_reaches
+from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Marks, Reach, patch_reaches
 from napari_concord.agreement.neighbours import naming_patch
 from napari_concord.agreement.patch_score import PatchScore, score_patch
 from napari_concord.agreement.scores import Scores
@@ -23,6 +23,54 @@ from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
 from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
+
+
+class PatchScorer:
+    """Computes one patch at a time. `marks` gives the points of a row of `index.readings`."""
+
+    def __init__(
+        self,
+        index: ReadingIndex,
+        marks: Callable[[int], Marks],
+        reaches: Sequence[Reach],
+        quorum: float = DEFAULT_QUORUM,
+    ) -> None:
+        self._index, self._marks, self._reaches, self._quorum = index, marks, reaches, quorum
+        self._scored = index.classes["scored"].to_numpy(bool)
+        self._names = index.patches["name"].array
+
+    def score(self, chosen: PatchReadings) -> PatchScore:
+        """Against the anchor's reading or, if there is none, the consensus."""
+        job = (self._crowd(chosen.others), self._reaches[chosen.patch], self._scored, chosen.people)
+        with naming_patch(self._names[chosen.patch]):
+            if chosen.anchor < 0:
+                return score_patch_by_consensus(*job, self._quorum)
+            return score_patch(self._marks(chosen.anchor), *job)
+
+    def cells(self, chosen: PatchReadings) -> Cells:
+        """The cells of the crowd of `voter_rows`."""
+        crowd = self._crowd(voter_rows(self._index, chosen)).only(self._scored)
+        with naming_patch(self._names[chosen.patch]):
+            return group_cells(crowd, self._reaches[chosen.patch], len(self._scored))
+
+    def prefill_counts(
+        self, selection: Selection, results: Mapping[int, PatchScore]
+    ) -> dict[int, Ints]:
+        """What `Scores` takes as `prefill_counts`."""
+        counts, patches = {}, self._index.readings["patch"].to_numpy()
+        for row in set(selection.prefills.values()):
+            chosen = selection.patches[patches[row]]
+            if row in chosen.others:
+                counts[row] = results[chosen.patch].counts[chosen.others == row][0]
+                continue
+            # A pre-fill of an earlier round has no result yet. Only a consensus needs the voters.
+            voters = chosen.others[chosen.people & (chosen.anchor < 0)]
+            rows = np.append(voters, row)
+            counts[row] = self.score(chosen._replace(others=rows, people=rows != row)).counts[-1]
+        return counts
+
+    def _crowd(self, rows: Ints) -> Crowd:
+        return Crowd.of([self._marks(row) for row in rows.tolist()])
 
 
 def score(
@@ -49,18 +97,10 @@ def score_selection(
 ) -> Scores:
     """Score readings that are already chosen."""
     radius_um, quorum = checked_radius_um(radius_um), checked_quorum(quorum)
-    reaches, scored = patch_reaches(readings, radius_um), readings.classes["scored"].to_numpy(bool)
-    names = readings.patches["name"].tolist()
-    results = {}
-    for patch, anchor_row, others, people in tracked(selection.patches.values(), progress):
-        job = (Crowd.from_set(readings, others), reaches[patch], scored, people)
-        with naming_patch(names[patch]):
-            results[patch] = (
-                score_patch_by_consensus(*job, quorum)
-                if selection.by_consensus
-                else score_patch(readings.points(anchor_row), *job)
-            )
-    prefills = _prefill_counts(readings, selection, reaches, results)
+    scorer = PatchScorer(readings, readings.points, patch_reaches(readings, radius_um), quorum)
+    chosen = tracked(selection.patches.values(), progress)
+    results = {own.patch: scorer.score(own) for own in chosen}
+    prefills = scorer.prefill_counts(selection, results)
     return Scores(readings, selection, radius_um, results, prefills, quorum=quorum)
 
 
@@ -72,25 +112,6 @@ def rescore(
         return scores
     selection = select(readings, scores.anchor, round, assisted)
     return score_selection(readings, selection, scores.radius_um, scores.quorum, progress)
-
-
-def _prefill_counts(
-    readings: ReadingSet, selection: Selection, reaches: list[Reach], results: dict[int, PatchScore]
-) -> dict[int, Ints]:
-    counts = {}
-    for row in set(selection.prefills.values()):
-        chosen = selection.patches[readings.readings["patch"].iloc[row]]
-        if row in chosen.others:
-            counts[row] = results[chosen.patch].counts[chosen.others == row][0]
-        elif not selection.by_consensus:
-            counts[row] = score_patch(
-                readings.points(chosen.anchor),
-                Crowd.from_set(readings, [row]),
-                reaches[chosen.patch],
-                readings.classes["scored"],
-                people=[False],
-            ).counts[0]
-    return counts
 
 
 def voter_rows(index: ReadingIndex, chosen: PatchReadings) -> Ints:
@@ -105,12 +126,9 @@ def patch_cells(
     readings: ReadingSet, scores: Scores, progress: Progress = no_progress
 ) -> dict[int, Cells]:
     """The cells of each scored patch, from the crowd of its `voter_rows`."""
-    reaches, cells = patch_reaches(readings, scores.radius_um), {}
-    for patch, chosen in tracked(scores.selection.patches.items(), progress):
-        crowd = Crowd.from_set(readings, voter_rows(readings, chosen))
-        with naming_patch(readings.patches["name"].iloc[patch]):
-            cells[patch] = group_cells(crowd, reaches[patch], len(readings.classes))
-    return cells
+    scorer = PatchScorer(readings, readings.points, patch_reaches(readings, scores.radius_um))
+    chosen = tracked(scores.selection.patches.values(), progress)
+    return {own.patch: scorer.cells(own) for own in chosen}
 
 
 def with_kappa_all(scores: Scores, cells: dict[int, Cells]) -> Scores:

@@ -1,0 +1,106 @@
+"""Scoring and the report's analyses, against dense distance matrices walked in Python."""
+
+import os
+import resource
+import time
+
+import numpy as np
+
+from benchmarks.timing import medians_s, verdict
+from napari_concord.agreement.anchor_check import check_anchor
+from napari_concord.agreement.drift import drift
+from napari_concord.agreement.intervals import intervals
+from napari_concord.agreement.mistakes import split_mistakes
+from napari_concord.agreement.pairs import all_pairs
+from napari_concord.agreement.scoring import patch_cells, score
+from napari_concord.agreement.sensitivity import chance_levels, radius_curve
+from napari_concord.model.reading_set import ReadingSet
+from napari_concord.model.units import DEFAULT_RADIUS_UM
+from napari_concord.simulate.crowd import simulate_crowd
+
+ANCHOR = "rater_001"
+
+
+def dense_matches(xy: np.ndarray, anchor_xy: np.ndarray, radius_px: float) -> int:
+    """Broadcast the distances, threshold them, sort them and walk them."""
+    squared = (xy[:, 0, None] - anchor_xy[:, 0]) ** 2 + (xy[:, 1, None] - anchor_xy[:, 1]) ** 2
+    rows, columns = np.nonzero(squared <= radius_px**2)
+    order = np.argsort(squared[rows, columns])
+    used, taken = set(), set()
+    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+        if row not in used and column not in taken:
+            used.add(row)
+            taken.add(column)
+    return len(used)
+
+
+def dense_counts(readings: ReadingSet, anchor: str = ANCHOR) -> np.ndarray:
+    """The baseline: [rater, class, TP/FP/FN] against one anchor, which has read every patch."""
+    classes, anchor_rater = range(len(readings.classes)), readings.rater_position(anchor)
+    counts = np.zeros((len(readings.raters), len(classes), 3), int)
+    for patch, own in readings.readings.groupby("patch"):
+        radius_px = DEFAULT_RADIUS_UM / readings.patches["mpp_x"].iloc[patch]
+        rows = dict(zip(own["rater"], own.index, strict=True))
+        anchor_xy, anchor_labels = readings.points(rows.pop(anchor_rater))
+        references = [anchor_xy[anchor_labels == label] for label in classes]
+        for rater, row in rows.items():
+            xy, labels = readings.points(row)
+            for label, reference in enumerate(references):
+                marked = xy[labels == label]
+                tp = dense_matches(marked, reference, radius_px)
+                counts[rater, label] += tp, len(marked) - tp, len(reference) - tp
+    return np.delete(counts, anchor_rater, axis=0)
+
+
+def scored_tables(readings: ReadingSet) -> tuple:
+    scores = score(readings, anchor=ANCHOR)
+    return scores.raters, scores.class_f1, scores.patches
+
+
+def analyses_s(readings: ReadingSet) -> dict[str, float]:
+    """The seconds that each of the report's analyses takes."""
+    scores = score(readings, anchor=ANCHOR)
+    jobs = {
+        "scores": lambda: scored_tables(readings),
+        "intervals": lambda: intervals(scores),
+        "drift": lambda: drift(scores),
+        "error split": lambda: split_mistakes(readings, scores),
+        "cells and kappa_all": lambda: [
+            c.kappa_all for c in patch_cells(readings, scores).values()
+        ],
+        "chance level": lambda: chance_levels(readings, scores),
+        "radius curve": lambda: radius_curve(readings, scores),
+        "all pairs": lambda: all_pairs(readings, scores),
+        "anchor check with consensus": lambda: check_anchor(readings, scores),
+    }
+    return {name: medians_s(job, rounds=1, warm_up=False)[0] for name, job in jobs.items()}
+
+
+def main() -> None:
+    small = simulate_crowd(12, 3).reading_set()
+    analyses_s(small)  # compiles the loops
+    assert (dense_counts(small) == score(small, anchor=ANCHOR).totals).all()
+
+    readings = simulate_crowd(120, 150, 218).reading_set()
+    print(
+        f"120 raters × 150 patches × 218 cells: {len(readings.xy):,} points, {os.cpu_count()} cores"
+    )
+    dense_s, ours_s = medians_s(
+        lambda: dense_counts(readings), lambda: scored_tables(readings), rounds=3, warm_up=False
+    )
+    print(f"dense baseline {dense_s:.2f} s, scoring {ours_s:.3f} s")
+    verdict("scoring, times faster than the baseline", dense_s / ours_s, at_least=10)
+
+    start_s = time.process_time()
+    taken_s = analyses_s(readings)
+    for name, seconds in taken_s.items():
+        print(f"{name}: {seconds:.2f} s")
+    print(f"processor time of all analyses: {time.process_time() - start_s:.1f} s")
+    verdict("all analyses, in baselines", sum(taken_s.values()) / dense_s, at_most=15)
+    verdict(
+        "peak memory in GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, at_most=4
+    )
+
+
+if __name__ == "__main__":
+    main()
