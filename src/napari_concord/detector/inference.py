@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import groupby, islice
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from napari_concord.detector.cells import Cells, classified
 from napari_concord.detector.devices import pick_device
 from napari_concord.detector.journal import Journal
-from napari_concord.detector.model_file import Model
+from napari_concord.detector.model_file import Model, load_model
+from napari_concord.detector.model_info import SHIPPED_MODEL
 from napari_concord.detector.predictor import Predictor
 from napari_concord.detector.prefetch import prefetched
 from napari_concord.detector.regions import Box, Region
@@ -87,6 +89,11 @@ class Detector:
                 while batch := list(islice(alike, predictor.batch)):
                     images = list(islice(pixels, len(batch)))
                     yield from zip(batch, predictor.peaks(images, floor), strict=True)
+
+
+def open_detector(path: Path | None = None, device: str = "auto") -> Detector:
+    """The model in a file, or else the shipped one."""
+    return Detector(load_model(path or SHIPPED_MODEL), device)
 
 
 def _size(tile: Tile) -> tuple[int, int]:

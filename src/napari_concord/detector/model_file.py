@@ -1,6 +1,7 @@
 """Saving and loading a trained network, as safetensors in half precision."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from napari_concord.detector.model_info import ModelInfo, read_info, reading_model
 from napari_concord.detector.network import build_network
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 
 
@@ -39,6 +41,12 @@ def load_model(path: Path) -> Model:
         network = build_network(info.architecture, len(info.classes))
         network.load_state_dict(weights)
     return Model(info.rater_name(path), info, network.eval())
+
+
+def check_writable(path: Path) -> None:
+    """Find out now, and not after hours of work."""
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise ConcordError(f"Cannot write {path}. Name a file in a folder that you can write to.")
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:

@@ -86,7 +86,7 @@ def training_data(
         return xy_of(points), np.array([labels[i] for i in points["class_id"].tolist()], np.int64)
 
     def examples(readings: Sequence[Reading]) -> list[Example]:
-        _check_pictures(study, (patches[r.patch_id] for r in readings))
+        check_pictures(study, (patches[r.patch_id] for r in readings))
         return [Example(regions.of(patches[r.patch_id]), partial(marks, r)) for r in readings]
 
     validation = examples(of_set(trusted, PatchSet.VALIDATION))
@@ -123,8 +123,8 @@ def _merged_classes(study: Study) -> tuple[list[str], Mapping[int, int]]:
     return [each.name for each in kept], labels
 
 
-def _check_pictures(study: Study, patches: Iterable[Patch]) -> None:
-    """Find a missing image now, and not hours into training."""
+def check_pictures(study: Study, patches: Iterable[Patch]) -> None:
+    """Find a missing image now, and not hours into the work."""
     for patch in patches:
         if not (path := study.image_path(patch.image)).exists():
             open_slide(path)

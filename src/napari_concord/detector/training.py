@@ -1,7 +1,6 @@
 """Training a detector, from examples to a model file."""
 
 import math
-import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
@@ -16,7 +15,7 @@ from napari_concord.detector.crops import Crops
 from napari_concord.detector.devices import pick_device, process_group, rank_and_count
 from napari_concord.detector.fitting import Fitting
 from napari_concord.detector.inference import Detector
-from napari_concord.detector.model_file import Model, load_model, save_model
+from napari_concord.detector.model_file import Model, check_writable, load_model, save_model
 from napari_concord.detector.model_info import SHIPPED_MODEL, ModelInfo
 from napari_concord.detector.network import adopt_weights, build_network
 from napari_concord.detector.recipes import Recipe
@@ -95,8 +94,9 @@ def train(
 def _check(data: TrainingData, output: Path, options: TrainingOptions) -> None:
     if not data.train:
         raise ConcordError("There are no finished training patches to learn from.")
-    if output.is_dir() or not os.access(output.parent, os.W_OK):
-        raise ConcordError(f"Cannot write {output}. Name a file in a folder that you can write to.")
+    check_writable(output)
+    if output.suffix.lower() != ".safetensors":
+        raise ConcordError(f"A model's file name must end in .safetensors, unlike {output}.")
     if options.recipe.batch < 2:
         raise ConcordError("A batch needs at least two crops, for batch normalisation.")
     if options.minutes is not None and not options.minutes > 0:
