@@ -3,13 +3,14 @@ from pathlib import Path
 import pytest
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.points import xy_of
 from napari_concord.simulate.anatomy import at
 from napari_concord.simulate.sample import copy_sample
 from napari_concord.slides import open_slide
 from napari_concord.study import Study
+from napari_concord.study.editor import Editor
 from napari_concord.study.images import add_images
 from napari_concord.study.importing import import_annotations, read_for
-from napari_concord.study.sources import load_readings
 
 SOURCE = Path(__file__).resolve().parents[2] / "sample_data"
 
@@ -33,16 +34,14 @@ def test_the_study_holds_exactly_its_tables(sample):
 
 
 def test_the_anchor_marks_nuclei_on_every_picture(sample):
-    readings = load_readings([sample])
-    names = readings.raters["name"].to_numpy()[readings.readings["rater"]]
-    anchors = readings.readings[names == "sim_expert"]
-    assert len(anchors) == 13
     with Study(sample) as study:
-        for row, position in anchors["patch"].items():
-            patch = study.patch(readings.patches["name"][position])
+        anchors = study.readings(rater_id=study.settings.anchor_id)
+        assert len(anchors) == 13
+        for reading in anchors:
+            patch = study.patch(reading.patch_id)
             with open_slide(study.image_path(patch.image)) as slide:
                 red = slide.read(patch.x, patch.y, patch.width, patch.height)[..., 0]
-            marked = at(red, readings.points(row)[0] - (patch.x, patch.y))
+            marked = at(red, xy_of(Editor(study, reading).points) - (patch.x, patch.y))
             assert marked.mean() < 0.65 * red.mean()
 
 

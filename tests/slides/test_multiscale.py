@@ -83,3 +83,15 @@ def test_the_sketch_of_a_flat_slide_shows_where_things_are(tmp_path, monkeypatch
     assert (thumbnail[35:, :35] == (150, 50, 120)).all()
     assert (thumbnail[:25] == 240).all()
     assert (thumbnail[:, 45:] == 240).all()
+
+
+def test_a_flat_slide_with_a_thumbnail_has_no_wide_gap(tmp_path, picture, decoded, difference):
+    path = tmp_path / "a.tif"
+    write_repeated_pyramid(path, (51_200, 38_400), picture, 0.25, levels=1)
+    tifffile.imwrite(path, picture, append="force", tile=(256, 256), subfiletype=1, metadata=None)
+    slide = open_slide(path)
+    arrays = multiscale(slide)
+    assert [array.shape[1] for array in arrays] == [51_200, 25_600, 12_800, 6400, 3200, 1600, 512]
+    for view in np.asarray(arrays[-2]), slide.thumbnail(2048):
+        assert difference(Image.fromarray(view).resize((512, 384)), picture) < 2
+    assert len(decoded) == 4

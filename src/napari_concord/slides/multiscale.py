@@ -12,7 +12,9 @@ from napari_concord.slides.slide import Slide
 
 _COARSEST_PX = 1024  # a viewer loads the coarsest level whole
 _OVERVIEW_PX = 2048
-_MAX_SHRINK = 4  # shrinking more would decode too many pixels for one screenful
+# A viewer reads a level until the next is sharp enough, so wider steps mean too many pixels.
+_MAX_GAP = 4.5
+_MAX_SHRINK = 4
 
 _Reader = Callable[[int, int, int, int], Rgb]
 
@@ -42,20 +44,26 @@ class LazyLevel:
 
 
 def multiscale(slide: Slide) -> list[LazyLevel]:
-    """The stored levels, finest first, with computed ones added until the last is small."""
-    arrays = [
-        LazyLevel(level.width, level.height, partial(slide.read, level=index))
-        for index, level in enumerate(slide.levels)
-    ]
+    """The stored levels, finest first, with computed ones in wide gaps and down to a small one."""
     overview = cache(lambda: Image.fromarray(slide.thumbnail(_OVERVIEW_PX)))
-    stored, shrink = slide.levels[-1], 1
-    while max(arrays[-1].shape) > _COARSEST_PX:
-        shrink *= 2
-        size = -(-stored.width // shrink), -(-stored.height // shrink)
-        if shrink <= _MAX_SHRINK and max(size) > _OVERVIEW_PX:
-            arrays.append(LazyLevel(*size, partial(_shrunken, slide, size)))
-        else:
-            arrays.append(LazyLevel(*size, partial(_from_overview, overview, size)))
+    arrays = []
+    for index, stored in enumerate(slide.levels):
+        coarser = slide.levels[index + 1 : index + 2]
+        down_to_px = (
+            _MAX_GAP * max(coarser[0].width, coarser[0].height) if coarser else _COARSEST_PX
+        )
+        size, shrink = (stored.width, stored.height), 1
+        arrays.append(LazyLevel(*size, partial(slide.read, level=index)))
+        while max(size) > down_to_px:
+            shrink *= 2
+            size = -(-stored.width // shrink), -(-stored.height // shrink)
+            if shrink <= _MAX_SHRINK and (coarser or max(size) > _OVERVIEW_PX):
+                read = partial(_from_level, slide, index, size)
+            elif coarser:
+                read = partial(_from_level, slide, index + 1, size)
+            else:
+                read = partial(_from_overview, overview, size)
+            arrays.append(LazyLevel(*size, read))
     return arrays
 
 
@@ -70,9 +78,11 @@ def _span(key: int | slice, length: int) -> tuple[int, int, int | slice]:
     return low, high - low + 1, slice(None, None, chosen.step)
 
 
-def _shrunken(slide: Slide, size: tuple[int, int], x: int, y: int, width: int, height: int) -> Rgb:
+def _from_level(
+    slide: Slide, level: int, size: tuple[int, int], x: int, y: int, width: int, height: int
+) -> Rgb:
     dx, dy = slide.width / size[0], slide.height / size[1]
-    return slide.read_scaled(x * dx, y * dy, width * dx, height * dy, (width, height))
+    return slide.read_scaled(x * dx, y * dy, width * dx, height * dy, (width, height), level)
 
 
 def _from_overview(

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import zarr
@@ -10,9 +10,7 @@ import zarr
 from napari_concord.model.errors import ConcordError
 from napari_concord.slides.colour import WHITE, Rgb, to_rgb, white_level
 from napari_concord.slides.pixel_size import Mpp, in_um
-from napari_concord.slides.slide import Slide, check_piece, pyramid
-
-_PROBE_PX = 2048
+from napari_concord.slides.slide import Slide, check_piece, middle, pyramid
 
 
 class ZarrSlide(Slide):
@@ -22,10 +20,7 @@ class ZarrSlide(Slide):
         self.path = path
         group, image = _first_image(path)
         self._axes = [str(axis["name"]).lower() for axis in image["axes"]]
-        self._arrays = [
-            zarr.open_array(path / group.path / each["path"], mode="r")
-            for each in image["datasets"]
-        ]
+        self._arrays = [cast(zarr.Array, group[each["path"]]) for each in image["datasets"]]
         x, y = self._axes.index("x"), self._axes.index("y")
         for array in self._arrays:
             check_piece(array.chunks[x], array.chunks[y], path, "Save it in smaller chunks.")
@@ -50,9 +45,7 @@ class ZarrSlide(Slide):
     def _white(self) -> float:
         if self._arrays[0].dtype == np.uint8:
             return WHITE
-        level = self.levels[-1]
-        left, top = (max(0, side - _PROBE_PX) // 2 for side in (level.width, level.height))
-        return white_level(self._samples(left, top, _PROBE_PX, _PROBE_PX, -1))
+        return white_level(self._samples(*middle(self.levels[-1]), level=-1))
 
     def _read_inside(self, x: int, y: int, width: int, height: int, level: int) -> Rgb:
         return to_rgb(self._samples(x, y, width, height, level), self._white)

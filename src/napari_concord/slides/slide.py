@@ -71,21 +71,31 @@ class Slide(ABC):
         return pixels
 
     def read_scaled(
-        self, x: float, y: float, width: float, height: float, size: tuple[int, int]
+        self,
+        x: float,
+        y: float,
+        width: float,
+        height: float,
+        size: tuple[int, int],
+        level: int | None = None,
     ) -> Rgb:
         """A full-resolution rectangle, resampled to `size`, (width, height), in bounded memory.
 
-        (x, y) is the rectangle's outer corner, with the slide's outer corner at (0, 0).
+        (x, y) is the rectangle's outer corner, with the slide's outer corner at (0, 0). The
+        pixels come from the best level, unless one is named.
         """
         check_piece(*size, self.path, "Use smaller patches.")
-        level = self.best_level(min(width / size[0], height / size[1]))
+        if level is None:
+            level = self.best_level(min(width / size[0], height / size[1]))
         stored = self.levels[level]
         to_level = np.array([stored.width / self.width, stored.height / self.height])
         corner, step = to_level * (x, y), to_level * (width, height) / size
-        block = max(1, int(_BLOCK_PX / max(1, *step)))
+        block_width = max(_BLOCK_PX, stored.tile_width)  # so that no strip is decoded twice
+        block = np.divide((block_width, _BLOCK_PX**2 / block_width), np.maximum(step, 1))
+        columns, rows = np.ceil(block).astype(int)
         pixels = blank(*size)
-        for top, left in product(range(0, size[1], block), range(0, size[0], block)):
-            piece = pixels[top : top + block, left : left + block]
+        for top, left in product(range(0, size[1], rows), range(0, size[0], columns)):
+            piece = pixels[top : top + rows, left : left + columns]
             start = corner + step * (left, top)
             piece[:] = self._resample(level, start, step, (piece.shape[1], piece.shape[0]))
         return pixels
@@ -100,16 +110,10 @@ class Slide(ABC):
         """The whole image, at most `max_px` a side. It is blurred if every level is huge."""
         shrink = max(1, self.width / max_px, self.height / max_px)
         size = max(1, round(self.width / shrink)), max(1, round(self.height / shrink))
-        if not self.lacks_overview(shrink):
-            return self.read_scaled(0, 0, self.width, self.height, size)
-        with reading(self.path):
-            sketch = self._sketch()
-        return np.array(Image.fromarray(sketch).resize(size, Image.Resampling.BILINEAR))
-
-    def lacks_overview(self, downsample: float) -> bool:
-        """Whether seeing the whole slide at this downsample would take long."""
-        level = self.levels[self.best_level(downsample)]
-        return level.width * level.height > _EXACT_THUMBNAIL_PX
+        for index in range(self.best_level(shrink), len(self.levels)):
+            if self.levels[index].width * self.levels[index].height <= _EXACT_THUMBNAIL_PX:
+                return self.read_scaled(0, 0, self.width, self.height, size, index)
+        return np.array(Image.fromarray(self._sketch()).resize(size, Image.Resampling.BILINEAR))
 
     @abstractmethod
     def close(self) -> None:
@@ -157,6 +161,12 @@ class Slide(ABC):
 def _spot_starts(length: int) -> list[int]:
     # Tiles measure multiples of 16, so a spot that starts on one costs a single tile.
     return [int((i + 0.5) * length / _SPOTS) // _SPOT_PX * _SPOT_PX for i in range(_SPOTS)]
+
+
+def middle(level: Level) -> tuple[int, int, int, int]:
+    """The x, y, width and height of a central part that is quick to read."""
+    width, height = min(level.width, _BLOCK_PX), min(level.height, _BLOCK_PX)
+    return (level.width - width) // 2, (level.height - height) // 2, width, height
 
 
 def pyramid(sizes: list[tuple[int, int, int]]) -> tuple[Level, ...]:

@@ -12,11 +12,10 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSerie
 from napari_concord.model.errors import ConcordError
 from napari_concord.slides.colour import WHITE, Rgb, to_rgb, white_level
 from napari_concord.slides.pixel_size import tiff_mpp
-from napari_concord.slides.slide import Slide, pyramid
+from napari_concord.slides.slide import Slide, middle, pyramid
 from napari_concord.slides.tiff_plane import Plane, Samples, TileCache
 
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_PROBE_PX = 2048
 _COLOUR_SPACES = {
     PHOTOMETRIC.MINISWHITE,
     PHOTOMETRIC.MINISBLACK,
@@ -78,10 +77,7 @@ class TiffSlide(Slide):
             return WHITE
         if bits < 16:
             return 2**bits - 1
-        level = self.levels[-1]
-        width, height = min(level.width, _PROBE_PX), min(level.height, _PROBE_PX)
-        left, top = (level.width - width) // 2, (level.height - height) // 2
-        return white_level(self._samples(left, top, width, height, -1))
+        return white_level(self._samples(*middle(self.levels[-1]), level=-1))
 
     def _read_inside(self, x: int, y: int, width: int, height: int, level: int) -> Rgb:
         samples = self._samples(x, y, width, height, level)
