@@ -157,3 +157,25 @@ snapshot = sa.Table(
     _required("reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), index=True),
     _required("points", sa.LargeBinary),
 )
+
+# A queued reading that its rater has been shown or sent. The row outlives a reading that is handed
+# over, so that work which arrives late still finds its place.
+handout = sa.Table(
+    "handout",
+    metadata,
+    sa.Column("reading", _UUID, primary_key=True),
+    sa.Column("patch_id", sa.ForeignKey("patch.id", ondelete="SET NULL"), index=True),
+    _required("rater_id", sa.Integer, index=True),  # as it then was; raters can be merged since
+    _required("round", sa.Integer),
+    _required("repeat", sa.Integer),
+    _required("packed", sa.Boolean, default=False),
+    sa.Column("model_id", sa.ForeignKey("rater.id", ondelete="SET NULL")),  # the pre-fill's
+    sa.Column("saved_head", _UUID),  # in an opened packet: the newest edit in a results file
+)
+
+# A reading whose edits end in several versions, until the lead picks one.
+conflict = sa.Table(
+    "conflict",
+    metadata,
+    sa.Column("reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), primary_key=True),
+)

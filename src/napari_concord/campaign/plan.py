@@ -1,0 +1,69 @@
+"""A campaign's rules, as the study's settings keep them."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+
+from napari_concord.model.errors import ConcordError
+from napari_concord.study.store import Settings
+
+MAX_CONTROL_RATE = 0.9
+MAX_REPEAT_RATE = 0.5
+
+
+class Scheme(StrEnum):
+    BLIND = "blind"  # training patches go to one rater, with controls hidden among them
+    EVERYONE = "everyone"  # everyone reads every patch
+    READERS = "readers"  # every patch goes to `Plan.readers` raters
+
+
+@dataclass(frozen=True)
+class Plan:
+    scheme: Scheme = Scheme.BLIND
+    control_rate: float = 0.1  # the chance that the next patch is a control
+    onboarding: int = 0  # how many controls open each queue
+    repeat_rate: float = 0.0  # the share of a rater's patches that come a second time
+    readers: int = 2
+    seed: int | None = None  # None draws afresh, so that nobody can work out the order
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.control_rate <= MAX_CONTROL_RATE:
+            raise ConcordError(f"The control rate is a share from 0 to {MAX_CONTROL_RATE}.")
+        if not 0 <= self.repeat_rate <= MAX_REPEAT_RATE:
+            raise ConcordError(f"The repeat rate is a share from 0 to {MAX_REPEAT_RATE}.")
+        if self.onboarding < 0:
+            raise ConcordError("The number of onboarding controls cannot be negative.")
+        if self.readers < 1:
+            raise ConcordError("Each patch needs at least one reader.")
+
+
+@dataclass(frozen=True)
+class Campaign:
+    uuid: str  # copies of a study share the study's, but not that of a campaign planned later
+    plan: Plan
+    team: tuple[int, ...]  # the ids of those who get queues
+    first_round: int = 1  # patches that were read before it are read again
+    margin_um: float | None = None  # the most that every patch can offer
+
+    def as_setting(self) -> dict[str, object]:
+        return asdict(self)
+
+
+def campaign_of(settings: Settings) -> Campaign | None:
+    """None before the first plan, and in an opened packet."""
+    stored = dict(settings.campaign)
+    if "plan" not in stored:
+        return None
+    plan = Plan(**{**stored["plan"], "scheme": Scheme(stored["plan"]["scheme"])})
+    return Campaign(**{**stored, "plan": plan, "team": tuple(stored["team"])})
+
+
+def required_campaign(settings: Settings) -> Campaign:
+    if campaign := campaign_of(settings):
+        return campaign
+    raise ConcordError("The study has no campaign yet. Plan one with 'concord campaign plan'.")
+
+
+def blind_margin_um(settings: Settings) -> float:
+    """The context to show annotators. A margin that only some patches have would mark them."""
+    most_um = settings.campaign.get("margin_um")
+    return settings.margin_um if most_um is None else min(settings.margin_um, most_um)
