@@ -136,6 +136,7 @@ class Workspace:
         return editor
 
     def _on_edited(self, change: Change) -> None:
+        self.problem.emit("")
         self.edited.emit(change)
 
     def _leave_editor(self) -> None:

@@ -1,6 +1,6 @@
 """The time that a rater spends at work on a reading."""
 
-import time
+from time import monotonic
 
 from napari_concord.model.entities import State
 from napari_concord.plugin.workspace import Workspace
@@ -19,7 +19,7 @@ class ActiveClock:
         workspace.edited.connect(self._on_edited)
 
     def tick(self) -> None:
-        now_s, editor = time.monotonic(), self._workspace.editor
+        now_s, editor = monotonic(), self._workspace.editor
         if editor and self._counting and now_s - self._last_s <= IDLE_S:
             editor.active_s += now_s - self._last_s
         self._last_s = now_s
@@ -29,7 +29,7 @@ class ActiveClock:
         editor = self._workspace.editor
         unfinished = editor is not None and editor.reading.state in (State.QUEUED, State.OPEN)
         self._counting = unfinished and not self._workspace.is_lead
-        self._last_s = time.monotonic()
+        self._last_s = monotonic()
 
     def _on_edited(self) -> None:
         self.tick()

@@ -92,7 +92,7 @@ class AnnotateDock(Dock):
         self.patches.setFixedHeight(170)
         self.patches.chosen.connect(desk.guarded(lambda at: self.walk.go(self.walk.readings()[at])))
         self.patch_section = section("My patches", self.patches)
-        self.patch_section.toggled.connect(desk.guarded(lambda _: self._show_place()))
+        self.patch_section.heading.toggled.connect(desk.guarded(lambda _: self._show_place()))
         self._guideline_section = section("Guideline", self.guideline, expanded=True)
         self.keys = KeyList(desk, self.mode, _MOUSE)
         self._work = _column(
@@ -161,7 +161,7 @@ class AnnotateDock(Dock):
             self.place.setText("All done. Thank you!" if total else "There are no patches for you.")
         for name in ("finish", "skip", "flag"):
             self.buttons[name].setEnabled(editor is not None)
-        if self.patch_section.isExpanded():
+        if self.patch_section.heading.isChecked():
             self.patches.set_frame(patch_list(self.walk.readings()))
             self.patches.select(number - 1 if number else None)
 
@@ -184,7 +184,10 @@ class AnnotateDock(Dock):
 
     def _finish(self) -> None:
         self._clock.tick()
-        self.walk.finish()
+        if self.workspace.editor and self.desk.canvas.tissue.slide is None:
+            self.workspace.hint.emit("A patch without its picture cannot be finished. Skip it.")
+        else:
+            self.walk.finish()
 
     def _flag(self) -> None:
         if self.workspace.editor:

@@ -24,9 +24,10 @@ class Banner(QLabel):
 
     def problem(self, text: str) -> None:
         """An empty text clears it."""
-        self._problem = text
-        self._timer.stop()
-        self._show_problem()
+        if text or self._problem:
+            self._problem = text
+            self._timer.stop()
+            self._show_problem()
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.MouseButtonPress:

@@ -1,9 +1,16 @@
 """What the docks have in common."""
 
 from napari import Viewer
-from qtpy.QtCore import QEvent, Qt, Signal
-from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
-from superqt import QCollapsible
+from qtpy.QtCore import QEvent, QSize, Qt, Signal
+from qtpy.QtWidgets import (
+    QDockWidget,
+    QFrame,
+    QScrollArea,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.widgets.text import caption, label
@@ -60,13 +67,27 @@ class Dock(QWidget):
             self.fronted.emit(self.in_front)
 
 
-def section(title: str, content: QWidget, *, expanded: bool = False) -> QCollapsible:
-    """A heading that folds its content away."""
-    folder = QCollapsible(caption(title))
-    folder.setDuration(0)
-    folder.layout().setContentsMargins(0, 0, 0, 0)
-    folder.content().layout().setContentsMargins(0, 2, 0, 2)
-    folder.addWidget(content)
-    if expanded:
-        folder.expand(animate=False)
-    return folder
+class _Section(QWidget):
+    def __init__(self, title: str, content: QWidget, expanded: bool) -> None:
+        super().__init__()
+        self.heading = QToolButton(text=caption(title), checkable=True, checked=expanded)
+        self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.heading.setIconSize(QSize(9, 9))
+        self.heading.setStyleSheet("border: none; background: transparent; font-weight: bold")
+        self.heading.toggled.connect(self._fold)
+        self._content = content
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 2, 0, 0)
+        layout.setSpacing(2)
+        layout.addWidget(self.heading)
+        layout.addWidget(content)
+        self._fold(expanded)
+
+    def _fold(self, expanded: bool) -> None:
+        self.heading.setArrowType(Qt.ArrowType.DownArrow if expanded else Qt.ArrowType.RightArrow)
+        self._content.setVisible(expanded)
+
+
+def section(title: str, content: QWidget, *, expanded: bool = False) -> _Section:
+    """Content that folds away. Its `heading` is a button, checked while the content shows."""
+    return _Section(title, content, expanded)

@@ -1,0 +1,123 @@
+"""Slides, very many points, and layers that are reused."""
+
+import gc
+
+import numpy as np
+import pytest
+from napari.layers import Points
+
+from napari_concord.model.points import new_points
+from napari_concord.plugin.canvas.density import density_map
+from napari_concord.plugin.canvas.layers import MOST_DRAWN
+from napari_concord.simulate.pyramid import write_repeated_pyramid
+from napari_concord.study import history
+from napari_concord.study.images import add_images
+from napari_concord.study.patches import NewPatch, add_patches
+from napari_concord.study.store import Study
+
+SIDE_PX = 20_000
+
+
+def add_slide(study, name):
+    pixels = np.random.default_rng(0).integers(0, 255, (256, 256, 3), dtype=np.uint8)
+    write_repeated_pyramid(study.root / name, (SIDE_PX, SIDE_PX), pixels, 0.5)
+    add_images(study, [study.root / name])
+    return study.patch(name)
+
+
+def drawn(desk):
+    return sum(len(layer.data) for layer in desk.viewer.layers if isinstance(layer, Points))
+
+
+def seen_um(desk):
+    """The outer corners of all the tissue that is shown, y first."""
+    pictures = [desk.canvas.tissue.image.layer, desk.canvas.tissue.surroundings.layer]
+    corners = np.vstack([each.extent.world for each in pictures if each and each.visible])
+    return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+
+def test_slides(study, desk, hand):
+    workspace, view = desk.workspace, desk.canvas.view
+    whole = add_slide(study, "whole.tif")
+    [patch] = add_patches(
+        study, [NewPatch(add_slide(study, "cut.tif").image, (5000, 7000, 256, 256))]
+    )
+    rater, everything = study.rater("rater_1"), [(0, 0), (SIDE_PX, SIDE_PX)]
+
+    workspace.open(Study(study.location), annotator=rater)
+    workspace.show(patch)
+    view.fit(everything)
+    hand.settle()
+    margin = [(-32, -32), (160, 160)]  # and counted from the patch, not from the slide
+    assert seen_um(desk) == pytest.approx(np.array(margin), abs=1)
+
+    workspace.open(Study(study.location))
+    workspace.show(patch)
+    view.fit(everything)
+    hand.settle()
+    assert seen_um(desk) == pytest.approx(np.array(everything) / 2, abs=20)
+    view.centre_on((12_000, 9000), width_um=100)
+    hand.settle()
+    around = desk.canvas.tissue.surroundings.layer
+    assert tuple(around.scale) == (0.5, 0.5)
+    pixel = desk.canvas.tissue.slide.read(12_000, 9000, 1, 1)[0, 0]
+    assert tuple(around.get_value((4500, 6000), world=True)) == tuple(pixel)
+
+    xy = np.random.default_rng(0).uniform(0, SIDE_PX - 1, (100_000, 2))
+    reading = study.reading(whole.id, rater.id)
+    history.store(study, [history.replacement(reading, new_points(xy, 1), "test")])
+    workspace.edit_as(rater)
+    workspace.show(whole)
+    hand.settle()
+    assert drawn(desk) == 0
+    assert desk.viewer.layers["density"].visible
+    view.centre_on((9000, 9000), width_um=300)
+    hand.settle()
+    in_view = ((xy >= view.box()[0]) & (xy <= view.box()[1])).all(axis=1).sum()
+    assert 0 < in_view <= drawn(desk) < MOST_DRAWN
+    assert not desk.viewer.layers["density"].visible
+    before = drawn(desk)
+    workspace.editor.add((9000, 9000), 2)
+    assert drawn(desk) == before + 1
+
+
+def test_switching_patches_reuses_layers_and_leaks_nothing(study, desk, hand):
+    workspace, canvas = desk.workspace, desk.canvas
+    workspace.open(study)
+    workspace.edit_as(study.rater("rater_1"))
+    patches, other = study.patches(), study.rater("rater_3")
+
+    def fill():
+        if workspace.patch.name != "c.png":
+            reading = study.reading(workspace.patch.id, other.id)
+            canvas.raters.show({other.id: history.points_of(study, reading)})
+            canvas.markers("overlay").show([(9, 9), (30, 30)], ["red", "#00ff00"], ["x", "disc"])
+
+    def objects_after(switches):
+        for step in range(switches):
+            workspace.show(patches[step % 3])
+        hand.settle()
+        gc.collect()
+        return len(gc.get_objects())
+
+    workspace.patch_shown.connect(fill)
+    before, layers = objects_after(6), list(desk.viewer.layers)
+    assert drawn(desk) == 0  # c.png has no readings, and nothing stays from b.png
+    assert objects_after(61) - before < 200  # a leak of four a switch would show
+    assert list(desk.viewer.layers) == layers
+    assert drawn(desk) == 6 + 6 + 2
+    assert {str(unit) for layer in layers for unit in layer.units} == {"micrometer"}
+
+    workspace.set_masked(True)
+    names = [layer.name for layer in desk.viewer.layers]
+    assert f"{workspace.rater_name(other.id)} · tumor" in names
+    assert not any("rater_" in name for name in names)
+
+
+def test_density_mixes_the_colours_of_classes():
+    points = new_points([(1, 1), (1, 1), (159, 79)], [1, 2, 2])
+    rgba = density_map(points, np.array([(0, 0), (160, 80)]), {1: "#ff0000", 2: "#0000ff"})
+    assert rgba.shape == (80, 160, 4)
+    assert tuple(rgba[1, 1, :3]) == (127, 0, 127)
+    assert rgba[1, 1, 3] > rgba[79, 159, 3] > 0
+    assert np.count_nonzero(rgba[..., 3]) == 2

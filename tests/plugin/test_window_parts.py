@@ -1,0 +1,93 @@
+"""Jobs, tables and the key file, which need no napari window."""
+
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from qtpy.QtCore import QObject, Qt
+
+from napari_concord.model.errors import ConcordError
+from napari_concord.plugin.canvas import keymap
+from napari_concord.plugin.canvas.modes import Action, Mode, Modes
+from napari_concord.plugin.jobs import Job
+from napari_concord.plugin.widgets.table import FrameTable
+
+
+@pytest.fixture
+def job(qapp):
+    owner = QObject()
+    job = Job(owner)
+    yield job
+    job.close()
+
+
+def test_a_restarted_job_drops_the_stale_result(job, qtbot):
+    begun, go_on, results = threading.Event(), threading.Event(), []
+
+    def slow(_progress):
+        begun.set()
+        go_on.wait(10)
+        return "stale"
+
+    job.start(slow, results.append)
+    begun.wait(10)
+    job.start(
+        lambda _: "fresh", lambda result: results.append((result, threading.current_thread()))
+    )
+    go_on.set()
+    qtbot.waitUntil(lambda: not job.running)
+    assert results == [("fresh", threading.main_thread())]
+
+
+def test_a_job_reports_progress_and_refusals(job, qtbot):
+    def refuse(progress):
+        progress(1, 4)
+        raise ConcordError("No such file.")
+
+    shares = []
+    job.progressed.connect(shares.append)
+    with qtbot.waitSignal(job.failed) as failure:
+        job.start(refuse, pytest.fail)
+    assert (shares, failure.args, job.running) == ([0.25], ["No such file."], False)
+
+
+def test_a_table_keeps_its_order_and_choice_through_new_values(qtbot):
+    table = FrameTable()
+    qtbot.addWidget(table)
+    frame = pd.DataFrame({"rater": ["<b>x</b>", "007", "NA"], "mF1": [0.5, np.nan, 0.9]}, [7, 8, 9])
+    table.set_frame(frame, reasons=pd.DataFrame({"mF1": {8: "<no> controls"}}))
+    table.horizontalHeader().setSortIndicator(1, Qt.SortOrder.DescendingOrder)
+    assert list(table.frame.index) == [9, 7, 8]
+    undefined = table.model().index(2, 1)
+    assert undefined.data() == "–"
+    assert "&lt;no&gt; controls" in undefined.data(Qt.ItemDataRole.ToolTipRole)
+    table.select(7)
+    table.set_frame(frame.assign(mF1=[0.95, np.nan, 0.9]))
+    assert [index.data() for index in table.selectedIndexes()] == ["<b>x</b>", "0.950"]
+    assert list(table.frame.index) == [7, 9, 8]
+
+
+def test_only_background_modes_are_heard_beneath_the_top_one():
+    def mode(name, **options):
+        return Mode(name, Action(name, name, (), print), **options)
+
+    modes, review = Modes(), mode("review", background=True)
+    annotate, adjudicate = mode("annotate"), mode("adjudicate")
+    for each in (annotate, adjudicate, review):
+        modes.set_active(each)
+    assert [action.name for action in modes.actions()] == ["adjudicate", "review"]
+    modes.set_active(adjudicate, False)
+    assert modes.top is annotate
+
+
+@pytest.mark.parametrize(
+    "text", ["", "[1]", '{"version": 1}', '{"version": 2, "keys": {"a": "B"}}']
+)
+def test_a_bad_or_newer_key_file_leaves_the_defaults(text, tmp_path, monkeypatch):
+    monkeypatch.setattr(keymap, "keys_file", lambda: tmp_path / "keys.json")
+    keymap.keys_file().write_text(text)
+    keys = keymap.Keymap()
+    with pytest.raises(ConcordError, match="default keys apply"):
+        keys.load()
+    assert keys.keys(Action("a", "a", ("Delete",), print)) == ("Del",)
