@@ -20,6 +20,10 @@ def train(
     location: StudyArg,
     output: Annotated[Path, typer.Option("-o", "--output", help="The .safetensors to write.")],
     recipe: Annotated[str, typer.Option("--recipe", help="default or paper.")] = "default",
+    group: Annotated[
+        str | None,
+        typer.Option("--group", help="Only this conformity group's patches, such as p25-100."),
+    ] = None,
     init: Annotated[
         str,
         typer.Option(
@@ -43,6 +47,7 @@ def train(
     from napari_concord.detector.study_data import training_data
     from napari_concord.detector.training import TrainingOptions, train
     from napari_concord.study import Study
+    from napari_concord.study.groups import group_readings
 
     chosen = named_recipe(recipe)
     options = TrainingOptions(
@@ -50,7 +55,7 @@ def train(
     )
     notify = notice if rank_and_count()[0] == 0 else lambda text: None
     with Study(location) as study, progress_bar("Training") as progress:
-        data = training_data(study, None, notify)
+        data = training_data(study, group_readings(study, group) if group else None, notify)
         info = train(data, output, options, progress, notify)
     if info is None:
         return

@@ -18,4 +18,4 @@ def classified(peaks: NDArray[np.float64], thresholds: Sequence[float]) -> Cells
     margins = peaks[:, 2:] / np.asarray(thresholds)
     kept = margins.max(axis=1) >= 1
     labels = margins[kept].argmax(axis=1)
-    return Cells(peaks[kept, :2], labels, peaks[kept, 2 + labels])
+    return Cells(peaks[kept, :2].round(2), labels, peaks[kept, 2 + labels].round(4))

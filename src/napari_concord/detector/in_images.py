@@ -97,9 +97,9 @@ def _annotations(
     tables = []
     for position, (image, finding) in enumerate(zip(images, findings, strict=True)):
         xy, labels, scores = finding.cells
-        table = pd.DataFrame(xy.round(2), columns=["x", "y"])
+        table = pd.DataFrame(xy, columns=["x", "y"])
         table["class"] = pd.Categorical.from_codes(labels, classes)
-        table["score"] = scores.round(3)
+        table["score"] = scores
         table = table if len(table) else table.reindex([0])
         mpp = image.mpp_x if image.mpp_x == image.mpp_y else np.nan
         tables.append(table.assign(image=position, mpp=mpp))

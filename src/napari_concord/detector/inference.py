@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -91,9 +92,13 @@ class Detector:
                     yield from zip(batch, predictor.peaks(images, floor), strict=True)
 
 
-def open_detector(path: Path | None = None, device: str = "auto") -> Detector:
-    """The model in a file, or else the shipped one."""
-    return Detector(load_model(path or SHIPPED_MODEL), device)
+def open_detector(path: Path | None = None, device: str = "auto", fast: bool = False) -> Detector:
+    """The model in a file, or else the shipped one. `fast` looks at each tile from one side only."""
+    model = load_model(path or SHIPPED_MODEL)
+    if fast and model.info.architecture.views > 1:
+        info = replace(model.info, architecture=replace(model.info.architecture, views=1))
+        model = Model(f"{model.name}-fast", info, model.network)
+    return Detector(model, device)
 
 
 def _size(tile: Tile) -> tuple[int, int]:

@@ -16,9 +16,9 @@ class Architecture:
     atrous_rates: tuple[int, ...] = (1, 2, 3)
     context_px: int = 144  # the reach of the decoder's pooling; 0 pools over the whole tile
     stride_px: int = 2  # the size of a pixel of the likelihood map: 2 or 4
-    smoothing_px: float = 1.5
+    smoothing_px: float = 1.0
     spacing_px: int = 6  # a peak is the highest value within this reach
-    views: int = 1  # how many flips of a tile are averaged, up to 8
+    views: int = 4  # how many flips of a tile are averaged, up to 8
     tile_px: int = 1024
     margin_px: int = 64  # context around the part of a tile that counts
 
@@ -38,7 +38,7 @@ class Recipe:
     cosine: bool = True
     averaging: float = 0.995  # the decay of the weights' moving average; 0 keeps the last weights
     balance: float = 0.5  # 0 leaves classes as frequent as they are, 1 evens them out
-    stain: float = 1.0  # the strength of the colour augmentation
+    stain: float = 1.3  # the strength of the colour augmentation
 
 
 PAPER = Recipe(
@@ -51,6 +51,7 @@ PAPER = Recipe(
         stride_px=4,
         smoothing_px=3.0,
         spacing_px=4,
+        views=1,
     ),
     mpp=None,
     loss="dice",

@@ -1,0 +1,1 @@
+"""Pre-filling a patch with a model's proposals."""

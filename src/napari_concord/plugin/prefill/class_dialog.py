@@ -1,0 +1,51 @@
+"""Asking which of the study's classes each of a model's classes stands for."""
+
+from collections.abc import Sequence
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QWidget
+
+from napari_concord.detector.class_mapping import Targets
+from napari_concord.model.entities import CellClass
+from napari_concord.plugin.widgets.text import label, ring
+
+
+class ClassDialog(QDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        model_classes: Sequence[str],
+        classes: Sequence[CellClass],
+        suggested: Targets,
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Pre-fill classes")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(340)
+        self._options: list[CellClass | None] = [None, *classes]
+        form = QFormLayout(self)
+        form.addRow(label("Which class of this study should each of the model's become?"))
+        self.choices = [QComboBox() for _ in model_classes]
+        for name, choice, target in zip(model_classes, self.choices, suggested, strict=True):
+            choice.addItem("(leave out)")
+            for each in classes:
+                choice.addItem(ring(each.colour), each.name)
+            choice.setCurrentIndex(self._options.index(target) if target in classes else 0)
+            choice.currentIndexChanged.connect(self._on_chosen)
+            caption = label(name)
+            caption.setMinimumWidth(110)
+            form.addRow(caption, choice)
+        standard = QDialogButtonBox.StandardButton
+        buttons = QDialogButtonBox(standard.Ok | standard.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        form.addRow(buttons)
+        self.ok = buttons.button(standard.Ok)
+        self._on_chosen()
+
+    @property
+    def targets(self) -> Targets:
+        return tuple(self._options[choice.currentIndex()] for choice in self.choices)
+
+    def _on_chosen(self, *_: object) -> None:
+        self.ok.setEnabled(any(self.targets))
