@@ -22,7 +22,7 @@ def refuse_rows(wrong: ArrayLike, column: pd.Series, source: object, problem: st
     rows = np.flatnonzero(wrong)
     if len(rows):
         value = column.iloc[rows[0]]
-        shown = f"{value:g}" if isinstance(value, float) else str(value)[:60]
+        shown = f"{value:g}" if isinstance(value, float) else repr(str(value)[:60])[1:-1]
         more = f" Rows like it: {len(rows):,}." if len(rows) > 1 else ""
         line = column.index[rows[0]]
         raise ConcordError(f"{source}, line {line}: {problem.replace('{}', shown)}{more}")

@@ -1,6 +1,7 @@
 """Tables as people save them: any usual separator, a title above the header, empty rows."""
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ HEADER_LINES = 50
 _HEAD_CHARACTERS = 2**18
 _CHUNK_CELLS = 2_000_000
 _SEPARATORS = ",;\t|"
+_UNCLOSED = "a quotation mark is not closed on its row. Close it, or remove it."
 _TOO_MANY = (
     "the row has more values than the header has names. "
     "Put quotes around any value that holds the separator, such as a decimal comma."
@@ -116,7 +118,8 @@ def read_delimited(path: Path, columns: Columns, progress: Progress = no_progres
     fast = () if separator == ";" else columns.numbers
     as_text = [position for name, position in positions.items() if name not in fast]
     # Where no value can hold the separator, whatever follows the wanted columns can be left unread.
-    cut = columns.ragged and separator == "\t"
+    has_rows = bool("".join(head.split("\n")[line:]).strip())
+    cut = columns.ragged and separator == "\t" and has_rows
     layout = _Layout(line, separator, max(positions.values()) + 1 if cut else len(header), cut)
     try:
         with opening(path, MAX_TABLE_BYTES):
@@ -144,40 +147,68 @@ def typed_table(
     return stacked(parts)
 
 
+class _Text(io.TextIOWrapper):
+    """Refuses NUL, at which pandas would silently cut a value short."""
+
+    def read(self, size: int | None = -1) -> str:
+        text = super().read(size)
+        if "\0" in text:
+            raise ConcordError(
+                f"{self.name} is damaged, or not a text table. Save it as 'CSV UTF-8'."
+            )
+        return text
+
+
 def _chunks(
     path: Path, layout: _Layout, as_text: list[int], progress: Progress
 ) -> Iterator[pd.DataFrame]:
     """The rows under the header. A spare last column catches rows that run over."""
-    header_line, separator, width, cut = layout
-    size, next_line = path.stat().st_size, header_line + 1
-    with path.open(encoding="utf-8-sig") as file:
-        for _ in range(header_line):
+    size, next_line = path.stat().st_size, layout.header_line + 1
+    width = layout.width + (not layout.cut)
+    with path.open("rb") as raw, _Text(raw, encoding="utf-8-sig") as file:
+        for _ in range(layout.header_line):
             file.readline()
         reader = pd.read_csv(
             file,
-            sep=separator,
+            sep=layout.separator,
             header=None,
-            names=range(width if cut else width + 1),
-            usecols=range(width) if cut else None,
-            dtype=dict.fromkeys([*as_text, width], "category"),
+            names=range(width),
+            usecols=range(width) if layout.cut else None,
+            # Asked for categories outright, pandas would read 007 as 7.
+            dtype=dict.fromkeys(as_text, object),
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
-            chunksize=_CHUNK_CELLS // (width + 1),
+            chunksize=_CHUNK_CELLS // width,
         )
         for chunk in reader:
             if not isinstance(chunk.index, pd.RangeIndex):
                 raise ConcordError(f"{path}, line {next_line}: {_TOO_MANY}")
             chunk.index = pd.RangeIndex(next_line, next_line + len(chunk))
             next_line += len(chunk)
-            if next_line - header_line - 1 > MAX_ROWS:
+            if next_line - layout.header_line - 1 > MAX_ROWS:
                 raise ConcordError(f"{path} has more than {MAX_ROWS:,} rows. Split it by image.")
-            if not cut:
-                refuse_rows(renamed(chunk[width], tidy).notna(), chunk[width], path, _TOO_MANY)
-            progress(min(file.buffer.tell(), size), size)
+            for position in as_text:
+                chunk[position] = pd.Categorical.from_codes(*pd.factorize(chunk[position]))
+            _check_splitting(chunk, path, layout, as_text)
+            progress(raw.tell(), size)
             yield chunk
+
+
+def _check_splitting(chunk: pd.DataFrame, path: Path, layout: _Layout, as_text: list[int]) -> None:
+    if not layout.cut and (spare := chunk[layout.width]).notna().any():
+        refuse_rows(renamed(spare, tidy).notna(), spare, path, _TOO_MANY)
+    # Two stray quotation marks make one value of all the rows between them.
+    for position in as_text:
+        column = chunk[position]
+        if swallowing := [
+            text
+            for text in column.cat.categories.tolist()
+            if "\n" in text and text.count(layout.separator) >= max(layout.width - 1, 2)
+        ]:
+            refuse_rows(column.isin(swallowing), column, path, _UNCLOSED)
 
 
 def _explained(error: Exception, path: Path, header_line: int) -> ConcordError:
@@ -185,5 +216,5 @@ def _explained(error: Exception, path: Path, header_line: int) -> ConcordError:
         return ConcordError(f"{path}, line {header_line + int(found[1])}: {_TOO_MANY}")
     if found := re.search(r"inside string starting at row (\d+)", str(error)):
         line = header_line + int(found[1]) + 1
-        return ConcordError(f"{path}, line {line}: a quotation mark is never closed. Close it.")
+        return ConcordError(f"{path}, line {line}: {_UNCLOSED}")
     return ConcordError(f"{path} cannot be read as a table: {str(error).strip()}")

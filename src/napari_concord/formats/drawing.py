@@ -43,7 +43,7 @@ def number(value: Any) -> float:
 
 def text(value: Any) -> str:
     """A name from JSON or XML; "" if there is none."""
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list) or "\0" in str(value):
         raise ValueError("a name is not text")
     return "" if value is None else tidy(str(value)).encode(errors="replace").decode()
 

@@ -39,7 +39,11 @@ def read_image_list(path: str | Path, mpp: float | None = None) -> pd.DataFrame:
         check_mpp(table["mpp"], path)
     if "set" in table:
         table["set"] = one_of(table["set"], tuple(PatchSet), path)
-    _check_rectangles(table, path)
+    if "x" in table or "y" in table:
+        _check_rectangles(table, path)
+    else:
+        # A width and height alone describe the whole image, which says so itself.
+        table = table.drop(columns=list(_RECTANGLE), errors="ignore")
     for name in table.columns.difference(_COLUMNS.numbers):
         table[name] = table[name].astype(object).where(table[name].notna(), "").astype(str)
     if "line" in table:
@@ -48,10 +52,6 @@ def read_image_list(path: str | Path, mpp: float | None = None) -> pd.DataFrame:
 
 
 def _check_rectangles(table: pd.DataFrame, path: Path) -> None:
-    if "x" not in table and "y" not in table:
-        # A width and height alone describe the whole image, which says so itself.
-        table.drop(columns=list(_RECTANGLE), errors="ignore", inplace=True)
-        return
     if missing := [name for name in _RECTANGLE if name not in table]:
         raise ConcordError(
             f"{path} has no column {listed(missing)}. A rectangle needs {listed(_RECTANGLE)}. "

@@ -1,5 +1,6 @@
 """One spelling for each rater and class."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -11,7 +12,7 @@ from napari_concord.model.errors import listed
 
 def name_key(name: str) -> str:
     """Equal for names that differ only in case or spacing."""
-    return " ".join(tidy(name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def spellings(names: Iterable[str]) -> list[list[str]]:
@@ -26,10 +27,8 @@ def folded(column: pd.Series, notices: list[str]) -> pd.Series:
     """Give names that differ only in case or spacing their commonest spelling."""
     if not spellings(column.cat.categories):
         return column
-    commonest = {}
-    for kept, *others in spellings(
-        column.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    ):
+    commonest, counts = {}, column.value_counts().to_dict()
+    for kept, *others in spellings(sorted(counts, key=lambda name: (-counts[name], name))):
         commonest.update(dict.fromkeys(others, kept))
         notices.append(f"The {column.name} {listed(others)} was read as '{kept}'.")
     return renamed(column, lambda name: commonest.get(name, name))

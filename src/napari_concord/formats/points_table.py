@@ -18,7 +18,7 @@ from napari_concord.model.annotations import (
     Annotations,
 )
 from napari_concord.model.entities import Kind
-from napari_concord.model.errors import listed
+from napari_concord.model.errors import ConcordError, listed
 from napari_concord.model.units import MAX_MPP, MIN_MPP
 
 COLUMNS = Columns(
@@ -37,6 +37,11 @@ def read(source: Source) -> Annotations:
 
 def checked(table: pd.DataFrame, source: Source) -> Annotations:
     """Check the rows of a typed table, and fill in what they leave out."""
+    if table.empty:
+        raise ConcordError(
+            f"{source.path} holds no points. For a reading that found nothing, "
+            "add a row with x, y and class blank."
+        )
     for what in ("rater", "image"):
         table[what] = _names(table, what, source)
     check_positions(table, source.path, blanks_allowed=True)

@@ -48,7 +48,7 @@ def check_table(table: pd.DataFrame, options: ReadOptions | None = None) -> Anno
     positions = points_table.COLUMNS.positions(list(map(str, table.columns)), source.path)
     rows = [table.reset_index(drop=True)]
     typed = typed_table(rows, positions, points_table.COLUMNS, NumberReader(source.path))
-    part = _require_points(points_table.checked(typed, source), source)
+    part = points_table.checked(typed, source)
     return joined([_labelled(part, source)], source.options, _notices([source]))
 
 
@@ -118,8 +118,6 @@ def _require_points(part: Annotations, source: Source) -> Annotations:
             f"{text}: {n:,}." for text, n in source.counts.items() if n and "Files" not in text
         ]
         advice = "Leave it out; or, if its rater finished and found nothing, give --allow-empty."
-        if "line" in part.points:
-            advice = "For a reading that found nothing, add a row with x, y and class blank."
         raise ConcordError(" ".join([f"{source.path} holds no points.", *found, advice]))
     return part
 

@@ -28,6 +28,7 @@ class Syntax(Enum):
     ZIP = auto()
 
 
+_SUFFIXES = {".json": Syntax.JSON, ".geojson": Syntax.JSON, ".xml": Syntax.XML}
 _OPENINGS = {
     Syntax.ZIP: re.compile(rb"PK\x03\x04"),
     Syntax.XML: re.compile(rb"(\xef\xbb\xbf)?\s*<[?!A-Za-z]"),
@@ -55,7 +56,11 @@ class Source:
     @cached_property
     def syntax(self) -> Syntax:
         fitting = (kind for kind, start in _OPENINGS.items() if start.match(self.first_bytes))
-        return next(fitting, Syntax.TABLE)
+        if syntax := next(fitting, None):
+            return syntax
+        # A document that starts wrongly is best explained by its own parser.
+        claimed = _SUFFIXES.get(self.path.suffix.lower())
+        return claimed if claimed and re.search(rb"[{<]", self.first_bytes) else Syntax.TABLE
 
     @cached_property
     def head(self) -> str:

@@ -29,7 +29,8 @@ def read(source: Source) -> Annotations:
         raise ConcordError(f"{source.path} holds a Shapes layer. Save a Points layer instead.")
     *depth, y, x = sorted({name for name in header if re.fullmatch(r"axis-\d", name)})
     label = next((name for name in _CLASS_FEATURES if name in header), "class")
-    columns = Columns((y, x), (label, "rater", "image", "score"), (y, x, "score"))
+    # The index is read only so that a row of totals is refused.
+    columns = Columns((y, x), ("index", label, "rater", "image", "score"), ("index", y, x, "score"))
     table = read_delimited(source.path, columns, source.progress)
     table = table.rename(columns={x: "x", y: "y", label: "class"})
     check_positions(table, source.path)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from napari_concord.formats.columns import renamed
+from napari_concord.formats.columns import refuse_rows, renamed
 from napari_concord.formats.delimited import Columns, read_delimited
 from napari_concord.formats.drawing import Drawing
 from napari_concord.formats.geometry import QUPATH
@@ -35,7 +35,7 @@ def read(source: Source) -> Annotations:
             "measurements, or use File > Export objects as GeoJSON."
         )
     label = "classification" if "classification" in header else "class"
-    optional = ("image", label, "object type", _PROBABILITY)
+    optional = ("image", label, "object type", "roi", _PROBABILITY)
     columns = Columns((x, y), optional, numbers=(x, y, _PROBABILITY), ragged=True)
     table = read_delimited(source.path, columns, source.progress)
     table = table.rename(columns={x: "x", y: "y", label: "class", _PROBABILITY: "score"})
@@ -44,6 +44,9 @@ def read(source: Source) -> Annotations:
         source.counts["Rows of annotations and tiles were skipped"] += int((~cells).sum())
         table = table[cells]
     check_positions(table, source.path)
+    if "roi" in table and table["roi"].notna().any():
+        problem = "the row has no ROI, so it is not a cell. Remove it."
+        refuse_rows(table["roi"].isna(), table["roi"], source.path, problem)
     drawing = Drawing(source, replace(QUPATH, unit_um=_UNITS_UM[unit]))
     drawing.add_table(table)
     return drawing.annotations()

@@ -3,31 +3,31 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from napari_concord.formats import points_table
 from napari_concord.formats.delimited import Columns, read_delimited
 from napari_concord.formats.drawing import DEPTH_DROPPED, Drawing
 from napari_concord.formats.geometry import QUPATH
 from napari_concord.formats.pages import Page
-from napari_concord.formats.points_table import check_positions
 from napari_concord.formats.source import Source
 from napari_concord.formats.spreadsheet import neutralised
 from napari_concord.model.annotations import UNCLASSIFIED, Annotations
 from napari_concord.model.errors import ConcordError
 
 _COLUMNS = Columns(required=("x", "y"), optional=("z", "t", "class"), numbers=("x", "y", "z", "t"))
-_HEADER = {"x", "y", "c", "z", "t", "class", "name", "color", ""}
 
 
 def recognises(source: Source) -> bool:
     """A header of just x, y and class is a points table's, unless it ends with QuPath's tab."""
     header = source.header_with("x", "y")
-    if not header or not _HEADER.issuperset(header):
+    if not header or set(header).intersection(points_table.COLUMNS.optional):
         return False
-    return "color" in header or ("\t" in source.head and header != ["x", "y", "class"])
+    by_qupath = "\t" in source.head and (header[-1] == "" or header == ["x", "y"])
+    return by_qupath or "color" in header
 
 
 def read(source: Source) -> Annotations:
     table = read_delimited(source.path, _COLUMNS, source.progress)
-    check_positions(table, source.path)
+    points_table.check_positions(table, source.path)
     source.counts[DEPTH_DROPPED] += int((table.filter(["z", "t"]) > 0).any(axis=1).sum())
     drawing = Drawing(source, QUPATH)
     drawing.add_table(table)
