@@ -1,0 +1,1 @@
+"""The Review dock: live scores, and the cells behind them."""

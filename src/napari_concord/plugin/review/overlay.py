@@ -1,0 +1,212 @@
+"""Spots on the canvas, with the legend that filters them and the buttons that step through them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from napari.utils.colormaps.standardize_color import transform_color
+from qtpy.QtCore import QPointF, QRectF, QSize, Qt, QTimer
+from qtpy.QtGui import QColor, QCursor, QIcon, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
+from qtpy.QtWidgets import QComboBox, QPushButton, QSizePolicy, QToolTip, QVBoxLayout, QWidget
+
+from napari_concord.agreement.crowd import Ints, Mask
+from napari_concord.plugin import host
+from napari_concord.plugin.canvas.modes import XY
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.spots import PAIR_STYLES, Spots, Style
+from napari_concord.plugin.widgets.text import button, label, row, tooltip
+
+_CLOSE_UP_UM = 90.0
+_FOCUS = Style("", "#ffff00", "disc", 4.0, "")
+_HOVER_MS = 150
+_HOVER_PX = 10  # on screen, however small the markers are
+_CORNERS = {
+    "diamond": [(16, 2), (30, 16), (16, 30), (2, 16)],
+    "square": [(5, 5), (27, 5), (27, 27), (5, 27)],
+    "triangle_up": [(16, 4), (29, 27), (3, 27)],
+}
+
+
+class Overlay(QWidget):
+    """Draws nothing until it is given spots."""
+
+    def __init__(self, desk: Desk, name: str) -> None:
+        super().__init__()
+        self.spots: Spots | None = None
+        self.focus: int | None = None  # the spot that was stepped to
+        self._desk = desk
+        self._markers = desk.canvas.markers(name)
+        self._lines = desk.canvas.lines(f"{name} partners")
+        self.legend = [self._legend_button(style) for style in PAIR_STYLES]
+        self.only_class = QComboBox(toolTip=tooltip("Show only the cells of one class."))
+        self.only_class.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.only_class.activated.connect(lambda _: self._draw())
+        self.back = button("◀", lambda: self.step(-1), "The previous disagreement")
+        self.forward = button("▶", lambda: self.step(1), "The next disagreement")
+        self.place, self.detail = label(), label()
+        self.place.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.place.setWordWrap(False)
+        self.detail.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.detail.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        steps = row(self.only_class, self.back, self.place, self.forward)
+        for position, stretch in enumerate((3, 1, 4, 1)):
+            steps.layout().setStretch(position, stretch)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        for widget in (row(*self.legend), steps, self.detail):
+            layout.addWidget(widget)
+        self._resting = QTimer(self, singleShot=True, interval=_HOVER_MS)
+        self._resting.timeout.connect(self._tell_hovered)
+        desk.mouse.hovered.connect(self._on_hovered)
+        self.set_classes([])
+        self.show_spots(None)
+
+    def set_classes(self, names: Sequence[str]) -> None:
+        """The classes that the spots' labels count in."""
+        box = self.only_class
+        if ["All classes", *names] != [box.itemText(item) for item in range(box.count())]:
+            box.clear()
+            box.addItems(["All classes", *names])
+
+    def show_spots(self, spots: Spots | None, why_not: str = "", *, same: bool = False) -> None:
+        """With `same`, these are the last spots after an edit, and stepping carries on."""
+        before = self.spots.xy[self.focus] if self.spots and self.focus is not None else None
+        self.spots, self.focus = spots, None
+        if spots and same and before is not None:
+            self.focus = self._nearest(before, np.ones(len(spots.xy), bool), _CLOSE_UP_UM)
+        self._draw()
+        if spots is None:
+            self.detail.setText(why_not)
+
+    def step(self, by: int) -> None:
+        """Centre the next or the previous disagreement that the legend lets through."""
+        route = self._route()
+        if self.spots is None or not len(route):
+            return
+        rank = np.argsort(self.spots.order)
+        here = -1 if self.focus is None else rank[self.focus]
+        ahead = np.searchsorted(rank[route], here, "right" if by > 0 else "left")
+        # The user's own zoom is kept from the second step on.
+        view = self._desk.canvas.view
+        width_um = np.ptp(view.box(), axis=0).min() * view.frame.um_per_px
+        zoom_in = self.focus is None and width_um > _CLOSE_UP_UM
+        self.focus = int(route[(ahead - (by < 0)) % len(route)])
+        view.centre_on(self.spots.xy[self.focus], _CLOSE_UP_UM if zoom_in else None)
+        self._draw()
+
+    def pick(self, xy: XY) -> None:
+        """Describe the cell at a position, and step on from there."""
+        self.focus = self._pointed_at(xy)
+        self._draw()
+
+    def shown(self) -> Mask:
+        """Which spots the legend lets through."""
+        assert self.spots
+        return self._of_class() & np.array([b.isChecked() for b in self.legend])[self.spots.style]
+
+    def _legend_button(self, style: Style) -> QPushButton:
+        widget = QPushButton(_icon(style), "", checkable=True, checked=True)
+        widget.setIconSize(QSize(14, 14))
+        widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        widget.setStyleSheet(
+            "QPushButton { padding: 3px 1px }"
+            "QPushButton:!checked { background: transparent; text-decoration: line-through }"
+        )
+        widget.toggled.connect(lambda _: self._draw())
+        return widget
+
+    def _of_class(self) -> Mask:
+        assert self.spots
+        wanted = self.only_class.currentIndex() - 1
+        return (self.spots.classes == wanted).any(axis=1) | (wanted < 0)
+
+    def _route(self) -> Ints:
+        if self.spots is None:
+            return np.empty(0, np.int64)
+        order = self.spots.order
+        return order[(self.shown() & (self.spots.style > 0))[order]]
+
+    def _draw(self) -> None:
+        self._describe()
+        spots = self.spots
+        if spots is None:
+            self._markers.clear()
+            self._lines.clear()
+            return
+        rows, styles = np.flatnonzero(self.shown()), [*spots.styles, _FOCUS]
+        colours = transform_color([each.colour for each in styles])
+        joined = rows[~np.isnan(spots.partner_xy[rows, 0])]
+        self._lines.show(spots.xy[joined], spots.partner_xy[joined], colours[spots.style[joined]])
+        style = spots.style[rows]
+        if self.focus is not None:
+            rows, style = np.append(rows, self.focus), np.append(style, len(spots.styles))
+        symbols = np.array([each.symbol for each in styles])
+        sizes = np.array([each.size for each in styles])
+        self._markers.show(spots.xy[rows], colours[style], symbols[style], sizes[style])
+
+    def _describe(self) -> None:
+        spots, route = self.spots, self._route()
+        styles = spots.styles if spots else PAIR_STYLES
+        counts = (
+            np.bincount(spots.style[self._of_class()], minlength=len(styles)) if spots else None
+        )
+        for position, (widget, style) in enumerate(zip(self.legend, styles, strict=True)):
+            widget.setText(
+                style.label if counts is None else f"{style.label}: {counts[position]:,}"
+            )
+            widget.setToolTip(tooltip(f"{style.meaning} Click to hide or show."))
+        for widget in (self.back, self.forward):
+            widget.setEnabled(len(route) > 0)
+        at = np.flatnonzero(route == self.focus)
+        number = f"{at[0] + 1:,} of {len(route):,}" if len(at) else f"{len(route):,} to look at"
+        self.place.setText(number if spots else "")
+        text = spots.describe(self.focus) if spots and self.focus is not None else ""
+        self.detail.setText(text.replace("\n", " · "))
+        self.detail.setToolTip(tooltip(text))
+
+    def _nearest(self, xy: XY, among: Mask, within_um: float) -> int | None:
+        assert self.spots
+        distance = np.where(among, np.hypot(*(self.spots.xy - xy).T), np.inf)
+        near = distance.min(initial=np.inf) * self._desk.canvas.view.frame.um_per_px <= within_um
+        return int(distance.argmin()) if near else None
+
+    def _pointed_at(self, xy: XY | None) -> int | None:
+        if self.spots is None or xy is None:
+            return None
+        canvas = self._desk.canvas
+        least_um = _HOVER_PX / canvas.view.zoom * canvas.view.frame.um_per_px
+        return self._nearest(xy, self.shown(), max(canvas.marker_um, least_um))
+
+    def _on_hovered(self) -> None:
+        if self.spots:
+            self._resting.start()
+
+    def _tell_hovered(self) -> None:
+        top = self._desk.modes.top
+        if self._desk.closed or (top and not top.background):
+            return  # it would cover the cell that is about to be marked
+        spot = self._pointed_at(self._desk.mouse.xy)
+        if self.spots and spot is not None:
+            canvas = host.canvas_widget(self._desk.viewer)
+            QToolTip.showText(QCursor.pos(), tooltip(self.spots.describe(spot)), canvas)
+        elif self._desk.mouse.xy is not None:
+            QToolTip.hideText()
+
+
+def _icon(style: Style) -> QIcon:
+    """The marker on a scrap of eosin, so that it looks the same in either theme."""
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(QColor("#f3dcea"))
+    outline = QPainterPath()
+    if style.symbol in _CORNERS:
+        outline.addPolygon(QPolygonF([QPointF(*corner) for corner in _CORNERS[style.symbol]]))
+        outline.closeSubpath()
+    else:
+        outline.addEllipse(QRectF(5, 5, 22, 22))
+    painter = QPainter(pixmap)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.strokePath(outline, QPen(QColor(style.colour), 5))
+    painter.end()
+    return QIcon(pixmap)

@@ -1,0 +1,214 @@
+"""Raters, patches, their histograms and the overlay: what Review and Compare layers share."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
+
+from napari_concord.agreement.scores import Scores
+from napari_concord.model.entities import Kind
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.histogram import Histogram
+from napari_concord.plugin.review.overlay import Overlay
+from napari_concord.plugin.review.spots import Marks, PatchMarks, Spots, crowd_spots, pair_spots
+from napari_concord.plugin.review.tables import patch_table, rater_f1, rater_table
+from napari_concord.plugin.widgets.table import FrameTable
+from napari_concord.plugin.widgets.text import label, row, tooltip
+
+# The most points that are worked through without a worker, in about 10 ms.
+_MATCHED_AT_ONCE, _GROUPED_AT_ONCE = 30_000, 3_000
+_FEWEST_ROWS = 3
+
+
+class ScoresPanel(QWidget):
+    """It asks for a patch with `patch_wanted`, and is told the shown one with `set_patch`."""
+
+    patch_wanted = Signal(object)  # a row of the index's patches
+    rater_changed = Signal()
+
+    def __init__(self, desk: Desk, overlay_name: str) -> None:
+        super().__init__()
+        self.scores: Scores | None = None
+        self.rater: str | None = None  # the true name
+        self.patch_row: int | None = None
+        self._marks: Sequence[Marks] = []
+        self._intervals: pd.DataFrame | None = None
+        self._name_of = desk.workspace.rater_name
+        self._drawing = False
+        self._drawn: object = None  # what the overlay is of
+        self._behind = False  # the tables were hidden when the scores last changed
+        self._job = desk.job()
+        self.raters, self.patches = self._table(), self._table()
+        self.raters.chosen.connect(self.choose_rater)
+        self.patches.chosen.connect(self.patch_wanted)
+        self.mf1_histogram, self.kappa_histogram = Histogram("mF1"), Histogram("κ")
+        self.histograms = row(self.mf1_histogram, self.kappa_histogram)
+        self.title = label(bold=True)
+        self.title.setWordWrap(False)
+        self.crowd = QCheckBox("Crowd", toolTip=tooltip("Show how many people marked each cell."))
+        self.crowd.toggled.connect(lambda _: self._draw())
+        self.switches = row(self.title, self.crowd)
+        self.switches.layout().setStretch(0, 1)
+        self.overlay = Overlay(desk, overlay_name)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 2, 0, 0)
+        layout.setSpacing(3)
+        layout.addWidget(self.raters, 1)
+        layout.addWidget(self.histograms)
+        layout.addWidget(self.patches, 1)
+        layout.addWidget(self.switches)
+        layout.addWidget(self.overlay)
+
+    def show_scores(
+        self,
+        scores: Scores | None,
+        marks: Sequence[Marks] = (),
+        intervals: pd.DataFrame | None = None,
+        *,
+        redraw: bool = True,
+    ) -> None:
+        """`marks` holds the points of each of the index's readings."""
+        self.scores, self._marks, self._intervals = scores, marks, intervals
+        if scores and self.rater not in scores.rater_names:
+            self.rater = _lowest(scores)
+            self.rater_changed.emit()
+        self._fill_tables()
+        if redraw:
+            self._draw()
+
+    def set_patch(self, patch_row: int | None) -> None:
+        self.patch_row = patch_row
+        self.patches.select(patch_row)
+        self._mark_histograms()
+        self._draw()
+
+    def set_drawing(self, drawing: bool) -> None:
+        """Whether the overlay is on the canvas."""
+        if drawing != self._drawing:
+            self._drawing = drawing
+            self._draw()
+
+    def choose_rater(self, rater: str, *, stay: bool = False) -> None:
+        """Show a rater on this patch or, unless told to `stay`, their worst if they lack it."""
+        self.rater = rater
+        self.crowd.setChecked(False)
+        self._fill_tables()
+        self.raters.select(rater)
+        self.rater_changed.emit()
+        patch = self._patch()
+        if self.scores and not stay and (patch is None or patch.place_of(rater) is None):
+            own = rater_f1(self.scores, rater)
+            if not np.isnan(own).all():
+                self.patch_wanted.emit(int(np.nanargmin(own)))
+        self._draw()
+
+    def step_rater(self, by: int) -> None:
+        if (rater := _neighbour(self.raters, by)) is not None:
+            self.choose_rater(rater)
+
+    def step_patch(self, by: int) -> None:
+        if (patch_row := _neighbour(self.patches, by)) is not None:
+            self.patch_wanted.emit(patch_row)
+
+    def showEvent(self, event: object) -> None:
+        if self._behind:
+            self._fill_tables()
+
+    def _table(self) -> FrameTable:
+        table = FrameTable()
+        table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        table.setMinimumHeight((_FEWEST_ROWS + 2) * table.verticalHeader().defaultSectionSize())
+        return table
+
+    def _fill_tables(self) -> None:
+        scores = self.scores
+        self._behind = not self.isVisible()
+        if scores is None:
+            self.raters.set_frame(pd.DataFrame())
+            self.patches.set_frame(pd.DataFrame())
+        elif not self._behind:
+            self.raters.set_frame(*rater_table(scores, self._name_of, self._intervals))
+            self.patches.set_frame(*patch_table(scores, self.rater))
+            if self.raters.current != self.rater:
+                self.raters.select(self.rater)
+            self.overlay.set_classes(scores.index.classes["name"].tolist())
+        self._mark_histograms()
+
+    def _mark_histograms(self) -> None:
+        if self.scores is None or self._behind:
+            self.mf1_histogram.set_values([])
+            self.kappa_histogram.set_values([])
+            return
+        raters, kappa = self.scores.raters, self.scores.patches["kappa"]
+        mf1 = dict(zip(self.scores.rater_names, raters["mf1"].tolist(), strict=True))
+        people = raters["mf1"].to_numpy()[raters["kind"].to_numpy() == Kind.PERSON]
+        self.mf1_histogram.set_values(people, mf1.get(self.rater or "", np.nan))
+        self.kappa_histogram.set_values(kappa.to_numpy(), kappa.get(self.patch_row, np.nan))
+
+    def _patch(self) -> PatchMarks | None:
+        if self.scores is None or self.patch_row not in self.scores.selection.patches:
+            return None
+        return PatchMarks(self.scores, self._marks, self.patch_row)
+
+    def _draw(self) -> None:
+        self._job.cancel()
+        patch, crowd = self._patch() if self._drawing else None, self.crowd.isChecked()
+        subject = self.patch_row, crowd or self.rater
+        same, self._drawn = subject == self._drawn, subject
+        self.title.setText(self._title())
+        if patch is None:
+            self.overlay.show_spots(None, self._why_no_patch())
+            return
+        chosen, place = patch.chosen, patch.place_of(self.rater)
+        work: Callable[[], Spots]
+        if crowd:
+            work = partial(crowd_spots, patch, self._name_of)
+        elif place is not None:
+            work = partial(pair_spots, patch, place, self._name_of)
+        else:
+            who = self._name_of(self.rater) if self.rater else "A second rater"
+            self.overlay.show_spots(None, f"{who} has not finished this patch.")
+            return
+        if place is None or crowd or chosen.anchor < 0:
+            quick = patch.size([*chosen.others, max(chosen.anchor, 0)]) <= _GROUPED_AT_ONCE
+        else:
+            quick = patch.size([chosen.anchor, chosen.others[place]]) <= _MATCHED_AT_ONCE
+        if quick:
+            self.overlay.show_spots(work(), same=same)
+            return
+        if not same:
+            self.overlay.show_spots(None, "Comparing…")
+        self._job.start(lambda _: work(), partial(self.overlay.show_spots, same=same))
+
+    def _title(self) -> str:
+        if self.scores is None or self.scores.anchor is None or self.rater is None:
+            return ""
+        if self.crowd.isChecked():
+            return "Everyone's votes"
+        return f"{self._name_of(self.rater)} against {self._name_of(self.scores.anchor)}"
+
+    def _why_no_patch(self) -> str:
+        if not self._drawing or self.scores is None:
+            return ""
+        if self.patch_row is None:
+            return "This patch is not a control, so it is not scored."
+        if self.scores.selection.by_consensus:
+            return "Fewer than two people have finished this patch."
+        return "The anchor has not finished this patch."
+
+
+def _lowest(scores: Scores) -> str | None:
+    mf1 = scores.raters["mf1"].to_numpy(float)
+    return scores.rater_names[np.argsort(mf1, kind="stable")[0]] if len(mf1) else None
+
+
+def _neighbour(table: FrameTable, by: int) -> object | None:
+    """The key of the row after or before the marked one, in the order shown."""
+    keys = table.frame.index.tolist()
+    if table.current not in keys:
+        return keys[0] if keys else None
+    return keys[(keys.index(table.current) + by) % len(keys)]

@@ -1,0 +1,178 @@
+"""The Scores tab: the shared panel, following a study's scoreboard and shown patch."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QCheckBox
+
+from napari_concord.model.entities import Patch, State
+from napari_concord.model.points import Points
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.canvas.modes import XY, Action, Mode
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.live import LiveScores
+from napari_concord.plugin.review.overview import Overview
+from napari_concord.plugin.review.scores import ScoresPanel
+from napari_concord.plugin.widgets.text import tooltip
+from napari_concord.study import Study
+from napari_concord.study.history import points_of
+
+_MOST_RATERS_SHOWN = 2
+
+
+class StudyScores(ScoresPanel):
+    def __init__(self, desk: Desk, live: LiveScores) -> None:
+        super().__init__(desk, "agreement")
+        self._desk, self._workspace, self._live = desk, desk.workspace, live
+        self._active = False
+        self._points_job = desk.job()
+        self._points_of: object = None  # whose points are on the canvas
+        self.overview = Overview(desk)
+        self.points = self._switch("Points", "Show both raters' own points, coloured by class.")
+        self.slide = self._switch("Slide", "Show the slide's patches, coloured by agreement.")
+        self.points.toggled.connect(lambda _: self._show_points())
+        self.slide.toggled.connect(desk.guarded(self._on_slide_toggled))
+        self.mode = Mode("Review", *self._actions(), background=True)
+        self.mode.on_click = self._on_click
+        self.patch_wanted.connect(desk.guarded(self._go_to))
+        self.rater_changed.connect(self._show_points)
+        desk.mouse.hovered.connect(self._on_hovered)
+        live.changed.connect(self._on_scores_changed)
+        live.refined.connect(self._on_refined)
+        self._workspace.patch_shown.connect(self._on_patch_shown)
+        self._workspace.editor_changed.connect(self._on_editor_changed)
+        self._on_scores_changed()
+
+    def set_active(self, active: bool) -> None:
+        """Take the canvas and the keys, or leave them to others."""
+        if active != self._active:
+            self._active = active
+            self._desk.modes.set_active(self.mode, active)
+            self.slide.setChecked(False)
+            self.set_drawing(active)
+            self._show_points()
+
+    def _switch(self, text: str, tip: str) -> QCheckBox:
+        box = QCheckBox(text, toolTip=tooltip(tip))
+        self.switches.layout().addWidget(box)
+        return box
+
+    def _actions(self) -> list[Action]:
+        step, patch, rater = self.overlay.step, self.step_patch, self.step_rater
+        return [
+            Action("review.next", "Next disagreement", ("N", "Right"), partial(step, 1), True),
+            Action("review.back", "Previous disagreement", ("B", "Left"), partial(step, -1), True),
+            Action("review.next_patch", "Next patch", ("P",), partial(patch, 1)),
+            Action("review.back_patch", "Previous patch", ("Shift+P",), partial(patch, -1)),
+            Action("review.next_rater", "Next rater", ("R",), partial(rater, 1)),
+            Action("review.back_rater", "Previous rater", ("Shift+R",), partial(rater, -1)),
+            Action("review.crowd", "Crowd view, on or off", ("V",), self.crowd.click),
+            Action("review.slide", "Overview of the slide, on or off", ("O",), self.slide.click),
+        ]
+
+    def _on_scores_changed(self) -> None:
+        board, workspace = self._live.board, self._workspace
+        if board is None:
+            self.show_scores(None)
+            return
+        self.patch_row = board.patch_row(workspace.patch.id) if workspace.patch else None
+        self.show_scores(board.scores, board.marks, self._live.intervals)
+        if workspace.patch is None and workspace.editing is None:
+            with workspace.reporting():
+                self._show_first_patch()
+        elif self.patches.current != self.patch_row:
+            self.patches.select(self.patch_row)
+        self._show_points()
+        if self.slide.isChecked():
+            self._show_overview()
+
+    def _on_refined(self) -> None:
+        if board := self._live.board:
+            self.show_scores(board.scores, board.marks, self._live.intervals, redraw=False)
+
+    def _show_first_patch(self) -> None:
+        """The worst patch that the lowest rater read, or else any."""
+        assert self._live.board
+        if self.rater:
+            self.choose_rater(self.rater)
+        if self._workspace.patch is None and len(self._live.board.index.patches):
+            self._go_to(next(iter(self._live.board.selection.patches), 0))
+
+    def _go_to(self, patch_row: int) -> None:
+        study, board = self._workspace.study, self._live.board
+        if study and board:
+            self._workspace.show(study.patch(int(board.index.patches["id"].iloc[patch_row])))
+
+    def _on_patch_shown(self) -> None:
+        board, patch = self._live.board, self._workspace.patch
+        self._points_of = self._drawn = None
+        self.slide.setChecked(False)
+        self.slide.setVisible(patch is not None and not patch.is_whole)
+        self.set_patch(board.patch_row(patch.id) if board and patch else None)
+        self._show_points()
+
+    def _on_editor_changed(self) -> None:
+        """Whoever is being edited is the rater to watch."""
+        editing = self._workspace.editing
+        if editing and self.scores and editing.name not in (self.rater, self.scores.anchor):
+            self.choose_rater(editing.name, stay=True)
+
+    def _show_points(self) -> None:
+        """Without a comparison to draw, a patch would look unread, so its points are shown."""
+        workspace, patch = self._workspace, self._workspace.patch
+        marks = self._patch()
+        compared = marks and (self.crowd.isChecked() or marks.place_of(self.rater) is not None)
+        wanted = self.points.isChecked() or not (compared or workspace.editing)
+        if not (workspace.study and patch and self.scores and self._active and wanted):
+            self._points_job.cancel()
+            if self._points_of is not None:
+                self._points_of = None
+                self._desk.canvas.raters.show({})
+            return
+        chosen = self.scores.selection
+        ids = {each.name: each.id for each in workspace.raters.values()}
+        first = [ids[name] for name in (self.rater, chosen.anchor) if name in ids]
+        subject = patch.id, first, chosen.round, self._live.pulse
+        if subject != self._points_of:
+            self._points_of = subject
+            work = partial(_some_points, workspace.study, patch, first, chosen.round)
+            self._points_job.start(work, self._desk.canvas.raters.show)
+
+    def _on_slide_toggled(self, shown: bool) -> None:
+        self.set_drawing(self._active and not shown)
+        if shown and self._workspace.patch:
+            self._show_overview()
+            self.overview.fit()
+        elif self.overview.patches:
+            self.overview.clear()
+            self._desk.canvas.fit_patch()
+
+    def _show_overview(self) -> None:
+        f1 = self.scores.patches["f1"] if self.scores else None
+        ids = self.scores.index.patches["id"].iloc[f1.index] if self.scores else []
+        self.overview.show({} if f1 is None else dict(zip(ids, f1, strict=True)))
+        self.title.setText("Click a patch to go there")
+        self.overlay.detail.setText(self.overview.legend)
+
+    def _on_click(self, xy: XY) -> None:
+        if not self.slide.isChecked():
+            self.overlay.pick(xy)
+        elif patch := self.overview.at(xy):
+            self._workspace.show(patch)
+
+    def _on_hovered(self, xy: XY | None) -> None:
+        if self.slide.isChecked():
+            patch = self.overview.at(xy)
+            self.overlay.detail.setText(
+                self.overview.describe(patch) if patch else self.overview.legend
+            )
+
+
+def _some_points(
+    study: Study, patch: Patch, first: list[int], round: int, _progress: Progress
+) -> dict[int, Points]:
+    """The points of a few who finished a patch: the raters in `first`, or failing them others."""
+    readings = study.readings(patch_id=patch.id, state=State.FINISHED, repeat=0)
+    readings.sort(key=lambda each: (each.round <= round, each.round))
+    latest = {reading.rater_id: reading for reading in readings}
+    raters = [each for each in first if each in latest] or list(latest)[:_MOST_RATERS_SHOWN]
+    return {rater: points_of(study, latest[rater]) for rater in raters}
