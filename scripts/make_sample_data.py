@@ -1,9 +1,10 @@
 """Generate sample_data/: simulated tissue, six simulated raters, and a study of both.
 
 Run `python scripts/make_sample_data.py`, then install the package again. The pictures and tables
-come out the same each time; the study differs only in its ids and times.
+come out the same each time. After a change to the study format, `--study-only` is enough.
 """
 
+import argparse
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -124,13 +125,20 @@ def build_study(folder: Path) -> None:
         study.configure(anchor_id=study.rater(ANCHOR).id)
 
 
-def main() -> None:
-    (FOLDER / "images").mkdir(parents=True, exist_ok=True)
-    scenes = draw_pictures(FOLDER) + draw_slide(FOLDER)
+def write_sources(folder: Path) -> None:
+    (folder / "images").mkdir(parents=True, exist_ok=True)
+    scenes = draw_pictures(folder) + draw_slide(folder)
     rng = np.random.default_rng(SEED)
     points = pd.concat(read_by_raters(scene, rng) for scene in scenes)
     for name, table in {"images.csv": image_list(scenes), "points.csv": points}.items():
-        table.to_csv(FOLDER / name, index=False, lineterminator="\n")
+        table.to_csv(folder / name, index=False, lineterminator="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--study-only", action="store_true", help="keep the pictures and tables")
+    if not parser.parse_args().study_only:
+        write_sources(FOLDER)
     build_study(FOLDER)
 
 

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from napari_concord.model.errors import ConcordError
@@ -41,8 +42,10 @@ def test_the_anchor_marks_nuclei_on_every_picture(sample):
             patch = study.patch(reading.patch_id)
             with open_slide(study.image_path(patch.image)) as slide:
                 red = slide.read(patch.x, patch.y, patch.width, patch.height)[..., 0]
-            marked = at(red, xy_of(Editor(study, reading).points) - (patch.x, patch.y))
-            assert marked.mean() < 0.65 * red.mean()
+            xy = xy_of(Editor(study, reading).points) - (patch.x, patch.y)
+            shifts = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]) * 2 / patch.image.mpp_x
+            beside = [at(red, (xy + shift).clip(0, len(red) - 1)).mean() for shift in shifts]
+            assert at(red, xy).mean() < min(beside) < red.mean()
 
 
 def test_a_folder_in_use_is_left_alone(tmp_path):

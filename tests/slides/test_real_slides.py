@@ -8,6 +8,7 @@ from PIL import Image, TiffImagePlugin
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import checked_mpp
 from napari_concord.slides import is_image, open_slide
+from napari_concord.slides.opening import one_per_slide
 
 FACTS = {
     "CMU-1-Small-Region.svs": ((2220, 2967), 0.499),
@@ -77,3 +78,13 @@ def test_a_truncated_copy_is_refused_on_opening(data, tmp_path, capfd, name, kep
     with pytest.raises(ConcordError, match=f"{name}.*damaged"):
         open_slide(tmp_path / name)
     assert capfd.readouterr().err == ""
+
+
+def test_the_files_of_a_dicom_slide_count_once(data, tmp_path):
+    content = (data / "slides" / "sm_image.dcm").read_bytes()
+    other_series = content.replace(b"57084118109582350083", b"57084118109582350084")
+    files = {"a.dcm": content, "b.dcm": content, "c.dcm": other_series, "d.dcm": b"", "e.png": b""}
+    for name, each in files.items():
+        (tmp_path / name).write_bytes(each)
+    kept = one_per_slide(tmp_path / name for name in files)
+    assert [path.name for path in kept] == ["a.dcm", "c.dcm", "d.dcm", "e.png"]

@@ -1,5 +1,6 @@
 """Choosing the reader for a file."""
 
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -23,6 +24,19 @@ def is_image(path: str | PathLike[str]) -> bool:
     """Whether the name is an image's. An OME-Zarr folder is one image; hidden files are none."""
     path = Path(path)
     return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def one_per_slide(paths: Iterable[Path]) -> list[Path]:
+    """Keep only the first file of each DICOM slide, since every one of them opens all of it."""
+    firsts: dict[object, Path] = {}
+    for path in paths:
+        series = None
+        if path.suffix.lower() == ".dcm":
+            from napari_concord.slides.vendor import dicom_series
+
+            series = dicom_series(path)
+        firsts.setdefault((path.parent, series or path.name), path)
+    return list(firsts.values())
 
 
 def open_slide(path: str | PathLike[str], *, cache_bytes: int = 64 * 2**20) -> Slide:

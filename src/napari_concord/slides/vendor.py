@@ -1,6 +1,7 @@
 """Scanner formats that OpenSlide reads: MRXS, SCN, Philips, DICOM and others."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,13 @@ class VendorSlide(Slide):
             self._slide = openslide.OpenSlide(self.path)
             raise
         return to_rgb(pixels, alpha=pixels[..., 3].min() < WHITE)
+
+
+def dicom_series(path: Path) -> str | None:
+    """The id that all files of one DICOM slide share, or None if the file cannot be read."""
+    with suppress(openslide.OpenSlideError), openslide.OpenSlide(path) as slide:
+        return slide.properties.get("dicom.SeriesInstanceUID")
+    return None
 
 
 def _why_unsupported(path: Path) -> str:
