@@ -118,9 +118,10 @@ class Hand:
         """Wait until the view has come to rest and no job is running."""
         from napari_concord.plugin.jobs import Job
 
-        for _ in range(600):
-            QTest.qWait(100)
-            if not any(job.running for job in self.desk.findChildren(Job)):
+        for _ in range(2000):
+            QTest.qWait(30)
+            jobs = self.desk.findChildren(Job)
+            if not (self.desk.canvas.view.moving or any(job.running for job in jobs)):
                 return
         raise TimeoutError("a job is still running")
 

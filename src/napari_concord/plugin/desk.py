@@ -41,7 +41,8 @@ class Desk(QObject):
         workspace.hint.connect(self.banner.hint)
         workspace.editor_changed.connect(self.mouse.let_go)
         self.window.installEventFilter(self)
-        self._watch = StudyWatch(workspace, self.job(report=False))
+        self.watch = StudyWatch(workspace, self.job(report=False))
+        self.watch.outage.connect(self.banner.outage)
         with workspace.reporting():
             self.keymap.load()
 

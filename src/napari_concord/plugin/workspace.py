@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from psygnal import EmitLoopError, Signal
 
+from napari_concord.campaign.plan import blind_margin_um
 from napari_concord.model.entities import CellClass, Kind, Patch, Rater, Reading
 from napari_concord.model.errors import ConcordError
 from napari_concord.study.changes import Change
@@ -67,25 +68,23 @@ class Workspace:
         """Let go of the study. Nothing is redrawn: the window is closing, or `open` follows."""
         if self.study:
             self.closing.emit()
-            self._leave_editor()
+            self._save_time()
             self.study.close()
-        self.study = self.patch = self.editing = None
+        self.study = self.patch = self.editing = self.editor = None
 
     def show(self, patch: Patch | None, reading: Reading | None = None) -> None:
         """Show a patch. If someone is `editing`, open `reading`, or else theirs of this round."""
-        editor = self._editor_for(patch, reading)
-        self._leave_editor()
-        self.patch, self.editor = patch, editor
         self.problem.emit("")
+        self._save_time()
+        self.patch, self.editor = patch, self._editor_for(patch, reading, self.editing)
         self.patch_shown.emit()
         self.editor_changed.emit()
 
     def edit_as(self, rater: Rater | None) -> None:
         """Let the lead edit a rater's readings, or stop."""
         if self.is_lead:
-            self._leave_editor()
-            self.editing = rater
-            self.editor = self._editor_for(self.patch, None)
+            self._save_time()
+            self.editing, self.editor = rater, self._editor_for(self.patch, None, rater)
             self.editor_changed.emit()
 
     def refresh(self, *, readings: bool = False) -> None:
@@ -113,7 +112,7 @@ class Workspace:
             self.structure_changed.emit()
 
     def margin_px(self, patch: Patch) -> int:
-        return math.ceil(self.settings.margin_um / patch.image.mpp_x)
+        return math.ceil(blind_margin_um(self.settings) / patch.image.mpp_x)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -128,10 +127,12 @@ class Workspace:
                 raise
             self.problem.emit(str(cause))
 
-    def _editor_for(self, patch: Patch | None, reading: Reading | None) -> Editor | None:
-        if not (self.study and patch and self.editing):
+    def _editor_for(
+        self, patch: Patch | None, reading: Reading | None, rater: Rater | None
+    ) -> Editor | None:
+        if not (self.study and patch and rater):
             return None
-        editor = Editor(self.study, reading or self.study.reading(patch.id, self.editing.id))
+        editor = Editor(self.study, reading or self.study.reading(patch.id, rater.id))
         editor.changed.connect(self._on_edited)
         return editor
 
@@ -139,12 +140,10 @@ class Workspace:
         self.problem.emit("")
         self.edited.emit(change)
 
-    def _leave_editor(self) -> None:
-        editor, self.editor = self.editor, None
-        if editor:
-            editor.changed.disconnect(self._on_edited)
-            with self.reporting():
-                editor.save_time()
+    def _save_time(self) -> None:
+        if self.editor:
+            with self.reporting(), self.editor.changed.blocked():
+                self.editor.save_time()
 
     def _read_structure(self, study: Study) -> None:
         with study.connection():

@@ -129,6 +129,7 @@ def test_keys_queue_and_blindness(study, desk, hand, dock, monkeypatch, tmp_path
     send_key(Qt.Key.Key_1, modifiers=Qt.KeyboardModifier.KeypadModifier)
     assert dock.classes.buttons[1].isChecked()
 
+    before_s = workspace.editor.active_s
     for at, pause_s in enumerate([0, 4, 600, 5]):  # the coffee break is not work
         now_s[0] += pause_s
         hand.hover((20 + at, 20))
@@ -137,7 +138,7 @@ def test_keys_queue_and_blindness(study, desk, hand, dock, monkeypatch, tmp_path
     send_key(Qt.Key.Key_Return, repeat=True)
     first = study.reading(1, workspace.annotator.id)
     assert (first.state, workspace.patch.name) == (State.FINISHED, "b.png")
-    assert first.active_s == pytest.approx(9, abs=2)
+    assert first.active_s == pytest.approx(before_s + 9)
 
     hand.key("Return")
     hand.key("Return")  # a bounce does not confirm an empty reading

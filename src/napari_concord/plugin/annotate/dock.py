@@ -39,12 +39,13 @@ class AnnotateDock(Dock):
         self.mode = self._mode()
         self._build()
         self.fronted.connect(self._claim_input)
-        self.walk.moved.connect(self._show_place)
+        self.walk.moved.connect(self.desk.guarded(self._show_place))
         self.desk.keymap.changed.connect(self._show_finish_key)
         self.desk.mouse.hovered.connect(self._clock.tick)
         self.desk.canvas.view.settled.connect(self._clock.tick)
         self.workspace.opened.connect(self._on_opened)
         self.workspace.structure_changed.connect(self._rebuild)
+        self.workspace.structure_changed.connect(self.walk.resume)
         self.workspace.readings_changed.connect(self.walk.resume)
         self.workspace.editor_changed.connect(self._claim_input)
         self.workspace.editor_changed.connect(self._show_history)
@@ -90,7 +91,7 @@ class AnnotateDock(Dock):
         self.buttons["finish"].setStyleSheet("font-weight: bold; padding: 8px")
         self.patches = FrameTable()
         self.patches.setFixedHeight(170)
-        self.patches.chosen.connect(desk.guarded(lambda at: self.walk.go(self.walk.readings()[at])))
+        self.patches.chosen.connect(desk.guarded(self.walk.jump))
         self.patch_section = section("My patches", self.patches)
         self.patch_section.heading.toggled.connect(desk.guarded(lambda _: self._show_place()))
         self._guideline_section = section("Guideline", self.guideline, expanded=True)
@@ -158,7 +159,8 @@ class AnnotateDock(Dock):
             where = f"Patch {number}" if number else "Not in the queue"
             self.place.setText(f"{where} · {STATE_NAMES[editor.reading.state]}{note}")
         else:
-            self.place.setText("All done. Thank you!" if total else "There are no patches for you.")
+            done_text = "All done. Thank you!" if total else "There are no patches for you."
+            self.place.setText(self.walk.obstacle() or done_text)
         for name in ("finish", "skip", "flag"):
             self.buttons[name].setEnabled(editor is not None)
         if self.patch_section.heading.isChecked():

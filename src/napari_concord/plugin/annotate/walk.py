@@ -5,8 +5,8 @@ import time
 import pandas as pd
 from psygnal import Signal
 
+from napari_concord.campaign.queue import RaterQueue
 from napari_concord.model.entities import Reading, State
-from napari_concord.plugin.annotate.queue import RaterQueue
 from napari_concord.plugin.workspace import Workspace
 
 STATE_NAMES = {
@@ -49,6 +49,13 @@ class Walk:
         study = self._workspace.study
         self._workspace.show(study.patch(reading.patch_id) if study and reading else None, reading)
 
+    def jump(self, position: int) -> None:
+        """Go to a place in the rater's list, from 0."""
+        if self._queue:
+            chosen = self._queue.readings()[position : position + 1]
+            reading = self._queue.claim(chosen[0]) if chosen else None
+            self._go_or_say(reading, "That patch is no longer in your queue.")
+
     def finish(self) -> None:
         """An empty reading needs a second press."""
         editor = self._workspace.editor
@@ -74,8 +81,9 @@ class Walk:
     def previous(self) -> None:
         if (editor := self._workspace.editor) and self._queue:
             self._go_or_say(self._queue.before(editor.reading), "This is your first patch.")
-        elif readings := self.readings():
-            self.go(self._last or readings[-1])
+        elif total := self.counts()[1]:
+            last = self._queue.position(self._last) if self._queue and self._last else 0
+            self.jump((last or total) - 1)
 
     def readings(self) -> list[Reading]:
         return self._queue.readings() if self._queue else []
@@ -84,13 +92,17 @@ class Walk:
         """How many patches are done, and how many there are."""
         return self._queue.counts() if self._queue else (0, 0)
 
-    def number(self) -> int | None:
-        """The open reading's place in the queue, from 1."""
+    def obstacle(self) -> str:
+        """Why the rater has no queue, if so."""
+        return self._queue.obstacle() if self._queue else ""
+
+    def number(self) -> int:
+        """The open reading's place in the queue, from 1, or 0."""
         editor = self._workspace.editor
-        return self._queue.position(editor.reading) if editor and self._queue else None
+        return self._queue.position(editor.reading) if editor and self._queue else 0
 
     def _go_or_say(self, reading: Reading | None, otherwise: str) -> None:
-        if reading is None or (self._last and reading.uuid == self._last.uuid):
+        if reading is None:
             self._workspace.hint.emit(otherwise)
         else:
             self.go(reading)

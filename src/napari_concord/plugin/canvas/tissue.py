@@ -39,10 +39,6 @@ class Tissue:
         self._around: tuple[int, _Edges] | None = None  # the level and part in `surroundings`
         view.settled.connect(self._look_around)
 
-    @property
-    def busy(self) -> bool:
-        return self._job.running
-
     def show(self, path: Path, patch: Patch, margin_px: int, roam: bool) -> None:
         """The patch with a margin. With `roam`, the rest of its slide can be seen too."""
         self._forget_view()

@@ -45,6 +45,11 @@ class View:
         """Screen pixels per image pixel."""
         return self._camera.zoom * self.frame.scale[0]
 
+    @property
+    def moving(self) -> bool:
+        """Whether `settled` is still to come."""
+        return self._timer.isActive()
+
     def box(self, grown: float = 1.0) -> XY:
         half = self._size() / 2 / self._camera.zoom / self.frame.scale * grown
         centre = self.frame.from_world(self._camera.center[-2:])

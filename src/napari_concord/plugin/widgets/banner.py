@@ -8,11 +8,13 @@ _STYLE = "color: white; background: {}; padding: 6px 10px; border-radius: 4px"
 
 
 class Banner(QLabel):
-    """A hint fades by itself. A problem stays until it is clicked or cleared."""
+    """A hint fades by itself. A problem stays until it is clicked or cleared, an outage until
+    it is over.
+    """
 
     def __init__(self, canvas: QWidget) -> None:
         super().__init__(canvas, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
-        self._problem = ""
+        self._problem = self._outage = ""
         self._timer = QTimer(self, singleShot=True, interval=_HINT_MS)
         self._timer.timeout.connect(self._show_problem)
         canvas.installEventFilter(self)
@@ -29,6 +31,12 @@ class Banner(QLabel):
             self._timer.stop()
             self._show_problem()
 
+    def outage(self, text: str) -> None:
+        """An empty text ends it, and with it the problems that it caused."""
+        if text != self._outage:
+            self._outage, self._problem = text, ""
+            self._show_problem()
+
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.MouseButtonPress:
             self.problem("")
@@ -41,7 +49,10 @@ class Banner(QLabel):
         return False
 
     def _show_problem(self) -> None:
-        self._show(self._problem, "#a8231b", clickable=True)
+        if self._problem:
+            self._show(self._problem, "#a8231b", clickable=True)
+        else:
+            self._show(self._outage, "#8a5a00", clickable=False)
 
     def _show(self, text: str, colour: str, clickable: bool) -> None:
         self.setText(text)
