@@ -92,7 +92,9 @@ def test_switching_patches_reuses_layers_and_leaks_nothing(study, desk, hand):
         if workspace.patch.name != "c.png":
             reading = study.reading(workspace.patch.id, other.id)
             canvas.raters.show({other.id: history.points_of(study, reading)})
-            canvas.markers("overlay").show([(9, 9), (30, 30)], ["red", "#00ff00"], ["x", "disc"])
+            canvas.markers("overlay").show(
+                [(9, 9), (30, 30)], ["red", "#00ff00"], ["x", "disc"], text=["1", "2"]
+            )
 
     def objects_after(switches):
         for step in range(switches):
@@ -103,17 +105,23 @@ def test_switching_patches_reuses_layers_and_leaks_nothing(study, desk, hand):
         return sum(not isinstance(each, weakref.ref) for each in gc.get_objects())
 
     workspace.patch_shown.connect(fill)
-    before, layers = objects_after(6), list(desk.viewer.layers)
-    assert drawn(desk) == 0  # c.png has no readings, and nothing stays from b.png
+    before, layers = objects_after(7), list(desk.viewer.layers)
     assert objects_after(31) - before < 120  # a leak of four a switch would show
     assert list(desk.viewer.layers) == layers
     assert drawn(desk) == 6 + 6 + 2
     assert {str(unit) for layer in layers for unit in layer.units} == {"micrometer"}
 
+    for layer in layers:
+        layer.visible = False  # napari then stops keeping them up to date
+    canvas.markers("overlay").show([(9, 9)], ["blue"], text=["3"])
+    assert list(desk.viewer.layers["overlay"].text.values) == ["3"]
+
     workspace.set_masked(True)
     names = [layer.name for layer in desk.viewer.layers]
     assert f"{workspace.rater_name(other.id)} · tumor" in names
     assert not any("rater_" in name for name in names)
+    workspace.show(patches[2])
+    assert drawn(desk) == 0  # c.png has no readings, and nothing stays from a.png
 
 
 def test_density_mixes_the_colours_of_classes():

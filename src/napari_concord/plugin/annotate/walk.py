@@ -59,7 +59,7 @@ class Walk:
     def finish(self) -> None:
         """An empty reading needs a second press."""
         editor = self._workspace.editor
-        if not (editor and self._queue):
+        if editor is None:
             return
         finished = editor.reading.state == State.FINISHED
         if not (len(editor.points) or finished or self._confirmed()):
@@ -67,16 +67,16 @@ class Walk:
             return
         if self._touched or not finished:
             editor.finish()
-        self.go(self._queue.after(editor.reading))
+        self.go(self.upcoming())
 
     def flag(self, reason: str) -> None:
-        if (editor := self._workspace.editor) and self._queue:
+        if editor := self._workspace.editor:
             editor.mark_unusable(reason)
-            self.go(self._queue.after(editor.reading))
+            self.go(self.upcoming())
 
     def skip(self) -> None:
-        if (editor := self._workspace.editor) and self._queue:
-            self._go_or_say(self._queue.after(editor.reading), "No other patch is left to do.")
+        if self._workspace.editor:
+            self._go_or_say(self.upcoming(), "No other patch is left to do.")
 
     def previous(self) -> None:
         if (editor := self._workspace.editor) and self._queue:
@@ -84,6 +84,11 @@ class Walk:
         elif total := self.counts()[1]:
             last = self._queue.position(self._last) if self._queue and self._last else 0
             self.jump((last or total) - 1)
+
+    def upcoming(self) -> Reading | None:
+        """Where Finish would lead."""
+        editor = self._workspace.editor
+        return self._queue.after(editor.reading) if editor and self._queue else None
 
     def readings(self) -> list[Reading]:
         return self._queue.readings() if self._queue else []

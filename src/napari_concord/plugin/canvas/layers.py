@@ -166,16 +166,23 @@ class Markers(_Marks):
         super().__init__(viewer, view, name)
         self._diameter_um = diameter_um
         self._style: tuple[ArrayLike, ArrayLike, ArrayLike] = ("white", "disc", 1.0)
+        self._text: ArrayLike | None = None
         self._uniform: object = None
 
     def show(
-        self, xy: ArrayLike, colour: ArrayLike, symbol: ArrayLike = "disc", size: ArrayLike = 1.0
+        self,
+        xy: ArrayLike,
+        colour: ArrayLike,
+        symbol: ArrayLike = "disc",
+        size: ArrayLike = 1.0,
+        text: ArrayLike | None = None,
     ) -> None:
         """Each style is one value or one per point. `size` multiplies the user's marker size.
 
         A colour is a name or "#rrggbb", or a row of an (n, 4) array. Symbols are napari's.
+        `text` is a few characters for each point, written beside it.
         """
-        self._style = colour, symbol, size
+        self._style, self._text = (colour, symbol, size), text
         self._show(xy)
 
     def ensure(self) -> Points:
@@ -186,6 +193,7 @@ class Markers(_Marks):
                 face_color="transparent",
                 border_width=_RING,
                 canvas_size_limits=(_SMALLEST_MARKER_PX, 10_000),
+                text={"color": "black", "size": 9, "anchor": "lower_left", "visible": False},
             )
             layer.editable, self._uniform = False, None
             layer.events.data.connect(self._on_tampered)
@@ -206,6 +214,8 @@ class Markers(_Marks):
         # Unblocked, every step would redraw the layer and have napari measure all the others.
         with layer.events.blocker_all():
             layer.data = self._view.frame.to_data(self._xy[rows])
+            if not layer.visible:
+                layer.set_view_slice()  # napari skips this, yet draws by it when colours change
             if len(rows) and (uniform is None or uniform != self._uniform):
                 self._uniform = uniform
                 layer.size, layer.symbol, layer.border_color = size, symbol, colour
@@ -213,7 +223,18 @@ class Markers(_Marks):
                     layer.current_border_color, layer.current_symbol = colour, symbol
                     layer.current_size = float(size)
             layer.editable = False
+        self._write(layer, rows)
         layer.refresh(thumbnail=False, highlight=False)
+
+    def _write(self, layer: Points, rows: NDArray[np.intp]) -> None:
+        written = self._text is not None and len(rows) > 0
+        with layer.text.events.blocker_all():
+            if written:
+                layer.text.string = {"array": np.asarray(self._text, dtype=str)[rows]}
+                offset_px = self._diameter_um / self._view.frame.um_per_px / 2
+                layer.text.translation = (-offset_px, offset_px)
+            if written != layer.text.visible:
+                layer.text.visible = written
 
     def _on_selected(self) -> None:
         """With nothing ever selected, napari's Delete, copy and paste have nothing to act on."""
@@ -243,6 +264,8 @@ class Lines(_Marks):
         starts, ends = (self._view.frame.to_data(xy[rows]) for xy in (self._xy, self._ends))
         with layer.events.blocker_all():
             layer.data = np.stack([starts, ends - starts], axis=1)
+            if not layer.visible:
+                layer.set_view_slice()
             if len(rows):
                 layer.edge_color = _pick(self._colour, rows)
             layer.editable = False
