@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from napari_concord.cli import main
+from tests.postgres_server import running_server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
@@ -21,6 +22,31 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the real data in ../shared/data is absent")
     return DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """Keep journals, packets and keys out of the developer's own folders."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(home / "data"))
+        patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def location(request, tmp_path, monkeypatch):
+    """A place for a new study, on each kind of database. Its images' root is `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+    if request.param == "sqlite":
+        return str(tmp_path / "study.concord")
+    return request.getfixturevalue("postgres").new_database()
 
 
 @dataclass

@@ -16,8 +16,6 @@ from napari_concord.study.history import Edit, Save
 from napari_concord.study.journal import store_or_keep
 from napari_concord.study.store import Study
 
-_NOT_UNDONE = {"finish", "unusable", "assist", "time"}
-
 
 class Editor:
     """A failed save raises, and leaves the editor as it was. The undo stack is rebuilt from the
@@ -174,6 +172,6 @@ class Editor:
             self.done.append(self._undone.pop())
         elif edit.operation == history.REPLACE:
             self.done, self._undone = [], []
-        elif edit.operation not in _NOT_UNDONE:
+        elif edit.operation not in history.NOT_UNDONE:
             self.done.append(edit)
             self._undone = []

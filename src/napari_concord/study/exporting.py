@@ -69,12 +69,12 @@ def _describe(study: Study, readings: Sequence[Reading]) -> tuple[pd.DataFrame, 
             )
         )
         if image.id in divided and patch.width:
-            regions.append(_region(rater.name, patch, names))
+            regions.append((*_region(rater.name, patch, names), reading.round))
     about = pd.DataFrame(rows, columns=["rater", "image", "mpp", *_USUAL, "patch"])
     about = about.astype(dict.fromkeys(["rater", "image", "kind", "patch"], "category"))
     idle = [name for name, usual in _USUAL.items() if (about[name] == usual).all()]
     about = about.drop(columns=idle + ([] if about["patch"].notna().any() else ["patch"]))
-    return about, pd.DataFrame(regions, columns=list(REGION_COLUMNS)).drop_duplicates()
+    return about, pd.DataFrame(regions, columns=[*REGION_COLUMNS, "round"]).drop_duplicates()
 
 
 def _region(rater: str | None, patch: Patch, names: ImageNames) -> tuple[object, ...]:

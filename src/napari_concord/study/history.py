@@ -18,6 +18,7 @@ from napari_concord.study.changes import Change, PointBuffer, pack_points, unpac
 from napari_concord.study.store import Study, batches, new_uuid
 
 REPLACE = "replace"  # the operation whose snapshot, not its payload, holds the points
+NOT_UNDONE = frozenset({"finish", "unusable", "assist", "time", "resolve"})  # they move no point
 _NO_CHANGE = Change().pack()
 _FOLLOW_HEAD = (
     "head", "state", "active_s", "finished_at", "assisted", "assisted_by", "note", "based_on",

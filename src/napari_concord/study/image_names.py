@@ -59,7 +59,8 @@ class ImageNames:
 
     def info(self, name: str) -> ImageInfo | None:
         """For the formats that are in µm, or that start at the scanned area."""
-        image = self.find(name)
-        return image and ImageInfo(
+        if (image := self.find(name)) is None:
+            return None
+        return ImageInfo(
             image.width, image.height, image.mpp_x, image.mpp_y, (image.bounds_x, image.bounds_y)
         )

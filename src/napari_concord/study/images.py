@@ -13,6 +13,7 @@ from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.units import checked_mpp
 from napari_concord.slides import is_image, open_slide
+from napari_concord.slides.opening import one_per_slide
 from napari_concord.study import schema
 from napari_concord.study.image_names import ImageNames
 from napari_concord.study.patches import NewPatch, Rectangle, add_patches, free_name
@@ -107,7 +108,8 @@ def _entries(path: Path, mpp: float | None) -> list[_Entry]:
         raise ConcordError(f"There is no file or folder {path}.")
     if path.suffix.lower() in _LIST_SUFFIXES:
         return [_listed(path, row) for row in read_image_list(path, mpp).to_dict("records")]
-    found = list(images_under(path)) if path.is_dir() and not is_image(path) else [path]
+    is_folder = path.is_dir() and not is_image(path)
+    found = list(one_per_slide(images_under(path))) if is_folder else [path]
     if not found:
         raise ConcordError(f"The folder {path} holds no images.")
     return [_Entry(each, mpp) for each in found]

@@ -58,7 +58,8 @@ def undo_import(study: Study, import_id: int) -> None:
         detail = db.execute(query).scalar_one()
         for edits in batches(detail["edits"]):
             query = sa.select(schema.edit.c.uuid, schema.edit.c.reading)
-            made_by = {r: e for e, r in db.execute(query.where(schema.edit.c.uuid.in_(edits)))}
+            found = db.execute(query.where(schema.edit.c.uuid.in_(edits)))
+            made_by = {row.reading: row.uuid for row in found}
             rows = db.execute(schema.reading.select().where(schema.reading.c.uuid.in_(made_by)))
             for reading in map(as_reading, rows.all()):
                 _take_back(study, reading, made_by[reading.uuid])
@@ -104,7 +105,8 @@ def _drop_unused(study: Study, created: Mapping[str, Sequence[int]]) -> None:
     reading, patch, image, rater = schema.reading, schema.patch, schema.image, schema.rater
 
     def made(table: sa.Table) -> sa.ColumnElement[bool]:
-        return table.c.id.between(*created[table.name])
+        first, last = created[table.name]
+        return table.c.id.between(first, last)
 
     with study.transaction() as db:
         unread = ~sa.exists().where(reading.c.patch_id == patch.c.id)

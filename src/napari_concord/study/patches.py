@@ -50,7 +50,8 @@ def add_patches(study: Study, wanted: Sequence[NewPatch]) -> list[Patch]:
         there = {(p.image.id, p.x, p.y, p.width, p.height) for p in old}
         wholes = {patch.image.id: patch for patch in old if patch.is_whole}
         siblings = {patch.image.id: patch for patch in old} | wholes
-        names, rows = {patch.name for patch in old}, []
+        names = {patch.name for patch in old}
+        rows: list[dict[str, Any]] = []
         for new in wanted:
             x, y, width, height = _on_image(new)
             place = (new.image.id, x, y, width, height)

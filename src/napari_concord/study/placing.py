@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import product
 from pathlib import PurePath
 from typing import Any
 
@@ -22,6 +23,7 @@ from napari_concord.study.patches import NewPatch, Rectangle, add_patches, quali
 from napari_concord.study.store import Study
 
 Rows = NDArray[np.intp]
+_RegionKey = tuple[str, int, int | None]  # rater ("" for all), image id, round (None for all)
 _EDGE_SLACK_PX = 1.0  # tools differ by up to a pixel on where an image starts
 _PLAIN_SUFFIXES = (".png", ".jpg", ".jpeg")
 
@@ -133,8 +135,7 @@ class Placer:
             patches[patch.image.id].append(patch)
         return patches
 
-    def _regions_that_count(self, regions: pd.DataFrame) -> dict[tuple[str, int], list[NewPatch]]:
-        """By rater, "" for everyone, and image id."""
+    def _regions_that_count(self, regions: pd.DataFrame) -> dict[_RegionKey, list[NewPatch]]:
         found = defaultdict(list)
         for row in regions.to_dict("records"):
             image = self.images.get(row["image"])
@@ -142,7 +143,8 @@ class Placer:
                 rectangle = (row["x"], row["y"], row["width"], row["height"])
                 rater = "" if pd.isna(row["rater"]) else folded(row["rater"])
                 name = "" if pd.isna(row["name"]) else row["name"]
-                found[rater, image.id].append(NewPatch(image, rectangle, name))
+                round_ = None if pd.isna(row.get("round")) else row["round"]
+                found[rater, image.id, round_].append(NewPatch(image, rectangle, name))
         return found
 
     def _takes_regions(self, image: Image) -> bool:
@@ -215,7 +217,8 @@ class Placer:
 
     def _completed_patches(self, group: _Group, image: Image) -> list[Patch]:
         rater, patches = group.first["rater"], self.patches[image.id]
-        regions = self.regions.get((folded(rater), image.id)) or self.regions.get(("", image.id))
+        keys = product((folded(rater), ""), [image.id], (group.first.get("round"), None))
+        regions = next((self.regions[key] for key in keys if key in self.regions), None)
         if regions:
             found = (self._patch_at(image, region.rectangle) for region in regions)
             return list(dict.fromkeys(patch for patch in found if patch))

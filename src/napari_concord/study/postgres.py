@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -94,7 +95,6 @@ class Link:
 
     def _retry(self, recover: Callable[[], None]) -> None:
         while not self._closed.wait(_RETRY_S):
-            try:
-                return recover()
-            except ConcordError:
-                continue
+            with suppress(ConcordError):
+                recover()
+                break

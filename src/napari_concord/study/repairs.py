@@ -91,7 +91,10 @@ def merge_classes(
                 if (chosen := points["class_id"] == class_id).any():
                     points = points.copy()
                     points["class_id"][chosen] = into_id
-                    saves.append(history.replacement(reading, points, study.actor, reading.state))
+                    save = history.replacement(
+                        reading, points, study.actor, reading.state, repair=True
+                    )
+                    saves.append(save)
             history.store(study, saves)
         db.execute(
             examples.update().where(examples.c.class_id == class_id).values(class_id=into_id)

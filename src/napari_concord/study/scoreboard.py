@@ -7,14 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_concord.agreement.cells import Cells, group_cells
-from napari_concord.agreement.consensus import score_patch_by_consensus
-from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach, patch_reaches
-from napari_concord.agreement.neighbours import naming_patch
-from napari_concord.agreement.patch_score import PatchScore, score_patch
+from napari_concord.agreement.cells import Cells
+from napari_concord.agreement.crowd import Crowd, Floats, Labels, Reach, patch_reaches
+from napari_concord.agreement.patch_score import PatchScore
 from napari_concord.agreement.scores import Scores
-from napari_concord.agreement.scoring import voter_rows, with_kappa_all
-from napari_concord.agreement.selection import PatchReadings, Selection, select
+from napari_concord.agreement.scoring import PatchScorer, with_kappa_all
+from napari_concord.agreement.selection import Selection, select
 from napari_concord.model.entities import PatchSet, Reading, State
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress, tracked
@@ -127,12 +125,13 @@ class Scoreboard:
         """The board with `kappa_all` and alpha, which for a crowd belong in a worker."""
         cells = {}
         for patch, chosen in tracked(self.selection.patches.items(), progress):
-            if (own := self.cells(patch)) is None:
-                crowd = self._crowd(voter_rows(self.index, chosen)).only(self._scored)
-                with naming_patch(self.index.patches["name"].iloc[patch]):
-                    own = group_cells(crowd, self.reaches[patch], len(self._scored))
+            own = self.cells(patch) or self._scorer.cells(chosen)
             cells[patch] = (self._results[patch][0], own)
         return replace(self, _cells=cells)
+
+    def with_cells_of(self, other: "Scoreboard") -> "Scoreboard":
+        """Take over the cells that a worker found for an earlier board, where they still hold."""
+        return replace(self, _cells={**self._cells, **other._cells})
 
     def cells(self, patch_row: int) -> Cells | None:
         """The cells of a patch's `voter_rows`, if `with_cells` has seen them as they now are."""
@@ -148,7 +147,7 @@ class Scoreboard:
     def scores(self) -> Scores:
         """`kappa_all` and alpha are undefined until `with_cells` has seen every patch as it is."""
         results = {patch: self._results[patch][1] for patch in self.selection.patches}
-        prefills = self._prefill_counts(results)
+        prefills = self._scorer.prefill_counts(self.selection, results)
         scores = Scores(
             self.index, self.selection, self.radius_um, results, prefills, quorum=self.quorum
         )
@@ -168,43 +167,21 @@ class Scoreboard:
         return [reading.head for reading in self.readings]
 
     @cached_property
-    def _scored(self) -> NDArray[np.bool_]:
-        return self.index.classes["scored"].to_numpy(bool)
-
-    def _crowd(self, rows: Ints) -> Crowd:
-        return Crowd.of([self.marks[row] for row in rows])
+    def _scorer(self) -> PatchScorer:
+        return PatchScorer(self.index, self.marks.__getitem__, self.reaches, self.quorum)
 
     def _rescored(self, patches: Sequence[int], progress: Progress = no_progress) -> "Scoreboard":
-        results = dict(self._results)
+        results, scored = dict(self._results), tuple(self.index.classes["scored"])
         for patch in tracked(patches, progress):
             chosen = self.selection.patches[patch]
             inputs = (
                 self.readings[chosen.anchor].head if chosen.anchor >= 0 else self.quorum,
                 tuple(self.readings[row].head for row in chosen.others),
-                *(chosen.people.tobytes(), self._scored.tobytes(), self.reaches[patch]),
+                *(chosen.people.tobytes(), scored, self.reaches[patch]),
             )
             if patch not in results or results[patch][0] != inputs:
-                results[patch] = (inputs, self._score(chosen))
+                results[patch] = (inputs, self._scorer.score(chosen))
         return replace(self, _results=results)
-
-    def _score(self, chosen: PatchReadings) -> PatchScore:
-        crowd = self._crowd(chosen.others).only(self._scored)
-        job = (crowd, self.reaches[chosen.patch], self._scored, chosen.people)
-        with naming_patch(self.index.patches["name"].iloc[chosen.patch]):
-            if self.selection.by_consensus:
-                return score_patch_by_consensus(*job, self.quorum)
-            return score_patch(self.marks[chosen.anchor], *job)
-
-    def _prefill_counts(self, results: Mapping[int, PatchScore]) -> dict[int, Ints]:
-        counts = {}
-        for row in set(self.selection.prefills.values()):
-            chosen = self.selection.patches[self.index.readings["patch"].iloc[row]]
-            if row in chosen.others:
-                counts[row] = results[chosen.patch].counts[chosen.others == row][0]
-            elif not self.selection.by_consensus:
-                alone = chosen._replace(others=np.array([row]), people=np.array([False]))
-                counts[row] = self._score(alone).counts[0]
-        return counts
 
 
 def _standing(reading: Reading) -> Hashable:

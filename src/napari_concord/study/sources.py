@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from napari_concord.study.database import is_study
 from napari_concord.study.indexing import reading_set_of
 from napari_concord.study.store import Settings, Study
 
-Source = str | Path | Study | pd.DataFrame
+Source: TypeAlias = str | Path | Study | pd.DataFrame
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,51 @@
+# Each target does its own set-up. `make test PYTHON=python3.13 VENV=.venv-313` tries another Python.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+# The tests send real key events, so they get a screen of their own wherever Xvfb is to be had.
+SCREEN = $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1920x1200x24")
+PYTEST = OMP_NUM_THREADS=1 $(SCREEN) $(BIN)/python -m pytest
+
+# napari.yaml and the sample are copied on install, so a change to them needs another.
+INSTALLED_FROM := pyproject.toml napari.yaml $(shell find sample_data -type f)
+
+.PHONY: demo test lint test-pyside test-gpu test-install benchmarks
+
+demo: $(VENV)/.qt
+	scripts/debian-packages.sh window
+	$(BIN)/concord demo
+
+test: lint
+	scripts/debian-packages.sh window tests
+	$(PYTEST) -n 2 --dist loadfile
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-pyside: $(VENV)/.dev $(VENV)/.pyside
+	scripts/debian-packages.sh window tests
+	QT_API=pyside6 PYTEST_QT_API=pyside6 $(PYTEST) tests/plugin
+
+test-gpu: $(VENV)/.dev
+	$(BIN)/python -m pytest -m gpu tests/detector
+	$(BIN)/python -m benchmarks.detector_gpu
+
+test-install: $(VENV)/.qt
+	scripts/debian-packages.sh window tests
+	$(SCREEN) scripts/check-install.sh $(BIN)/python
+
+benchmarks: $(VENV)/.dev
+	scripts/debian-packages.sh window tests
+	$(SCREEN) $(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	scripts/debian-packages.sh venv $(PYTHON)
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.qt $(VENV)/.dev $(VENV)/.pyside: $(VENV)/.%: $(INSTALLED_FROM) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

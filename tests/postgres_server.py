@@ -1,0 +1,58 @@
+"""A throwaway PostgreSQL server on loopback, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import psycopg
+
+
+class Server:
+    def __init__(self, folder, durable):
+        installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+        initdb = installed[-1] if installed else shutil.which("initdb")
+        assert initdb, "PostgreSQL's server is not installed; `make test` installs it on Debian."
+        self._bin, self._data, self._numbers = Path(initdb).parent, folder / "data", count()
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(folder, self._user)
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self._options = (
+            f"-h 127.0.0.1 -p {self.port} -k '' -c max_connections=200 -c fsync={int(durable)}"
+        )
+        self._run("initdb", "-U", "concord", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+
+    def start(self):
+        self._run("pg_ctl", "start", "-o", self._options, "-l", self._data / "log")
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-m", "fast")
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name, root = f"study_{next(self._numbers)}", f"postgresql://concord@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{root}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{root}/{name}"
+
+    def _run(self, program, *args):
+        command = [self._bin / program, "-D", self._data, *args]
+        subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def running_server(durable=False):
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder), durable)
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
