@@ -74,7 +74,8 @@ def _describe(study: Study, readings: Sequence[Reading]) -> tuple[pd.DataFrame, 
     about = about.astype(dict.fromkeys(["rater", "image", "kind", "patch"], "category"))
     idle = [name for name, usual in _USUAL.items() if (about[name] == usual).all()]
     about = about.drop(columns=idle + ([] if about["patch"].notna().any() else ["patch"]))
-    return about, pd.DataFrame(regions, columns=[*REGION_COLUMNS, "round"]).drop_duplicates()
+    outlines = pd.DataFrame(regions, columns=[*REGION_COLUMNS, "round"]).drop_duplicates()
+    return about, outlines.drop(columns=idle, errors="ignore")
 
 
 def _region(rater: str | None, patch: Patch, names: ImageNames) -> tuple[object, ...]:
