@@ -1,0 +1,1 @@
+"""The Study dock, and napari's readers and writers of annotation files."""
