@@ -35,14 +35,15 @@ class Histogram(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         painter, line = QPainter(self), self.fontMetrics().height()
         whole = QRectF(self.rect()).adjusted(3, 0, -3, 0)
-        plot = whole.adjusted(0, line + 1, 0, -line)
+        plot = whole.adjusted(line, line + 1, -line / 2, -line)
         median = f"median {np.median(self.values):.2f}" if len(self.values) else "none defined"
         painter.drawText(whole, _ALIGN.AlignTop | _ALIGN.AlignLeft, f"{self._title}, {median}")
         low = np.floor(self.values.min(initial=0) * 2) / 2
         bins = round((1 - low) / _BIN)
-        for side, tick in ((_ALIGN.AlignLeft, low), (_ALIGN.AlignHCenter, (1 + low) / 2)):
-            painter.drawText(whole, _ALIGN.AlignBottom | side, f"{tick:g}")
-        painter.drawText(whole, _ALIGN.AlignBottom | _ALIGN.AlignRight, "1")
+        for tick in np.arange(low, 1.1, 0.5):
+            middle = plot.left() + plot.width() * (tick - low) / (1 - low)
+            below = QRectF(middle - 2 * line, plot.bottom(), 4 * line, line)
+            painter.drawText(below, _ALIGN.AlignCenter, f"{tick + 0:g}")
         painter.drawLine(plot.bottomLeft(), plot.bottomRight())
         counts, width = np.histogram(self.values, bins, (low, 1))[0], plot.width() / bins
         for position in np.flatnonzero(counts):

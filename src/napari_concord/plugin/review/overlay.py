@@ -5,8 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtCore import QPointF, QRectF, QSize, Qt, QTimer
-from qtpy.QtGui import QColor, QCursor, QIcon, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
-from qtpy.QtWidgets import QComboBox, QPushButton, QSizePolicy, QToolTip, QVBoxLayout, QWidget
+from qtpy.QtGui import QColor, QIcon, QPainter, QPainterPath, QPen, QPixmap, QPolygonF, QShowEvent
+from qtpy.QtWidgets import (
+    QComboBox,
+    QLabel,
+    QPushButton,
+    QSizePolicy,
+    QToolTip,
+    QVBoxLayout,
+    QWidget,
+)
 
 from napari_concord.agreement.crowd import Ints, Mask
 from napari_concord.plugin import host
@@ -16,7 +24,10 @@ from napari_concord.plugin.review.spots import PAIR_STYLES, Spots, Style
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 
 _CLOSE_UP_UM = 90.0
-_FOCUS = Style("", "#ffff00", "disc", 4.0, "")
+_SIGHTS = "#ffff00"
+_SIGHTS_SPAN = 1.9, 3.2  # in marker sizes from the cell, which leaves it in full view
+_AXES = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+_BESIDE = QPointF(30, 20)  # so that the tooltip does not cover the cell
 _HOVER_MS = 150
 _HOVER_PX = 10  # on screen, however small the markers are
 _CORNERS = {
@@ -44,11 +55,9 @@ class Overlay(QWidget):
         self.only_class.activated.connect(lambda _: self._draw())
         self.back = button("◀", lambda: self.step(-1), "The previous disagreement")
         self.forward = button("▶", lambda: self.step(1), "The next disagreement")
-        self.place, self.detail = label(), label()
+        self.place, self.detail = label(), _TwoLines()
         self.place.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.place.setWordWrap(False)
-        self.detail.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.detail.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 4)
         steps = row(self.only_class, self.back, self.place, self.forward)
         for position, stretch in enumerate((3, 1, 4, 1)):
             steps.layout().setStretch(position, stretch)
@@ -74,6 +83,8 @@ class Overlay(QWidget):
         """With `same`, these are the last spots after an edit, and stepping carries on."""
         before = self.spots.xy[self.focus] if self.spots and self.focus is not None else None
         self.spots, self.focus = spots, None
+        if not same:
+            QToolTip.hideText()
         if spots and same and before is not None:
             self.focus = self._nearest(before, np.ones(len(spots.xy), bool), _CLOSE_UP_UM)
         self._draw()
@@ -94,6 +105,8 @@ class Overlay(QWidget):
         zoom_in = self.focus is None and width_um > _CLOSE_UP_UM
         self.focus = int(route[(ahead - (by < 0)) % len(route)])
         view.centre_on(self.spots.xy[self.focus], _CLOSE_UP_UM if zoom_in else None)
+        QToolTip.hideText()
+        self._desk.workspace.hint.emit(_one_line(self.spots.describe(self.focus)))
         self._draw()
 
     def pick(self, xy: XY) -> None:
@@ -110,10 +123,7 @@ class Overlay(QWidget):
         widget = QPushButton(_icon(style), "", checkable=True, checked=True)
         widget.setIconSize(QSize(14, 14))
         widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        widget.setStyleSheet(
-            "QPushButton { padding: 3px 1px }"
-            "QPushButton:!checked { background: transparent; text-decoration: line-through }"
-        )
+        widget.setStyleSheet("padding: 3px 1px")
         widget.toggled.connect(lambda _: self._draw())
         return widget
 
@@ -135,16 +145,23 @@ class Overlay(QWidget):
             self._markers.clear()
             self._lines.clear()
             return
-        rows, styles = np.flatnonzero(self.shown()), [*spots.styles, _FOCUS]
-        colours = transform_color([each.colour for each in styles])
+        rows = np.flatnonzero(self.shown())
+        colours = transform_color([each.colour for each in spots.styles])[spots.style]
+        symbols = np.array([each.symbol for each in spots.styles])[spots.style[rows]]
+        sizes = np.array([each.size for each in spots.styles])[spots.style[rows]]
+        self._markers.show(spots.xy[rows], colours[rows], symbols, sizes)
         joined = rows[~np.isnan(spots.partner_xy[rows, 0])]
-        self._lines.show(spots.xy[joined], spots.partner_xy[joined], colours[spots.style[joined]])
-        style = spots.style[rows]
+        lines = [(spots.xy[joined], spots.partner_xy[joined], colours[joined])]
         if self.focus is not None:
-            rows, style = np.append(rows, self.focus), np.append(style, len(spots.styles))
-        symbols = np.array([each.symbol for each in styles])
-        sizes = np.array([each.size for each in styles])
-        self._markers.show(spots.xy[rows], colours[style], symbols[style], sizes[style])
+            lines.append(self._sights(spots.xy[self.focus]))
+        self._lines.show(*map(np.concatenate, zip(*lines, strict=True)))
+
+    def _sights(self, xy: XY) -> tuple[XY, XY, XY]:
+        """Four lines that point at a cell."""
+        canvas = self._desk.canvas
+        steps = _AXES * canvas.marker_um / canvas.view.frame.um_per_px
+        near, far = _SIGHTS_SPAN
+        return xy + near * steps, xy + far * steps, transform_color([_SIGHTS] * len(steps))
 
     def _describe(self) -> None:
         spots, route = self.spots, self._route()
@@ -163,7 +180,7 @@ class Overlay(QWidget):
         number = f"{at[0] + 1:,} of {len(route):,}" if len(at) else f"{len(route):,} to look at"
         self.place.setText(number if spots else "")
         text = spots.describe(self.focus) if spots and self.focus is not None else ""
-        self.detail.setText(text.replace("\n", " · "))
+        self.detail.setText(_one_line(text))
         self.detail.setToolTip(tooltip(text))
 
     def _nearest(self, xy: XY, among: Mask, within_um: float) -> int | None:
@@ -190,9 +207,27 @@ class Overlay(QWidget):
         spot = self._pointed_at(self._desk.mouse.xy)
         if self.spots and spot is not None:
             canvas = host.canvas_widget(self._desk.viewer)
-            QToolTip.showText(QCursor.pos(), tooltip(self.spots.describe(spot)), canvas)
+            beside = self._desk.canvas.view.position_of(self.spots.xy[spot]) + _BESIDE
+            text = tooltip(self.spots.describe(spot))
+            QToolTip.showText(canvas.mapToGlobal(beside.toPoint()), text, canvas)
         elif self._desk.mouse.xy is not None:
             QToolTip.hideText()
+
+
+class _TwoLines(QLabel):
+    """Keeps its height whatever it says, so that the tables above it stay still."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.setMinimumWidth(1)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 6)  # in the theme's font
+
+
+def _one_line(text: str) -> str:
+    return text.replace("\n", " · ")
 
 
 def _icon(style: Style) -> QIcon:

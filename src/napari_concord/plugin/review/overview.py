@@ -11,8 +11,6 @@ from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.desk import Desk
 
-LEGEND = "Pooled F1: red is {low:.2f} or less, yellow {middle:.2f}, blue 1; grey is not scored."
-
 _LOW = 0.4
 _UNSCORED = (0.45, 0.45, 0.45, 1.0)
 _PIN_PX = 16  # on screen, so that a patch can be seen and hit on a slide of any size
@@ -21,7 +19,7 @@ _PIN_PX = 16  # on screen, so that a patch can be seen and hit on a slide of any
 class Overview:
     """Shows nothing until `show`. The canvas empties it when the patch changes."""
 
-    legend = LEGEND.format(low=_LOW, middle=(1 + _LOW) / 2)
+    legend = f"Pooled F1: red is {_LOW} or less, yellow {(1 + _LOW) / 2}, blue 1. Grey is unscored."
 
     def __init__(self, desk: Desk) -> None:
         self.patches: list[Patch] = []

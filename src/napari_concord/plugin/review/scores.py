@@ -5,22 +5,21 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from qtpy.QtCore import Qt, Signal
-from qtpy.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from napari_concord.agreement.scores import Scores
 from napari_concord.model.entities import Kind
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.histogram import Histogram
 from napari_concord.plugin.review.overlay import Overlay
+from napari_concord.plugin.review.score_table import ScoreTable
 from napari_concord.plugin.review.spots import Marks, PatchMarks, Spots, crowd_spots, pair_spots
 from napari_concord.plugin.review.tables import patch_table, rater_f1, rater_table
-from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import label, row, tooltip
 
 # The most points that are worked through without a worker, in about 10 ms.
 _MATCHED_AT_ONCE, _GROUPED_AT_ONCE = 30_000, 3_000
-_FEWEST_ROWS = 3
 
 
 class ScoresPanel(QWidget):
@@ -41,7 +40,7 @@ class ScoresPanel(QWidget):
         self._drawn: object = None  # what the overlay is of
         self._behind = False  # the tables were hidden when the scores last changed
         self._job = desk.job()
-        self.raters, self.patches = self._table(), self._table()
+        self.raters, self.patches = ScoreTable(), ScoreTable()
         self.raters.chosen.connect(self.choose_rater)
         self.patches.chosen.connect(self.patch_wanted)
         self.mf1_histogram, self.kappa_histogram = Histogram("mF1"), Histogram("κ")
@@ -91,6 +90,11 @@ class ScoresPanel(QWidget):
             self._drawing = drawing
             self._draw()
 
+    def set_single_patch(self, single: bool) -> None:
+        """One patch needs one row, and no histograms."""
+        self.histograms.setVisible(not single)
+        self.patches.limit_rows(1 if single else None)
+
     def choose_rater(self, rater: str, *, stay: bool = False) -> None:
         """Show a rater on this patch or, unless told to `stay`, their worst if they lack it."""
         self.rater = rater
@@ -106,23 +110,16 @@ class ScoresPanel(QWidget):
         self._draw()
 
     def step_rater(self, by: int) -> None:
-        if (rater := _neighbour(self.raters, by)) is not None:
+        if (rater := self.raters.neighbour(by)) is not None:
             self.choose_rater(rater)
 
     def step_patch(self, by: int) -> None:
-        if (patch_row := _neighbour(self.patches, by)) is not None:
+        if (patch_row := self.patches.neighbour(by)) is not None:
             self.patch_wanted.emit(patch_row)
 
     def showEvent(self, event: object) -> None:
         if self._behind:
             self._fill_tables()
-
-    def _table(self) -> FrameTable:
-        table = FrameTable()
-        table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
-        table.setMinimumHeight((_FEWEST_ROWS + 2) * table.verticalHeader().defaultSectionSize())
-        return table
 
     def _fill_tables(self) -> None:
         scores = self.scores
@@ -204,11 +201,3 @@ class ScoresPanel(QWidget):
 def _lowest(scores: Scores) -> str | None:
     mf1 = scores.raters["mf1"].to_numpy(float)
     return scores.rater_names[np.argsort(mf1, kind="stable")[0]] if len(mf1) else None
-
-
-def _neighbour(table: FrameTable, by: int) -> object | None:
-    """The key of the row after or before the marked one, in the order shown."""
-    keys = table.frame.index.tolist()
-    if table.current not in keys:
-        return keys[0] if keys else None
-    return keys[(keys.index(table.current) + by) % len(keys)]

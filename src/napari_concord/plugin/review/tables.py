@@ -24,12 +24,12 @@ _RATER_TIPS = {
 }
 _PATCH_TIPS = {
     "F1": "Against the anchor, pooled over raters and classes.",
-    "Chosen": "The F1 of the chosen rater alone, pooled over classes.",
+    "Rater": "The F1 of the chosen rater alone, pooled over classes.",
     "κ": "Fleiss' kappa on the anchor's cells. It is near zero on a patch of one class, "
     "however well the raters agree, so read it beside the observed agreement.",
     "Agree": "Observed agreement on the anchor's cells: the share of pairs of raters who agree.",
     "κ all": "Fleiss' kappa on every cell that anyone marked, the anchor included.",
-    "n": "The readings compared with the anchor's.",
+    "Cells": "How many cells the anchor marked.",
 }
 
 
@@ -83,17 +83,17 @@ def patch_table(scores: Scores, rater: str | None) -> Table:
     columns = {
         "Patch": patches["patch"].tolist(),
         "F1": pooled,
-        "Chosen": own,
+        "Rater": own,
         "κ": patches["kappa"].to_numpy(float),
         "Agree": observed,
         "κ all": kappa_all,
-        "n": compared,
+        "Cells": patches["anchor_cells"].to_numpy(),
     }
     waiting = [row not in scores.kappa_all for row in rows.tolist()]
     no_kappa = _why(kappa_all, "it needs two people, and ratings in two categories")
     reasons = {
         "F1": np.where(compared, _why(pooled, "nobody marked a cell"), "only the anchor read it"),
-        "Chosen": _why(own, "the chosen rater has not read it, or neither marked a cell"),
+        "Rater": _why(own, "the chosen rater has not read it, or neither marked a cell"),
         "κ": notes,
         "Agree": np.where(np.isnan(observed), notes, ""),
         "κ all": np.where(waiting, "still being computed", no_kappa),

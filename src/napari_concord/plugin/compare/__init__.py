@@ -1,0 +1,1 @@
+"""The Compare layers dock: scores of Points layers that belong to no study."""
