@@ -1,0 +1,73 @@
+"""What could tell a control from another patch: margins, sizes and pre-fill."""
+
+import math
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from napari_concord.campaign.plan import Plan, Scheme
+from napari_concord.model.entities import Kind, Patch, PatchSet, State
+from napari_concord.study import Study, schema
+
+ALIKE_MPP = 1.15  # pixel sizes within this ratio look the same
+
+
+def common_margin_um(patches: Sequence[Patch], plan: Plan) -> float | None:
+    """The widest margin that every patch has on some side, or None if there is nothing to hide.
+
+    Any patch may lie at its slide's edge, but one that is a whole image has no margin at all.
+    """
+    if plan.scheme != Scheme.BLIND or all(patch.set != PatchSet.CONTROL for patch in patches):
+        return None
+    return min(map(_room_um, patches))
+
+
+def _room_um(patch: Patch) -> float:
+    image = patch.image
+    right = (image.width or 0) - patch.x - (patch.width or 0)
+    below = (image.height or 0) - patch.y - (patch.height or 0)
+    return max(max(patch.x, right) * image.mpp_x, max(patch.y, below) * image.mpp_y)
+
+
+def telltale_controls(patches: Sequence[Patch]) -> list[Patch]:
+    """The controls of a size or magnification that no other patch has."""
+    others: dict[tuple[int | None, int | None], set[float]] = {}
+    for patch in patches:
+        if patch.set != PatchSet.CONTROL:
+            others.setdefault((patch.width, patch.height), set()).add(patch.image.mpp_x)
+    return [
+        patch
+        for patch in patches
+        if others
+        and patch.set == PatchSet.CONTROL
+        and not any(
+            is_alike(patch.image.mpp_x, mpp) for mpp in others.get((patch.width, patch.height), ())
+        )
+    ]
+
+
+def is_alike(mpp: float, other: float) -> bool:
+    return abs(math.log(mpp / other)) <= math.log(ALIKE_MPP)
+
+
+def prefill_model(study: Study, patch_ids: Collection[int]) -> tuple[int | None, str]:
+    """The newest model that has read all these patches, or why there is to be no pre-fill.
+
+    A model that is the anchor holds the answers, so it never pre-fills.
+    """
+    settings = study.settings
+    models = [r for r in study.raters() if r.kind == Kind.MODEL and r.id != settings.anchor_id]
+    if not (settings.prefill and models):
+        return None, ""
+    reading, wanted, lacking = schema.reading.c, set(patch_ids), {}
+    with study.connection() as db:
+        for model in reversed(models):
+            own = (reading.rater_id == model.id) & (reading.state == State.FINISHED)
+            lacking[model] = len(wanted - set(db.scalars(sa.select(reading.patch_id).where(own))))
+    best = min(lacking, key=lacking.__getitem__)
+    if not lacking[best]:
+        return best.id, ""
+    return None, (
+        f"Packets hold no pre-fill: '{best.name}' has not read {lacking[best]:,} of the patches, "
+        "and a gap could give the controls away. Run the detector on all patches."
+    )

@@ -1,0 +1,137 @@
+"""Readings that were edited in two places. Both versions are kept until the lead picks one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import sqlalchemy as sa
+
+from napari_concord.campaign.successors import class_successors, rater_successors
+from napari_concord.campaign.versions import RESOLVE, SENT, Branch, branches
+from napari_concord.model.entities import Patch, Rater, Reading, State
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.points import Points
+from napari_concord.study import Study, history, schema
+from napari_concord.study.changes import pack_points
+from napari_concord.study.history import Edit
+
+
+@dataclass(frozen=True)
+class Version:
+    head: str
+    state: State
+    points: Points
+    actor: str
+    at_utc: datetime  # by the clock of the machine that made it
+    from_file: bool
+
+
+@dataclass(frozen=True)
+class Conflict:
+    reading: Reading
+    patch: Patch
+    rater: Rater
+    versions: list[Version]  # the one that counts meanwhile comes first
+
+
+def conflicts(study: Study) -> list[Conflict]:
+    with study.connection() as db:
+        raters, classes = {each.id: each for each in study.raters()}, class_successors(study)
+        found = []
+        for uuid in db.scalars(sa.select(schema.conflict.c.reading)).all():
+            [reading] = study.readings(uuid=uuid)
+            live = branches(history.edits_of(study, uuid), reading.head)
+            live.sort(key=lambda each: each.head.uuid != reading.head)
+            if len(live) > 1:
+                versions = [_version(study, each, classes) for each in live]
+                patch, rater = study.patch(reading.patch_id), raters[reading.rater_id]
+                found.append(Conflict(reading, patch, rater, versions))
+    return sorted(found, key=lambda each: (each.rater.name, each.patch.name, each.reading.uuid))
+
+
+def _version(study: Study, branch: Branch, classes: Mapping[int, int]) -> Version:
+    work, points = branch.work, _points(study, branch.line, classes)
+    from_file = SENT in (work.detail or {})
+    return Version(branch.head.uuid, branch.head.state, points, work.actor, work.at_utc, from_file)
+
+
+def resolve(study: Study, reading_uuid: str, head: str) -> None:
+    """Make the version that ends at `head` the reading. The others stay in the log."""
+    with study.transaction() as db:
+        reading = locked_reading(study, reading_uuid)
+        edits = history.edits_of(study, reading_uuid)
+        live = branches(edits, reading and reading.head)
+        chosen = next((each for each in live if each.head.uuid == head), None)
+        if reading is None or chosen is None or len(live) < 2:
+            raise ConcordError("That conflict has changed meanwhile. Look at it again.")
+        dropped = [each.work.uuid for each in live if each is not chosen]
+        detail = {"kept": chosen.work.uuid, "dropped": dropped}
+        state, active_s = chosen.head.state, chosen.head.active_s
+        edit = Edit(reading_uuid, head, study.actor, RESOLVE, state, active_s, detail=detail)
+        db.execute(schema.edit.insert(), vars(edit))
+        edits[edit.uuid] = edit
+        settle(study, reading, edits, class_successors(study), rater_successors(study))
+        study.log("resolve conflict", reading=reading_uuid, head=head)
+
+
+def locked_reading(study: Study, uuid: str) -> Reading | None:
+    """The reading, which no editor can advance until the caller's transaction ends."""
+    table = schema.reading
+    with study.transaction() as db:
+        db.execute(sa.select(table.c.uuid).where(table.c.uuid == uuid).with_for_update())
+        return next(iter(study.readings(uuid=uuid)), None)
+
+
+def settle(
+    study: Study,
+    reading: Reading,
+    edits: Mapping[str, Edit],
+    classes: Mapping[int, int],
+    raters: Mapping[int, int],
+) -> bool:
+    """Move a locked reading to the version that counts. Returns whether there is a conflict."""
+    live, flag = branches(edits, reading.head), schema.conflict
+    with study.transaction() as db:
+        if live[0].head.uuid != reading.head:
+            _move(study, reading, live[0].line, classes, raters)
+        db.execute(flag.delete().where(flag.c.reading == reading.uuid))
+        if len(live) > 1:
+            db.execute(flag.insert(), {"reading": reading.uuid})
+    return len(live) > 1
+
+
+def _move(
+    study: Study,
+    reading: Reading,
+    line: Sequence[Edit],
+    classes: Mapping[int, int],
+    raters: Mapping[int, int],
+) -> None:
+    table, snapshot = schema.reading, schema.snapshot
+    points = _points(study, line, classes)
+    now = Reading(
+        reading.uuid, reading.patch_id, reading.rater_id, reading.round, reading.repeat,
+        reading.queue_position,
+    )  # fmt: skip
+    for edit in line:
+        if edit.detail != {SENT: True} or edit.state != now.state or edit is line[-1]:
+            now = history.advanced(now, edit, len(points))
+    values = vars(now) | {"assisted_by": raters.get(now.assisted_by or 0)}
+    with study.transaction() as db:
+        db.execute(table.update().where(table.c.uuid == reading.uuid), values)
+        db.execute(snapshot.delete().where(snapshot.c.edit == now.head))
+        row = {"edit": now.head, "reading": now.uuid, "points": pack_points(points)}
+        db.execute(snapshot.insert(), row)
+
+
+def _points(study: Study, line: Sequence[Edit], classes: Mapping[int, int]) -> Points:
+    return with_classes(history.replay(study, line).points, classes)
+
+
+def with_classes(points: Points, classes: Mapping[int, int]) -> Points:
+    """A copy whose points have the classes that theirs were merged into."""
+    points = points.copy()
+    old, which = np.unique(points["class_id"], return_inverse=True)
+    points["class_id"] = np.array([classes.get(each, each) for each in old.tolist()], int)[which]
+    return points

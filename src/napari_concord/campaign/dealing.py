@@ -1,0 +1,150 @@
+"""Who reads which patch, and in what order. Nothing here touches the study."""
+
+import heapq
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from napari_concord.campaign.handouts import DONE
+from napari_concord.campaign.plan import Plan, Scheme
+from napari_concord.model.entities import Patch, PatchSet, Reading, State
+
+HELD_OUT_READERS = 3  # for validation and test patches
+REPEAT_GAP = 20  # the patches between a reading and its repeat, where the queue is long enough
+
+
+class Slot(NamedTuple):
+    patch_id: int
+    repeat: int = 0
+
+
+class Dealer:
+    """Deals what is still needed, around the people's readings that already `stand`.
+
+    `workers` share the patches. With `anchor_reads`, the anchor gets every control, whether or
+    not it is a worker.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        patches: Sequence[Patch],
+        stand: Iterable[Reading],
+        workers: Sequence[int],
+        anchor_id: int | None,
+        *,
+        anchor_reads: bool,
+    ) -> None:
+        self._plan, self._patches, self._workers = plan, patches, workers
+        self._anchor_id, self._anchor_reads = anchor_id, anchor_reads
+        self._random = random.Random(plan.seed)
+        self._controls = [patch for patch in patches if patch.set == PatchSet.CONTROL]
+        self._seen: dict[int | None, set[int]] = defaultdict(set)
+        self._readers: dict[int, set[int]] = defaultdict(set)
+        self._load: Counter[int] = Counter()
+        self._anchored: set[int] = set()
+        servable = {patch.id for patch in patches}
+        for reading in stand:
+            self._seen[reading.rater_id].add(reading.patch_id)
+            queued = reading.queue_position is not None and reading.patch_id in servable
+            if reading.state in DONE or queued:
+                self._readers[reading.patch_id].add(reading.rater_id)
+            self._load[reading.rater_id] += queued and reading.state not in DONE
+            if reading.rater_id == anchor_id and reading.state == State.FINISHED:
+                self._anchored.add(reading.patch_id)
+
+    def shortfall(self) -> int:
+        """How many patches dealing would give a further reader."""
+        wanting = {patch.id for patch in self._patches if self._can_gain(patch)}
+        return len(wanting.union(self._for_anchor()))
+
+    def deal(self) -> dict[int, list[int]]:
+        """The ids of each rater's further patches, in order."""
+        hands: dict[int, list[int]] = {rater_id: [] for rater_id in self._workers}
+        for patch_id in self._for_anchor():
+            assert self._anchor_id is not None
+            self._give(hands, self._anchor_id, patch_id)
+        self._share_out(hands)
+        for rater_id, hand in hands.items():
+            self._random.shuffle(hand)
+            if self._plan.scheme == Scheme.BLIND and rater_id != self._anchor_id:
+                hands[rater_id] = self._with_controls(rater_id, hand)
+        return hands
+
+    def with_repeats(self, earlier: Sequence[Slot], hand: Sequence[int]) -> list[Slot]:
+        """The hand with repeats mixed in. They are of any set, or a familiar patch would be a
+        control. `earlier` is the part of the queue that stands.
+        """
+        firsts = [slot.patch_id for slot in earlier if not slot.repeat] + list(hand)
+        repeated = {slot.patch_id for slot in earlier if slot.repeat}
+        wanted = round(self._plan.repeat_rate * len(firsts)) - len(repeated)
+        gap = min(REPEAT_GAP, len(firsts) // 2)
+        sources = [n for n in range(len(firsts) - gap) if firsts[n] not in repeated]
+        start = len(firsts) - len(hand)
+        timed = [(float(n), Slot(patch_id)) for n, patch_id in enumerate(hand, start)]
+        for n in self._random.sample(sources, max(0, min(wanted, len(sources)))):
+            when = self._random.uniform(max(n + gap, start - 1), len(firsts))
+            timed.append((when, Slot(firsts[n], 1)))
+        return [slot for _, slot in sorted(timed)]
+
+    def _for_anchor(self) -> list[int]:
+        seen = self._seen[self._anchor_id]
+        return [p.id for p in self._controls if p.id not in seen] if self._anchor_reads else []
+
+    def _lacks(self, patch: Patch) -> int:
+        """How many more readers the plan wants for a patch, blind controls aside."""
+        scheme, control = self._plan.scheme, patch.set == PatchSet.CONTROL
+        if control and (patch.exposed or scheme == Scheme.BLIND):
+            return 0
+        if scheme == Scheme.EVERYONE:
+            return len(self._workers)
+        held_out = patch.set in (PatchSet.VALIDATION, PatchSet.TEST)
+        blind_readers = HELD_OUT_READERS if held_out else 1
+        readers = blind_readers if scheme == Scheme.BLIND else self._plan.readers
+        return readers - len(self._readers[patch.id])
+
+    def _can_gain(self, patch: Patch) -> bool:
+        unseen = (patch.id not in self._seen[rater_id] for rater_id in self._workers)
+        return self._lacks(patch) > 0 and any(unseen)
+
+    def _give(self, hands: dict[int, list[int]], rater_id: int, patch_id: int) -> None:
+        hands.setdefault(rater_id, []).append(patch_id)
+        self._seen[rater_id].add(patch_id)
+        self._readers[patch_id].add(rater_id)
+        self._load[rater_id] += 1
+
+    def _share_out(self, hands: dict[int, list[int]]) -> None:
+        """Each patch goes to those who have least left to do, and have not seen it."""
+        patches = [patch for patch in self._patches if self._lacks(patch) > 0]
+        self._random.shuffle(patches)
+        patches.sort(key=self._lacks, reverse=True)
+        # Drawing ties afresh each time varies who shares a patch with whom.
+        waiting = sorted((self._load[r], self._random.random(), r) for r in self._workers)
+        for patch in patches:
+            tried = []
+            lacks = self._lacks(patch)
+            while waiting and lacks:
+                rater_id = heapq.heappop(waiting)[2]
+                tried.append(rater_id)
+                if patch.id not in self._seen[rater_id]:
+                    self._give(hands, rater_id, patch.id)
+                    lacks -= 1
+            for rater_id in tried:
+                heapq.heappush(waiting, (self._load[rater_id], self._random.random(), rater_id))
+
+    def _with_controls(self, rater_id: int, work: list[int]) -> list[int]:
+        seen = self._seen[rater_id]
+        unseen = [p.id for p in self._controls if p.id not in seen and not p.exposed]
+        self._random.shuffle(unseen)
+        # Those that the anchor has finished can be scored at once. They are taken from the end.
+        unseen.sort(key=self._anchored.__contains__)
+        owed = self._plan.onboarding - sum(patch.id in seen for patch in self._controls)
+        hand = [unseen.pop() for _ in range(min(owed, len(unseen)))]
+        # The draw goes on past the last patch, or that one would never be a control.
+        for patch_id in [*work, None] if work else []:
+            while unseen and self._random.random() < self._plan.control_rate:
+                hand.append(unseen.pop())
+            if patch_id is not None:
+                hand.append(patch_id)
+        return hand

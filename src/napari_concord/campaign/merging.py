@@ -1,0 +1,196 @@
+"""Taking results files into the study, as the union of their edits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from napari_concord.campaign import archive, records
+from napari_concord.campaign.archive import RESULTS_SUFFIX, Reader
+from napari_concord.campaign.conflicts import locked_reading, settle
+from napari_concord.campaign.handouts import lock_queues
+from napari_concord.campaign.packets import packet_digests
+from napari_concord.campaign.plan import campaign_of
+from napari_concord.campaign.sent_edits import Destination, read_edits
+from napari_concord.campaign.successors import class_successors, rater_successors
+from napari_concord.model.entities import Rater, Reading
+from napari_concord.model.errors import ConcordError, refuse_all
+from napari_concord.model.progress import Progress, no_progress, tracked
+from napari_concord.study import Study, history, schema
+from napari_concord.study.changes import Change
+from napari_concord.study.history import Edit
+from napari_concord.study.store import batches
+
+
+@dataclass
+class Merged:
+    files: int = 0
+    readings: set[str] = field(default_factory=set)  # those that gained edits
+    conflicts: set[str] = field(default_factory=set)
+    notices: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        news = f"{len(self.readings):,} reading(s) updated" if self.readings else "nothing new"
+        conflicts = f", {len(self.conflicts):,} in conflict" if self.conflicts else ""
+        return f"{self.files:,} file(s): {news}{conflicts}"
+
+
+def results_in(folder: Path) -> list[Path]:
+    """Hidden files are drafts, of this program or of one that copies."""
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise ConcordError(f"Cannot read the folder {folder}: {error.strerror}.") from error
+    return [p for p in paths if p.suffix.lower() == RESULTS_SUFFIX and not p.name.startswith(".")]
+
+
+def merge_results(
+    study: Study, paths: Iterable[str | Path], progress: Progress = no_progress
+) -> Merged:
+    """Merge files, or folders of them: all, or none if any is refused.
+
+    Merging again changes nothing, and neither does the order.
+    """
+    files = [file for path in paths for file in _files(Path(path))]
+    problems = []
+    with study.transaction() as db:
+        lock_queues(db)
+        merger = _Merger(study, db)
+        for path in tracked(files, progress):
+            try:
+                with archive.reading(path, archive.RESULTS) as reader:
+                    merger.merge(reader)
+            except ConcordError as error:
+                problems.append(str(error))
+        refuse_all(problems, "Nothing was merged.")
+        if merger.merged.readings:
+            names = [path.name for path in files]
+            study.log("merge results", files=names, readings=len(merger.merged.readings))
+    return merger.merged
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if found := results_in(path):
+        return found
+    raise ConcordError(f"The folder {path} holds no {RESULTS_SUFFIX} files.")
+
+
+class _Merger:
+    def __init__(self, study: Study, db: sa.Connection) -> None:
+        self.merged = Merged()
+        self._study, self._db = study, db
+        self._campaign = campaign_of(study.settings)
+        self._digests = packet_digests(study)
+        self._classes, self._rater_ids = class_successors(study), rater_successors(study)
+        self._raters = {rater.id: rater for rater in study.raters()}
+
+    def merge(self, reader: Reader) -> None:
+        results = reader.load(archive.MANIFEST, records.Results)
+        rater = self._sender(reader, results)
+        known = self._stored(list(results.heads.values()))
+        removed = late = 0
+        for uuid, head in results.heads.items():
+            if head in known:
+                # Nothing is new, but a damaged file is still refused whatever came before it.
+                reader.read(f"readings/{uuid}.json")
+                reader.read(f"readings/{uuid}.points")
+            elif found := self._reading_for(reader, uuid, rater):
+                self._merge_reading(reader, uuid, head, *found)
+                late += found[0].queue_position is None
+            else:
+                removed += 1
+        self.merged.files += 1
+        if removed:
+            self._tell(reader, f"{removed:,} reading(s) were left out: their patches were removed.")
+        if late:
+            self._tell(reader, f"{late:,} reading(s) came after a hand-over. They were kept.")
+
+    def _tell(self, reader: Reader, notice: str) -> None:
+        self.merged.notices.append(f"{reader.path.name}: {notice}")
+
+    def _sender(self, reader: Reader, results: records.Results) -> Rater:
+        address, campaign = results.address, self._campaign
+        if campaign is None or (address.study, address.campaign) != (
+            self._study.uuid,
+            campaign.uuid,
+        ):
+            raise ConcordError(
+                f"{reader.path} belongs to another study. Merge it into the study that its "
+                "packet was written from."
+            )
+        if any(self._digests.get(uuid, own) != own for uuid, own in results.packets.items()):
+            raise ConcordError(
+                f"{reader.path} comes from a packet that was altered. Send the annotator a new one."
+            )
+        if address.rater_id not in self._rater_ids:
+            raise ConcordError(f"{reader.path} is from '{address.rater}', who is not in the study.")
+        return self._raters[self._rater_ids[address.rater_id]]
+
+    def _stored(self, uuids: list[str]) -> set[str]:
+        column = schema.edit.c.uuid
+        queries = (sa.select(column).where(column.in_(batch)) for batch in batches(uuids))
+        return {uuid for query in queries for uuid in self._db.scalars(query)}
+
+    def _reading_for(
+        self, reader: Reader, uuid: str, rater: Rater
+    ) -> tuple[Reading, int | None] | None:
+        """The locked reading and its pre-fill's model, or None if its patch is gone."""
+        table = schema.handout
+        handout = self._db.execute(table.select().where(table.c.reading == uuid)).first()
+        reading = locked_reading(self._study, uuid)
+        owner_id = reading.rater_id if reading else handout and handout.rater_id
+        if self._rater_ids.get(owner_id or 0) != rater.id:
+            raise ConcordError(
+                f"{reader.path} holds a reading that this study never gave to '{rater.name}'. "
+                "Merge it into the copy of the study that its packet was written from."
+            )
+        if reading is None and handout and handout.patch_id is not None:
+            reading = self._reinstated(handout, rater)
+        return reading and (reading, handout.model_id if handout else None)
+
+    def _reinstated(self, handout: sa.Row[Any], rater: Rater) -> Reading | None:
+        """A reading that was handed over, or that gave way when two raters were merged."""
+        key = (handout.patch_id, rater.id, handout.round, handout.repeat)
+        if there := locked_reading(self._study, self._study.reading(*key).uuid):
+            return there
+        reading = Reading(handout.reading, *key)
+        self._db.execute(schema.reading.insert(), vars(reading))
+        return reading
+
+    def _merge_reading(
+        self, reader: Reader, uuid: str, head: str, reading: Reading, model_id: int | None
+    ) -> None:
+        study, name = self._study, f"readings/{uuid}"
+        sent = reader.load(f"{name}.json", records.SentReading)
+        edits = history.edits_of(study, reading.uuid)
+        if sent.edits[-1].uuid != head or not (sent.base is None or sent.base in edits):
+            raise reader.damaged(f"{name} does not follow from the study's own edits")
+        base_ids = history.replay(study, history.lineage(edits, sent.base)).points["id"].tolist()
+        actor, patch = self._raters[reading.rater_id].name, study.patch(reading.patch_id)
+        to = Destination(reading.uuid, patch, actor, model_id, self._classes)
+        line = read_edits(reader, uuid, sent, to, base_ids)
+        new = [edit for edit in line if edit.uuid not in edits]
+        uuids = [edit.uuid for edit in new]
+        rewritten = any(not _same(edit, edits.get(edit.uuid, edit)) for edit in line)
+        if rewritten or len(set(uuids)) < len(new) or self._stored(uuids):
+            raise reader.damaged(f"{name} gives one name to two edits")
+        self._db.execute(schema.edit.insert(), [vars(edit) for edit in new])
+        edits |= zip(uuids, new, strict=True)
+        in_conflict = settle(study, reading, edits, self._classes, self._rater_ids)
+        self.merged.readings.add(reading.uuid)
+        (self.merged.conflicts.add if in_conflict else self.merged.conflicts.discard)(reading.uuid)
+
+
+def _same(edit: Edit, stored: Edit) -> bool:
+    """Classes aside, which may have been merged since the stored one came."""
+    if edit is stored:
+        return True
+    if (edit.parent, edit.operation, edit.state) != (stored.parent, stored.operation, stored.state):
+        return False
+    one, other = Change.unpack(edit.payload), Change.unpack(stored.payload)
+    pairs = (one.removed, other.removed), (one.added, other.added)
+    return all(a[key].tobytes() == b[key].tobytes() for a, b in pairs for key in ("id", "x", "y"))

@@ -1,0 +1,191 @@
+"""The lead's changes to a campaign. Each one deals afresh whatever no rater has seen yet."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from napari_concord.campaign.blindness import common_margin_um
+from napari_concord.campaign.dealing import Dealer, Slot
+from napari_concord.campaign.handouts import DONE, is_handed_out, lock_queues
+from napari_concord.campaign.plan import Campaign, Plan, Scheme, campaign_of, required_campaign
+from napari_concord.campaign.successors import rater_successors
+from napari_concord.model.entities import Kind, Patch, Reading, State
+from napari_concord.model.errors import ConcordError
+from napari_concord.study import Study, schema
+from napari_concord.study.store import new_uuid
+
+_READING = schema.reading.c
+
+
+def plan_campaign(
+    study: Study, plan: Plan | None = None, raters: Iterable[str] = (), anchor: str | None = None
+) -> None:
+    """Start the campaign, or bring its queues up to date with new patches, raters and rules.
+
+    `raters` join the team; with none, a first plan takes all the study's people. Without `plan`,
+    the rules stay as they were.
+    """
+    with study.transaction() as db:
+        lock_queues(db)
+        old = campaign_of(study.settings)
+        if study.settings.campaign and not old:
+            raise ConcordError("This is an opened packet. Plan the campaign in the lead's study.")
+        joining = [study.ensure_rater(name).id for name in raters]
+        if not (old or joining):
+            joining = [rater.id for rater in study.raters() if rater.kind == Kind.PERSON]
+        campaign = old or Campaign(new_uuid(), Plan(), (), study.settings.round)
+        team = tuple(dict.fromkeys([*team_ids(study, campaign), *joining]))
+        campaign = replace(campaign, plan=plan or campaign.plan, team=team)
+        _check(study, campaign)
+        if anchor is not None:
+            study.configure(anchor_id=study.rater(anchor).id)
+        if not old:
+            _adopt_begun(db, team, study.settings.round)
+        _deal(study, campaign)
+
+
+def pause(study: Study, name: str, *, hand_over: bool = False) -> int:
+    """Stop serving a rater. With `hand_over`, what they have not finished goes to the others;
+    returns how many readings that took from their queue. Their points are kept.
+    """
+    with study.transaction() as db:
+        lock_queues(db)
+        rater = study.rater(name)
+        _set_paused(study, rater.id, True)
+        if not hand_over:
+            return 0
+        campaign = required_campaign(study.settings)
+        if not _workers(study, campaign):
+            raise ConcordError("Nobody is left to take the patches. Add or resume a rater first.")
+        left = (_READING.rater_id == rater.id) & _READING.state.not_in(DONE)
+        left &= _READING.queue_position.is_not(None)
+        taken = db.execute(schema.reading.delete().where(left, _READING.head.is_(None))).rowcount
+        taken += db.execute(
+            schema.reading.update().where(left).values(queue_position=None)
+        ).rowcount
+        _deal(study, campaign)
+    return taken
+
+
+def resume(study: Study, name: str) -> None:
+    """Serve a paused rater again, with an even share of what is left."""
+    with study.transaction() as db:
+        lock_queues(db)
+        _set_paused(study, study.rater(name).id, False)
+        if campaign := campaign_of(study.settings):
+            _deal(study, campaign)
+
+
+def new_round(study: Study, *, again: bool = False) -> int:
+    """Start the next round, and return its number.
+
+    It holds the patches that are still unread or, with `again`, all of them anew. Unfinished
+    readings move into it, except those that are out in a packet.
+    """
+    with study.transaction() as db:
+        lock_queues(db)
+        settings = study.settings
+        number = max(settings.round, db.scalar(sa.select(sa.func.max(_READING.round))) or 0) + 1
+        study.configure(round=number)
+        if campaign := campaign_of(settings):
+            left = _READING.queue_position.is_not(None) & ~is_handed_out(packed=True)
+            db.execute(schema.reading.delete().where(left, _READING.head.is_(None)))
+            begun = (_READING.state == State.OPEN) & (_READING.repeat == 0)
+            begun &= _READING.round == settings.round
+            db.execute(schema.reading.update().where(left, begun).values(round=number))
+            _deal(study, replace(campaign, first_round=number) if again else campaign)
+    return number
+
+
+def team_ids(study: Study, campaign: Campaign) -> list[int]:
+    now = rater_successors(study)
+    return list(dict.fromkeys(now[each] for each in campaign.team if each in now))
+
+
+def servable(patches: Sequence[Patch]) -> list[Patch]:
+    """Those with a picture to show."""
+    return [patch for patch in patches if patch.image.path is not None]
+
+
+def dealer(
+    study: Study, campaign: Campaign, patches: Sequence[Patch], readings: Sequence[Reading]
+) -> Dealer:
+    """A dealer that takes all of `readings` as standing."""
+    people = {rater.id: rater for rater in study.raters() if rater.kind == Kind.PERSON}
+    anchor_id, first_round = study.settings.anchor_id, campaign.first_round
+    first_round = min(first_round, study.settings.round)  # the lead can go back to an earlier one
+    stand = [
+        each
+        for each in readings
+        if each.round >= first_round and (each.rater_id in people or each.rater_id == anchor_id)
+    ]
+    anchor_reads = anchor_id in people and not people[anchor_id].paused
+    workers = _workers(study, campaign)
+    return Dealer(campaign.plan, patches, stand, workers, anchor_id, anchor_reads=anchor_reads)
+
+
+def _workers(study: Study, campaign: Campaign) -> list[int]:
+    able = {r.id for r in study.raters() if r.kind == Kind.PERSON and not r.paused}
+    return [rater_id for rater_id in team_ids(study, campaign) if rater_id in able]
+
+
+def _check(study: Study, campaign: Campaign) -> None:
+    plan, size = campaign.plan, len(campaign.team)
+    if not size:
+        raise ConcordError("A campaign needs raters. Name them first.")
+    if plan.scheme == Scheme.READERS and plan.readers > size:
+        raise ConcordError(
+            f"Each patch is to have {plan.readers} readers, but the team has {size}. "
+            "Add raters, or ask for fewer readers."
+        )
+    if not study.classes():
+        raise ConcordError("The study has no classes to mark. Add them first.")
+    if not servable(study.patches()):
+        raise ConcordError("The study has no patches with a picture. Add images first.")
+
+
+def _set_paused(study: Study, rater_id: int, paused: bool) -> None:
+    with study.transaction() as db:
+        db.execute(schema.rater.update().where(schema.rater.c.id == rater_id).values(paused=paused))
+        study.log("change rater", id=rater_id, paused=paused)
+
+
+def _adopt_begun(db: sa.Connection, team: Sequence[int], round: int) -> None:
+    """What people began before there was a campaign opens their queues."""
+    begun = (_READING.state == State.OPEN) & (_READING.round == round) & _READING.rater_id.in_(team)
+    db.execute(schema.reading.update().where(begun).values(queue_position=-_READING.patch_id))
+
+
+def _deal(study: Study, campaign: Campaign) -> None:
+    """The caller holds the lock. A paused rater's queue waits for them, untouched."""
+    paused = sa.select(schema.rater.c.id).where(schema.rater.c.paused)
+    unseen = _READING.head.is_(None) & ~is_handed_out() & _READING.rater_id.not_in(paused)
+    with study.transaction() as db:
+        db.execute(schema.reading.delete().where(unseen))
+        patches, readings = servable(study.patches()), study.readings()
+        if rows := _new_rows(dealer(study, campaign, patches, readings), study, patches, readings):
+            db.execute(schema.reading.insert(), rows)
+        campaign = replace(campaign, margin_um=common_margin_um(patches, campaign.plan))
+        study.configure(campaign=campaign.as_setting())
+
+
+def _new_rows(
+    dealer: Dealer, study: Study, patches: Sequence[Patch], readings: Sequence[Reading]
+) -> list[dict[str, object]]:
+    round_, rows = study.settings.round, []
+    repeatable = {patch.id for patch in patches if not patch.exposed}
+    queued = [each for each in readings if each.queue_position is not None]
+    last = max((each.queue_position or 0 for each in queued), default=0)
+    earlier: dict[int, list[Slot]] = defaultdict(list)
+    for each in sorted(readings, key=lambda each: each.queue_position or 0):
+        counts = each.repeat or (each.queue_position is not None and each.state != State.UNUSABLE)
+        if counts and each.round == round_ and each.patch_id in repeatable:
+            earlier[each.rater_id].append(Slot(each.patch_id, each.repeat))
+    for rater_id, hand in dealer.deal().items():
+        for step, slot in enumerate(dealer.with_repeats(earlier[rater_id], hand), 1):
+            place = {"rater_id": rater_id, "round": round_, "queue_position": last + step}
+            if not slot.repeat or slot.patch_id in repeatable:
+                rows.append({"uuid": new_uuid(), **slot._asdict(), **place})
+    return rows

@@ -1,0 +1,146 @@
+"""Splitting patches into sets, so that no slide or patient spans two."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+from scipy.cluster.hierarchy import DisjointSet
+
+from napari_concord.campaign.handouts import is_handed_out, lock_queues
+from napari_concord.model.entities import Image, Kind, Patch, PatchSet, State
+from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.names import folded
+from napari_concord.study import Study, schema
+from napari_concord.study.patches import update_patches
+
+
+def split(
+    study: Study,
+    *,
+    control: float = 0.1,
+    validation: float = 0.1,
+    test: float = 0.0,
+    seed: int = 0,
+    redo: bool = False,
+) -> Counter[PatchSet]:
+    """Give a set to each patch that has none, and return how many each set then holds.
+
+    A size below 1 is a share of all patches, and any other a number of them; the rest is for
+    training. Whole patients or slides move together, so sizes are met as nearly as that allows.
+    With `redo`, patches that nobody has read or been sent lose their set first.
+    """
+    asked = {PatchSet.CONTROL: control, PatchSet.VALIDATION: validation, PatchSet.TEST: test}
+    with study.transaction() as db:
+        lock_queues(db)
+        patches = study.patches()
+        targets = _targets(asked, len(patches))
+        settled = _in_use(db) if redo else None
+        sets = {p.id: p.set for p in patches if p.set and (settled is None or p.id in settled)}
+        free = []
+        for group in _related(patches):
+            if known := Counter(sets[p.id] for p in group if p.id in sets):
+                sets |= {p.id: known.most_common(1)[0][0] for p in group if p.id not in sets}
+            else:
+                free.append(group)
+        random.Random(seed).shuffle(free)
+        sets |= _fill(free, targets, Counter(sets.values()))
+        for each in PatchSet:
+            if ids := [p.id for p in patches if sets[p.id] == each != p.set]:
+                update_patches(study, ids, set=each)
+    return Counter(sets.values())
+
+
+def _targets(asked: dict[PatchSet, float], patches: int) -> dict[PatchSet, float]:
+    if not patches:
+        raise ConcordError("The study has no patches to split. Add images first.")
+    if not all(size >= 0 for size in asked.values()):
+        raise ConcordError("The size of a set is a share below 1, or a number of patches.")
+    targets = {each: size * patches if size < 1 else size for each, size in asked.items()}
+    if sum(targets.values()) > patches + 1e-9:
+        raise ConcordError(
+            f"Those sets need {sum(targets.values()):,.0f} patches, and the study has "
+            f"{patches:,}. Ask for fewer."
+        )
+    return targets
+
+
+def _in_use(db: sa.Connection) -> set[int]:
+    reading = schema.reading.c
+    query = sa.select(reading.patch_id).join(schema.rater, reading.rater_id == schema.rater.c.id)
+    touched = reading.head.is_not(None) | is_handed_out()
+    return set(db.scalars(query.where(touched, schema.rater.c.kind != Kind.MODEL)))
+
+
+def _fill(
+    groups: list[list[Patch]], targets: dict[PatchSet, float], sizes: Counter[PatchSet]
+) -> dict[int, PatchSet]:
+    """Each group joins the first set that it brings nearer to its target."""
+    total = sizes.total() + sum(map(len, groups))
+    wanted = {**targets, PatchSet.TRAIN: total - sum(targets.values())}
+    # With few slides, a set that is too large is better than none.
+    empty = [each for each, size in wanted.items() if size > 1e-9 and not sizes[each]]
+    empty.sort(key=lambda each: (each != PatchSet.TRAIN, each != PatchSet.CONTROL))
+    sets: dict[int, PatchSet] = {}
+    for done, group in enumerate(groups):
+        empty = [each for each in empty if not sizes[each]]
+        fitting = (e for e, size in targets.items() if sizes[e] + len(group) / 2 <= size)
+        chosen = empty[0] if len(groups) - done <= len(empty) else next(fitting, PatchSet.TRAIN)
+        sizes[chosen] += len(group)
+        sets |= dict.fromkeys((patch.id for patch in group), chosen)
+    return sets
+
+
+def _origins(image: Image) -> list[tuple[str, str]]:
+    """Where an image comes from, the widest first."""
+    named = [("patient", image.patient), ("slide", image.slide)]
+    return [(kind, folded(name)) for kind, name in named if name] + [("image", image.name)]
+
+
+def _related(patches: Sequence[Patch]) -> list[list[Patch]]:
+    """Groups that share a patient, a slide or an image, in an order that the ids don't sway."""
+    links = DisjointSet()
+    for image in {patch.image for patch in patches}:
+        origins = _origins(image)
+        for origin in origins:
+            links.add(origin)
+            links.merge(origin, origins[0])
+    groups = defaultdict(list)
+    for patch in sorted(patches, key=lambda each: each.name):
+        groups[links["image", patch.image.name]].append(patch)
+    return list(groups.values())
+
+
+def leaks(patches: Sequence[Patch]) -> list[str]:
+    """A sentence for each patient or slide whose patches lie in more than one set."""
+    found = []
+    for group in _related(patches):
+        sets = sorted({patch.set for patch in group if patch.set})
+        if len(sets) > 1:
+            images = [patch.image for patch in group]
+            patients = sorted({image.patient for image in images if image.patient})
+            slides = sorted({image.slide or image.name for image in images})
+            source = f"Patient {listed(patients)}" if patients else f"Slide {listed(slides)}"
+            found.append(f"{source} has patches in {' and '.join(sets)}.")
+    return found
+
+
+def leak_notices(patches: Sequence[Patch], most: int = 5) -> list[str]:
+    found = [f"Leak between sets: {leak}" for leak in leaks(patches)]
+    rest = [f"There are {len(found) - most:,} more leaks."] if len(found) > most else []
+    return found[:most] + rest
+
+
+def make_controls(study: Study, names: Iterable[str] = (), read_by: str | None = None) -> int:
+    """Make controls of the named patches, and of all that a rater finished; returns how many."""
+    with study.transaction():
+        ids = {study.patch(name).id for name in names}
+        if read_by is not None:
+            rater = study.rater(read_by)
+            ids |= {r.patch_id for r in study.readings(rater_id=rater.id, state=State.FINISHED)}
+            if not ids:
+                raise ConcordError(f"'{rater.name}' has finished no patch. Choose another rater.")
+        if not ids:
+            raise ConcordError("Name the patches, or the rater who read them.")
+        update_patches(study, sorted(ids), set=PatchSet.CONTROL)
+    return len(ids)

@@ -1,0 +1,210 @@
+"""Checking a packet, and adding its content to the annotator's own study."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import sqlalchemy as sa
+from PIL.PngImagePlugin import PngImageFile
+
+from napari_concord.campaign import records
+from napari_concord.campaign.archive import MANIFEST, Reader
+from napari_concord.campaign.handouts import hand_out
+from napari_concord.model.entities import CellClass, Kind, Reading, State
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.names import checked_name, folded
+from napari_concord.model.points import Points
+from napari_concord.model.progress import Progress, tracked
+from napari_concord.study import Study, history, schema
+from napari_concord.study.classes import checked_classes
+from napari_concord.study.patches import free_name
+
+ANNOTATOR_ID, PREFILL_ID = 1, 2  # the raters of an opened packet
+PICTURES = "patches"
+
+
+@dataclass(frozen=True)
+class CheckedPatch:
+    record: records.PacketPatch
+    size_px: tuple[int, int]  # the picture's
+    start: Points | None
+    prefill: Points | None
+
+
+@dataclass(frozen=True)
+class CheckedPacket:
+    manifest: records.Packet
+    digest: str
+    classes: list[CellClass]
+    guide: list[bytes]
+    patches: list[CheckedPatch]
+
+
+def check_manifest(reader: Reader) -> tuple[records.Packet, list[CellClass]]:
+    packet = reader.load(MANIFEST, records.Packet)
+    try:
+        checked_name(packet.address.rater, "rater")
+        classes = checked_classes(CellClass(**each.model_dump()) for each in packet.classes)
+    except ConcordError as error:
+        raise reader.damaged(str(error).rstrip(".")) from error
+    ids, uuids = {each.id for each in classes}, {each.reading for each in packet.patches}
+    if len(ids) < len(classes) or len(uuids) < len(packet.patches):
+        raise reader.damaged("it lists a class or a patch twice")
+    if not ids.issuperset(each.class_id for each in packet.pictures):
+        raise reader.damaged("a picture of the guideline belongs to no class")
+    return packet, classes
+
+
+def check_packet(reader: Reader, have: Path, staging: Path, progress: Progress) -> CheckedPacket:
+    """Read all of a packet. The pictures that are not in `have` are written to `staging`."""
+    packet, classes = check_manifest(reader)
+    guide = [_read_png(reader, f"guide/{n:x}.png")[0] for n in range(len(packet.pictures))]
+    class_ids, patches = {each.id for each in classes}, []
+    for record in tracked(packet.patches, progress):
+        name = f"{record.reading}.png"
+        png, (width, height) = _read_png(reader, f"patches/{name}")
+        if record.x + record.width > width or record.y + record.height > height:
+            raise reader.damaged(f"patches/{name} is smaller than its patch")
+        if not (have / name).exists():
+            (staging / name).write_bytes(png)
+        start = _read_points(reader, "start", record, class_ids) if record.start else None
+        prefill = _read_points(reader, "prefill", record, class_ids) if packet.prefill else None
+        patches.append(CheckedPatch(record, (width, height), start, prefill))
+    return CheckedPacket(packet, reader.digest, classes, guide, patches)
+
+
+def _read_png(reader: Reader, name: str) -> tuple[bytes, tuple[int, int]]:
+    png = reader.read(name)
+    try:
+        with PngImageFile(io.BytesIO(png)) as header:
+            size_px = header.size
+    except (SyntaxError, ValueError, OSError) as error:
+        raise reader.damaged(f"{name} is not a picture") from error
+    if max(size_px) > records.MAX_SIDE_PX:
+        raise reader.damaged(f"{name} is past the limit of {records.MAX_SIDE_PX:,} pixels a side")
+    return png, size_px
+
+
+def _read_points(
+    reader: Reader, folder: str, record: records.PacketPatch, class_ids: set[int]
+) -> Points:
+    name = f"{folder}/{record.reading}.points"
+    points = records.read_points(reader, name, (record.width, record.height), class_ids)
+    if len(np.unique(points["id"])) < len(points):
+        raise reader.damaged(f"{name} has a point twice")
+    points = records.shifted(points, record.x, record.y)
+    points["model_id"] *= PREFILL_ID
+    return points
+
+
+def take_in(study: Study, checked: CheckedPacket) -> None:
+    """Add the patches that are new. The newest packet sets the guideline and the rules."""
+    packet = checked.manifest
+    with study.transaction():
+        known = dict(study.settings.campaign.get("packet", {}))
+        digests = {**known.get("digests", {}), packet.uuid: checked.digest}
+        if packet.sequence > known.get("sequence", -1):
+            _set_raters(study, packet.address.rater)
+            _set_guideline(study, checked)
+            study.configure(
+                radius_um=packet.radius_um, margin_um=packet.margin_um, prefill=packet.prefill
+            )
+            known = packet.model_dump(include={"address", "sequence", "withdrawn"})
+        _add_patches(study, checked.patches)
+        _withdraw(study, set(known["withdrawn"]))
+        study.configure(campaign={"packet": {**known, "digests": digests}})
+
+
+def _set_raters(study: Study, name: str) -> None:
+    rater = schema.rater
+    with study.transaction() as db:
+        if study.raters():
+            db.execute(rater.update().where(rater.c.id == ANNOTATOR_ID).values(name=name))
+            return
+        model = free_name({name}, "Pre-fill")
+        db.execute(rater.insert().values(id=ANNOTATOR_ID, name=name, kind=Kind.PERSON))
+        db.execute(rater.insert().values(id=PREFILL_ID, name=model, kind=Kind.MODEL))
+
+
+def _set_guideline(study: Study, checked: CheckedPacket) -> None:
+    """Classes keep the lead's ids. One that the lead has dropped stays while points have it."""
+    ids, names = {c.id for c in checked.classes}, {folded(c.name) for c in checked.classes}
+    rows = [vars(each) for each in checked.classes]
+    if dropped := [each for each in study.classes() if each.id not in ids]:
+        begun = [reading for reading in study.readings() if reading.head]
+        used = {c for p in history.stream_points(study, begun) for c in p["class_id"].tolist()}
+        rows += [
+            vars(each) | {"key": "", "name": free_name(names, folded(each.name))}
+            for each in dropped
+            if each.id in used
+        ]
+    pictures = [
+        {"class_id": each.class_id, "caption": each.caption, "png": png}
+        for each, png in zip(checked.manifest.pictures, checked.guide, strict=True)
+    ]
+    with study.transaction() as db:
+        db.execute(schema.class_example.delete())
+        db.execute(schema.cell_class.delete())
+        db.execute(schema.cell_class.insert(), rows)
+        if pictures:
+            db.execute(schema.class_example.insert(), pictures)
+
+
+def _add_patches(study: Study, patches: Sequence[CheckedPatch]) -> None:
+    own = {each.uuid: each for each in study.readings(rater_id=ANNOTATOR_ID)}
+    prefilled = {each.patch_id for each in study.readings(rater_id=PREFILL_ID)}
+    new, saves = [], []
+    for patch in patches:
+        reading = own.get(patch.record.reading)
+        if reading is None:
+            new.append(reading := _add_patch(study, patch))
+        if patch.start is not None and reading.head is None:
+            saves.append(_started(reading, patch))
+        if patch.prefill is not None and reading.patch_id not in prefilled:
+            blank = study.reading(reading.patch_id, PREFILL_ID)
+            saves.append(history.replacement(blank, patch.prefill, study.actor))
+    history.store(study, saves)
+    hand_out(study, new)
+
+
+def _add_patch(study: Study, patch: CheckedPatch) -> Reading:
+    """Each reading is a patch of its own, even a repeat, under the reading's random name."""
+    record, (width, height) = patch.record, patch.size_px
+    name = record.reading
+    image = {"name": name, "path": f"{PICTURES}/{name}.png", "width": width, "height": height}
+    image |= record.model_dump(include={"mpp_x", "mpp_y"})
+    place = record.model_dump(include={"x", "y", "width", "height"}) | {"name": name}
+    with study.transaction() as db:
+        image_id = db.scalar(schema.image.insert().returning(schema.image.c.id), image)
+        insert = schema.patch.insert().returning(schema.patch.c.id)
+        patch_id = db.execute(insert, place | {"image_id": image_id}).scalar_one()
+        reading = Reading(name, patch_id, ANNOTATOR_ID, queue_position=patch_id)
+        db.execute(schema.reading.insert(), vars(reading))
+    return reading
+
+
+def _started(reading: Reading, patch: CheckedPatch) -> history.Save:
+    """The work so far stands under the name of its last edit, so that new edits follow that."""
+    start, points = patch.record.start, patch.start
+    assert start is not None
+    assert points is not None
+    edit = history.Edit(
+        reading.uuid, None, "", history.REPLACE, State.OPEN, start.active_s,
+        detail={"assisted": start.assisted}, uuid=start.head,
+    )  # fmt: skip
+    return history.Save(edit, history.advanced(reading, edit, len(points)), points)
+
+
+def _withdraw(study: Study, withdrawn: set[str]) -> None:
+    """What the annotator is in the middle of stays."""
+    rows = [
+        {"which": each.patch_id, "excluded": each.uuid in withdrawn and each.state != State.OPEN}
+        for each in study.readings(rater_id=ANNOTATOR_ID)
+    ]
+    if rows:
+        with study.transaction() as db:
+            db.execute(
+                schema.patch.update().where(schema.patch.c.id == sa.bindparam("which")), rows
+            )
