@@ -93,7 +93,7 @@ class Detector:
 
 
 def open_detector(path: Path | None = None, device: str = "auto", fast: bool = False) -> Detector:
-    """The model in a file, or else the shipped one. `fast` looks at each tile from one side only."""
+    """The model in a file, or else the shipped one. `fast` does not average over flips."""
     model = load_model(path or SHIPPED_MODEL)
     if fast and model.info.architecture.views > 1:
         info = replace(model.info, architecture=replace(model.info.architecture, views=1))

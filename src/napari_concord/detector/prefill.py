@@ -6,6 +6,7 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
+import sqlalchemy as sa
 from scipy.spatial import KDTree
 
 from napari_concord.agreement.crowd import Crowd, Reach
@@ -17,7 +18,7 @@ from napari_concord.model.entities import Kind, Patch, Reading, State
 from napari_concord.model.errors import ConcordError, require_extra
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.study import Study
+from napari_concord.study import Study, schema
 from napari_concord.study.history import points_of
 
 if TYPE_CHECKING:
@@ -49,14 +50,21 @@ class Prefiller:
     """
 
     def __init__(
-        self, study: Study, model: Path | None = None, targets: Targets | None = None
+        self,
+        study: Study,
+        model: Path | None = None,
+        targets: Targets | None = None,
+        *,
+        stored_only: bool = False,
     ) -> None:
-        self.model, self.targets = model, targets
+        self.model, self.targets, self.stored_only = model, targets, stored_only
         self._study = study
         self._rater: ModelRater | None = None
         self._lock = Lock()
 
     def model_classes(self) -> tuple[str, ...]:
+        if self.stored_only:
+            raise ConcordError("No proposals came with these patches. Ask the study's lead.")
         require_extra("detector", "Pre-fill")
         return read_info(self.model or SHIPPED_MODEL).classes
 
@@ -90,11 +98,17 @@ class Prefiller:
             return Proposals(as_points(cells, model.targets, model.rater.id), model.rater.id)
 
     def _stored(self, patch: Patch) -> Reading | None:
-        """The latest reading by the newest model."""
+        """The latest reading by the newest model that is not the anchor."""
         if self.model or self.targets:
             return None
-        models = [rater.id for rater in self._study.raters() if rater.kind == Kind.MODEL]
-        found = self._study.readings(patch_id=patch.id, rater_id=models, state=State.FINISHED)
+        study, settings = self._study, self._study.settings
+        models = [
+            r.id for r in study.raters() if r.kind == Kind.MODEL and r.id != settings.anchor_id
+        ]
+        if settings.campaign:
+            # Proposals that only some patches have could give the blind controls away.
+            models = [model_id for model_id in models if _has_read_all(study, model_id)]
+        found = study.readings(patch_id=patch.id, rater_id=models, state=State.FINISHED)
         return found[-1] if found else None
 
     def _model_rater(self) -> "ModelRater":
@@ -105,7 +119,19 @@ class Prefiller:
 
             targets = self.targets or namesakes(model_classes, self._study.classes())
             self._rater = ModelRater(self._study, open_detector(self.model), targets)
+        if self._rater.rater.id == self._study.settings.anchor_id:
+            raise ConcordError(
+                "This model is the study's anchor, so it cannot be used to pre-fill."
+            )
         return self._rater
+
+
+def _has_read_all(study: Study, rater_id: int) -> bool:
+    patch, reading = schema.patch.c, schema.reading.c
+    read = sa.select(reading.patch_id).filter_by(rater_id=rater_id, state=State.FINISHED)
+    unread = sa.select(patch.id).where(~patch.excluded, patch.id.not_in(read)).limit(1)
+    with study.connection() as db:
+        return db.scalar(unread) is None
 
 
 def unmarked(proposals: Points, own: Points, patch: Patch, radius_um: float) -> Points:

@@ -7,6 +7,7 @@ import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QLabel, QMenu, QSlider, QVBoxLayout, QWidget
 
+from napari_concord.campaign.opened_packet import is_packet_study
 from napari_concord.detector.class_mapping import Targets, namesakes
 from napari_concord.detector.prefill import Prefiller, Proposals, is_slide, unmarked
 from napari_concord.detector.regions import Box
@@ -65,7 +66,7 @@ class PrefillPanel(QWidget):
         menu.addAction("Choose a model file…", guarded(self._choose_model))
         menu.addAction("Use the usual model", guarded(self._on_opened))
         menu.addAction("Map its classes…", guarded(self._ask_targets))
-        options = button("Model", lambda: None)
+        self._options = options = button("Model", lambda: None)
         options.setMenu(menu)
         options.setMaximumWidth(80)
         self.slider = QSlider(Qt.Orientation.Horizontal, maximum=100, pageStep=10)
@@ -188,7 +189,10 @@ class PrefillPanel(QWidget):
 
     def _on_opened(self) -> None:
         study = self._workspace.study
-        self._prefiller, self._in_use = study and Prefiller(study), False
+        in_packet = study is not None and is_packet_study(study)
+        self._prefiller = Prefiller(study, stored_only=in_packet) if study else None
+        self._in_use = False
+        self._options.setVisible(not in_packet)
         self.dismiss()
 
     def _on_structure_changed(self) -> None:
