@@ -12,7 +12,7 @@ from napari_concord.agreement.drift import drift
 from napari_concord.agreement.intervals import intervals
 from napari_concord.agreement.mistakes import split_mistakes
 from napari_concord.agreement.pairs import all_pairs
-from napari_concord.agreement.scoring import patch_cells, score
+from napari_concord.agreement.scoring import patch_cells, score, with_kappa_all
 from napari_concord.agreement.sensitivity import chance_levels, radius_curve
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.model.units import DEFAULT_RADIUS_UM
@@ -60,18 +60,18 @@ def scored_tables(readings: ReadingSet) -> tuple:
 def analyses_s(readings: ReadingSet) -> dict[str, float]:
     """The seconds that each of the report's analyses takes."""
     scores = score(readings, anchor=ANCHOR)
+    cells = {}
     jobs = {
         "scores": lambda: scored_tables(readings),
         "intervals": lambda: intervals(scores),
         "drift": lambda: drift(scores),
         "error split": lambda: split_mistakes(readings, scores),
-        "cells and kappa_all": lambda: [
-            c.kappa_all for c in patch_cells(readings, scores).values()
-        ],
+        "cells": lambda: cells.update(patch_cells(readings, scores)),
+        "kappa_all": lambda: with_kappa_all(scores, cells).patches,
         "chance level": lambda: chance_levels(readings, scores),
         "radius curve": lambda: radius_curve(readings, scores),
         "all pairs": lambda: all_pairs(readings, scores),
-        "anchor check with consensus": lambda: check_anchor(readings, scores),
+        "anchor check with consensus": lambda: check_anchor(readings, scores, cells=cells),
     }
     return {name: medians_s(job, rounds=1, warm_up=False)[0] for name, job in jobs.items()}
 

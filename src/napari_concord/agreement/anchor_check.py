@@ -1,11 +1,13 @@
 """Whether the ranking depends on who the anchor is, and whether the anchor is an outlier."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
 
 import numpy as np
 import pandas as pd
 
+from napari_concord.agreement.cells import Cells
 from napari_concord.agreement.coefficients import counts_of, mean_f1
 from napari_concord.agreement.intervals import intervals
 from napari_concord.agreement.matching import Rule
@@ -37,14 +39,21 @@ class AnchorCheck:
 
 
 def check_anchor(
-    readings: ReadingSet, scores: Scores, seed: int = 0, progress: Progress = no_progress
+    readings: ReadingSet,
+    scores: Scores,
+    seed: int = 0,
+    progress: Progress = no_progress,
+    cells: Mapping[int, Cells] | None = None,
 ) -> AnchorCheck:
-    """Score everyone with each rater as the anchor in turn, and against the consensus."""
+    """Score everyone with each rater as the anchor in turn, and against the consensus.
+
+    `cells`, from `patch_cells` on the same scores, spares grouping the points again.
+    """
     everyone = against_consensus(readings, scores.selection)
     voted = scores
     if not scores.selection.by_consensus:
         step = stage(progress, 0, 2)
-        voted = score_selection(readings, everyone, scores.radius_um, scores.quorum, step)
+        voted = score_selection(readings, everyone, scores.radius_um, scores.quorum, step, cells)
     raters, _, tables = pair_tables(
         readings, everyone.rows, scores.radius_um, Rule.SAME_CLASS, stage(progress, 1, 2)
     )

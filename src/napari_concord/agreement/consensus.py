@@ -22,7 +22,10 @@ from napari_concord.agreement.patch_score import PatchScore, score_patch
 
 
 class Consensus:
-    """The vote on one patch. `crowd` may hold models and references; only `people` vote."""
+    """The vote on one patch. `crowd` may hold models and references; only `people` vote.
+
+    `cells` spares grouping the people's points, where that has been done.
+    """
 
     def __init__(
         self,
@@ -31,11 +34,12 @@ class Consensus:
         people: ArrayLike,
         classes: int,
         quorum: float = DEFAULT_QUORUM,
+        cells: Cells | None = None,
     ) -> None:
         self._crowd, self._reach, self._quorum = crowd, reach, quorum
         self._people: Mask = np.asarray(people, bool)
         self._voters = Crowd.of([crowd.marks(own) for own in np.flatnonzero(self._people)])
-        self.cells: Cells = group_cells(self._voters, reach, classes)
+        self.cells = cells or group_cells(self._voters, reach, classes)
 
     def marks(self) -> tuple[Floats, Labels]:
         """The consensus of everyone, without the cells whose class is tied."""
@@ -80,11 +84,12 @@ def score_patch_by_consensus(
     scored: ArrayLike,
     people: ArrayLike,
     quorum: float = DEFAULT_QUORUM,
+    cells: Cells | None = None,
 ) -> PatchScore:
     """Like `score_patch`. Kappa is that of all the people, on the consensus cells."""
     scored = np.asarray(scored, bool)
     crowd = crowd.only(scored)
-    consensus = Consensus(crowd, reach, people, len(scored), quorum)
+    consensus = Consensus(crowd, reach, people, len(scored), quorum, cells)
     tables = [
         confusions(reference, rater, reach, Rule.SAME_CLASS, len(scored))
         for reference, rater in consensus.references()
@@ -100,7 +105,8 @@ def _medians_without(xy: Floats, cell: Ints) -> Floats:
     centres = np.zeros_like(xy)
     for axis, values in enumerate(xy.T):
         order = order_within(cell, values)
-        place = np.argsort(order)
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
         for middle in (start + (others - 1) // 2, start + others // 2):
             source = np.where(others > 0, middle + (middle >= place), place)
             centres[:, axis] += values[order[source]] / 2

@@ -11,7 +11,7 @@ from napari_concord.agreement.neighbours import compiled, inlined
 
 # Shares of the radius. Most points have joined a cell by the time the wide shells are listed, so
 # few of a crowd's millions of pairs are ever sorted.
-_SHELLS = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
+_SHELLS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
 
 
 class _Groups(NamedTuple):
@@ -196,11 +196,15 @@ def _join_halves(xy: Floats, owners: Ints, group: Ints, reach: Reach) -> Ints:
     large = np.flatnonzero(sizes > 2)
     if len(large) < 2:
         return cells
-    rows = np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
-    for one, other in large[_neighbours(medians(xy, cells)[large], reach)].tolist():
+    marked = np.zeros((len(sizes), owners.max() + 1), bool)
+    marked[cells, owners] = True
+    pairs = large[_neighbours(medians(xy, cells)[large], reach)]
+    pairs = pairs[2 * marked[pairs].all(axis=1).sum(axis=1) < sizes[pairs].min(axis=1)]
+    order, stops = order_within(cells, xy[:, 0]), np.cumsum(sizes)
+    rows = {cell: order[stops[cell] - sizes[cell] : stops[cell]] for cell in np.unique(pairs)}
+    for one, other in pairs.tolist():
         kept, lost = (one, other) if len(rows[one]) >= len(rows[other]) else (other, one)
-        present = set(owners[rows[kept]].tolist())
-        moves = np.array([owner not in present for owner in owners[rows[lost]].tolist()], bool)
+        moves = ~np.isin(owners[rows[lost]], owners[rows[kept]])
         if 2 * moves.sum() <= len(moves):
             continue
         joined, rest = np.concatenate([rows[kept], rows[lost][moves]]), rows[lost][~moves]

@@ -7,13 +7,14 @@ from math import inf, nan
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from napari_concord.agreement.crowd import Ints
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.selection import first_readings
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.reading_set import ReadingSet
+from napari_concord.model.reading_set import ReadingIndex
 
 PAPER_GROUPS = ("p0-25", "p75-100", "p0-50", "p50-100", "p25-100", "p0-100")
 PAPER_COMPARISONS = (("p0-25", "p75-100"), ("p0-50", "p50-100"), ("p25-100", "p0-100"))
@@ -34,7 +35,7 @@ def parse_group(name: str) -> tuple[int, int]:
 class Lineup:
     """People's finished training readings, end to end, the least conforming rater's first.
 
-    `readings` has the columns row (of `ReadingSet.readings`), rater, patch, mf1 (undefined for
+    `readings` has the columns row (of `ReadingIndex.readings`), rater, patch, mf1 (undefined for
     the anchor, who comes last), cells and active_s.
     """
 
@@ -47,7 +48,7 @@ class Lineup:
         return self.readings.iloc[start:stop]
 
     def rows(self, name: str) -> Ints:
-        """One group, as rows of `ReadingSet.readings`."""
+        """One group, as rows of `ReadingIndex.readings`."""
         return self.group(name)["row"].to_numpy(np.int64)
 
     def table(self, names: Iterable[str] = PAPER_GROUPS) -> pd.DataFrame:
@@ -65,21 +66,22 @@ class Lineup:
         return pd.DataFrame(rows, columns=columns)
 
 
-def line_up(readings: ReadingSet, scores: Scores) -> Lineup:
+def line_up(index: ReadingIndex, cells: ArrayLike, scores: Scores) -> Lineup:
     """Order the training readings by their raters' conformity in `scores`, then by name.
 
-    A patch that a rater finished in several rounds counts once, in its latest.
+    `cells` counts the points of each reading. A patch that a rater finished in several rounds
+    counts once, in its latest.
     """
-    firsts = first_readings(readings)
-    is_training = (readings.patches["set"] == PatchSet.TRAIN).to_numpy(bool)
+    firsts = first_readings(index)
+    is_training = (index.patches["set"] == PatchSet.TRAIN).to_numpy(bool)
     own = firsts[firsts["person"] & is_training[firsts["patch"]]]
     own = own.sort_values("round").drop_duplicates(["rater", "patch"], keep="last")
     table = pd.DataFrame(
         {
             "row": own.index,
-            "rater": readings.raters["name"].to_numpy()[own["rater"]],
-            "patch": readings.patches["name"].to_numpy()[own["patch"]],
-            "cells": np.diff(readings.offsets)[own.index],
+            "rater": index.raters["name"].to_numpy()[own["rater"]],
+            "patch": index.patches["name"].to_numpy()[own["patch"]],
+            "cells": np.asarray(cells, np.int64)[own.index],
             "active_s": own["active_s"].to_numpy(float),
         }
     )

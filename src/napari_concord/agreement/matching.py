@@ -107,11 +107,14 @@ def _match(
         rows = slice(offsets[reading], offsets[reading + 1])
         taken = np.zeros(len(anchor_xy), np.bool_)
         anchor = (anchor_xy, anchor_labels, taken, starts, members)
-        rater = (xy[rows], labels[rows], partners[rows])
+        undecided = np.empty(rows.stop - rows.start, np.bool_)
+        rater = (xy[rows], labels[rows], partners[rows], undecided)
         if not _accept_favourites(anchor, rater, reach, rule != Rule.ANY_CLASS.value):
             return False
         for sweep in range(2 if rule == Rule.SAME_CLASS_FIRST.value else 1):
             same_class = sweep == 0 and rule != Rule.ANY_CLASS.value
+            for point in range(len(undecided) if sweep else 0):
+                undecided[point] = partners[rows.start + point] == UNMATCHED
             count = _list_pairs(anchor, rater, reach, same_class, pairs)
             if count > len(pairs):
                 pairs = np.empty((count + count // 4, near.PAIR_COLUMNS))
@@ -131,8 +134,9 @@ def _accept_favourites(anchor: tuple, rater: tuple, reach: Reach, same_class: bo
     sorting, in a loop that selects values and so has few branches to mispredict.
     """
     anchor_xy, anchor_labels, taken, starts, members = anchor
-    xy, labels, partners = rater
+    xy, labels, partners, undecided = rater
     budget = near.FREE_CANDIDATES + near.CANDIDATES_PER_POINT * max(len(xy), len(anchor_xy))
+    limit = near.squared_limit(reach)
     # The two least squared distances at each of the anchor's points, and the least at the rater's.
     least, own_least = np.full((len(anchor_xy), 2), _FAR), np.empty(len(xy))
     for point in range(len(xy)):
@@ -152,24 +156,25 @@ def _accept_favourites(anchor: tuple, rater: tuple, reach: Reach, same_class: bo
                 least[other, 0], least[other, 1], squared
             )
         own_least[point], partners[point] = best if best < second else _FAR, favourite
+        undecided[point] = best <= limit
 
-    limit = near.squared_limit(reach)
     for point in range(len(xy)):
         other, squared = partners[point], own_least[point]
         mutual = (squared <= limit) & (squared == least[other, 0]) & (squared < least[other, 1])
         partners[point] = other if mutual else UNMATCHED
         taken[other] |= mutual
+        undecided[point] &= not mutual
     return True
 
 
 @compiled
 def _list_pairs(anchor: tuple, rater: tuple, reach: Reach, same_class: bool, pairs: Floats) -> int:
-    """Write the free pairs within reach, as many as fit, and return their full number."""
+    """Write the undecided points' pairs, as many as fit, and return their full number."""
     anchor_xy, anchor_labels, taken, starts, members = anchor
-    xy, labels, partners = rater
+    xy, labels, _, undecided = rater
     limit, count = near.squared_limit(reach), 0
     for point in range(len(xy)):
-        if partners[point] != UNMATCHED:
+        if not undecided[point]:
             continue
         x, y, label = xy[point, 0], xy[point, 1], labels[point]
         bucket = near.bucket_at(x, y, reach, len(starts) - 1)

@@ -1,7 +1,5 @@
 """Matches every pair of raters on every patch that both finished."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +7,12 @@ import numpy as np
 from napari_concord.agreement.crowd import Crowd, Ints, Reach, patch_reaches
 from napari_concord.agreement.matching import Rule, confusions
 from napari_concord.agreement.neighbours import naming_patch
+from napari_concord.agreement.stages import in_threads
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.progress import Progress, tracked
+from napari_concord.model.progress import Progress
 from napari_concord.model.reading_set import ReadingSet
 
 _MAX_ENTRIES = 50_000_000  # 1,000 raters with six classes
-_MAX_THREADS = 4
 
 
 class PairTables(NamedTuple):
@@ -49,16 +47,10 @@ def pair_tables(
 
     both = np.zeros((len(raters), len(raters)), np.int64)
     confusion = np.zeros((*both.shape, classes + 1, classes + 1), np.int64)
-    pool = ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1))
-    try:
-        for (_, places), tables in zip(
-            tracked(shared, progress), pool.map(compare, shared), strict=True
-        ):
-            first, second = (owners[places][side] for side in np.triu_indices(len(places), 1))
-            confusion[first, second] += tables
-            both[first, second] += 1
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for (_, places), tables in zip(shared, in_threads(compare, shared, progress), strict=True):
+        first, second = (owners[places][side] for side in np.triu_indices(len(places), 1))
+        confusion[first, second] += tables
+        both[first, second] += 1
     kept = np.append(readings.classes["scored"].to_numpy(bool), True)
     confusion = confusion[:, :, kept][:, :, :, kept]
     return PairTables(raters, both + both.T, confusion + confusion.transpose(1, 0, 3, 2))

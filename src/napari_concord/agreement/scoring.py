@@ -19,6 +19,7 @@ from napari_concord.agreement.neighbours import naming_patch
 from napari_concord.agreement.patch_score import PatchScore, score_patch
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.selection import PatchReadings, Selection, select
+from napari_concord.agreement.stages import in_threads
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
@@ -39,12 +40,12 @@ class PatchScorer:
         self._scored = index.classes["scored"].to_numpy(bool)
         self._names = index.patches["name"].array
 
-    def score(self, chosen: PatchReadings) -> PatchScore:
-        """Against the anchor's reading or, if there is none, the consensus."""
+    def score(self, chosen: PatchReadings, cells: Cells | None = None) -> PatchScore:
+        """Against the anchor's reading or, if there is none, the consensus, of `cells` if given."""
         job = (self._crowd(chosen.others), self._reaches[chosen.patch], self._scored, chosen.people)
         with naming_patch(self._names[chosen.patch]):
             if chosen.anchor < 0:
-                return score_patch_by_consensus(*job, self._quorum)
+                return score_patch_by_consensus(*job, self._quorum, cells)
             return score_patch(self._marks(chosen.anchor), *job)
 
     def cells(self, chosen: PatchReadings) -> Cells:
@@ -93,13 +94,18 @@ def score(
 
 
 def score_selection(
-    readings: ReadingSet, selection: Selection, radius_um: float, quorum: float, progress: Progress
+    readings: ReadingSet,
+    selection: Selection,
+    radius_um: float,
+    quorum: float,
+    progress: Progress,
+    cells: Mapping[int, Cells] | None = None,
 ) -> Scores:
-    """Score readings that are already chosen."""
+    """Score readings that are already chosen. A consensus can reuse the same people's `cells`."""
     radius_um, quorum = checked_radius_um(radius_um), checked_quorum(quorum)
     scorer = PatchScorer(readings, readings.points, patch_reaches(readings, radius_um), quorum)
-    chosen = tracked(selection.patches.values(), progress)
-    results = {own.patch: scorer.score(own) for own in chosen}
+    chosen, known = tracked(selection.patches.values(), progress), cells or {}
+    results = {own.patch: scorer.score(own, known.get(own.patch)) for own in chosen}
     prefills = scorer.prefill_counts(selection, results)
     return Scores(readings, selection, radius_um, results, prefills, quorum=quorum)
 
@@ -127,8 +133,8 @@ def patch_cells(
 ) -> dict[int, Cells]:
     """The cells of each scored patch, from the crowd of its `voter_rows`."""
     scorer = PatchScorer(readings, readings.points, patch_reaches(readings, scores.radius_um))
-    chosen = tracked(scores.selection.patches.values(), progress)
-    return {own.patch: scorer.cells(own) for own in chosen}
+    chosen = scores.selection.patches
+    return dict(zip(chosen, in_threads(scorer.cells, chosen.values(), progress), strict=True))
 
 
 def with_kappa_all(scores: Scores, cells: dict[int, Cells]) -> Scores:

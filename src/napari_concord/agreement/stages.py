@@ -1,8 +1,17 @@
-"""One progress bar over several steps."""
+"""Running long work: one progress bar over several steps, and patches on several cores."""
 
-from napari_concord.model.progress import Progress
+import os
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from napari_concord.model.progress import Progress, tracked
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _STEPS = 1000
+_MAX_THREADS = 4
 
 
 def stage(progress: Progress, number: int, stages: int) -> Progress:
@@ -10,3 +19,16 @@ def stage(progress: Progress, number: int, stages: int) -> Progress:
     return lambda done, total: progress(
         number * _STEPS + (_STEPS * done // total if total else _STEPS), stages * _STEPS
     )
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Collection[Item], progress: Progress
+) -> Iterator[Result]:
+    """Results in order. This pays only for work spent in loops that release the GIL."""
+    pool = ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1))
+    try:
+        results = pool.map(work, items)
+        for _ in tracked(items, progress):
+            yield next(results)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from napari_concord.agreement.anchor_check import check_anchor
 from napari_concord.agreement.assistance import compare_assistance
+from napari_concord.agreement.cells import Cells
 from napari_concord.agreement.drift import drift
 from napari_concord.agreement.pairs import MEASURES, Pairs, all_pairs, intra_rater
 from napari_concord.agreement.plain import plain
@@ -29,6 +30,7 @@ class Job:
     readings: ReadingSet
     scores: Scores
     seed: int
+    cells: dict[int, Cells] | None
     pairs: Pairs | None = None  # kept once computed, since the rounds need them again
 
 
@@ -101,7 +103,7 @@ def _radius_curve(job: Job, progress: Progress) -> Section:
 
 
 def _anchor_check(job: Job, progress: Progress) -> Section:
-    check = check_anchor(job.readings, job.scores, job.seed, progress)
+    check = check_anchor(job.readings, job.scores, job.seed, progress, job.cells)
     raters = check.raters
     table = raters[["rater", "consensus_mf1"]].assign(
         interval=list(map(span, raters["low"], raters["high"])),

@@ -32,10 +32,11 @@ class ScoreSheet:
         analyses: Collection[str] = (),
         both_kinds: bool = True,
     ) -> None:
-        self.notices = list(scores.notices)
+        self.notices, cells = list(scores.notices), None
         if "kappa-all" in analyses or len(readings.xy) <= _QUICK_POINTS:
             with progress_bar("Grouping into cells") as progress:
-                scores = with_kappa_all(scores, patch_cells(readings, scores, progress))
+                cells = patch_cells(readings, scores, progress)
+            scores = with_kappa_all(scores, cells)
         else:
             self.notices.append("kappa_all and alpha are slow here: add --with kappa-all.")
         self._scores = scores
@@ -44,7 +45,7 @@ class ScoreSheet:
         limits = intervals(scores, seed).drop(columns="rater")
         self._details = limits.join(self._mistakes.raters.drop(columns="rater"))
 
-        self._sections, job = {}, Job(readings, scores, seed)
+        self._sections, job = {}, Job(readings, scores, seed, cells)
         for name, compute in SECTIONS.items():
             if name in analyses:
                 with progress_bar(name) as progress:
