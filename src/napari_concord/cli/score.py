@@ -74,6 +74,11 @@ Analyses = Annotated[
 ]
 
 
+def class_names(classes: str | None) -> list[str] | None:
+    """The `--classes` flag as a list."""
+    return None if classes is None else [name.strip() for name in classes.split(",")]
+
+
 @app.command(rich_help_panel=AGREEMENT_PANEL)
 def score(
     sources: SourcesArg,
@@ -94,28 +99,28 @@ def score(
     format: InputFormat = None,
 ) -> None:
     """Score each rater against an anchor, or against the majority with `--anchor consensus`."""
-    from napari_concord.agreement import scoring
     from napari_concord.cli._score_sheet import ScoreSheet
     from napari_concord.formats import ReadOptions
     from napari_concord.study.sources import load_readings
+    from napari_concord.study.terms import Terms, scored
 
     options = ReadOptions(
         mpp=mpp, image=image, pattern=pattern, format=format, rater_from_file_name=True
     )
     with progress_bar("Reading") as progress:
         loaded = load_readings(sources, options, progress)
-    scored = None if classes is None else [name.strip() for name in classes.split(",")]
-    readings = loaded.readings.with_models(models or ()).with_classes(scored, class_map(merges))
+    terms = Terms(
+        anchor,
+        radius_um,
+        round,
+        assisted,
+        quorum,
+        class_names(classes),
+        class_map(merges),
+        models or (),
+    )
     with progress_bar("Scoring") as progress:
-        scores = scoring.score(
-            readings,
-            anchor=loaded.anchor if anchor is None else anchor,
-            radius_um=loaded.settings.radius_um if radius_um is None else radius_um,
-            round=round,
-            assisted=assisted,
-            quorum=loaded.settings.quorum if quorum is None else quorum,
-            progress=progress,
-        )
+        readings, scores = scored(loaded, terms, progress)
     asked = list(Analysis) if Analysis.ALL in (analyses or ()) else analyses or []
     sheet = ScoreSheet(readings, scores, seed, asked, both_kinds=assisted is None)
     if as_json:

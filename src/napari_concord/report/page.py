@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from datetime import date
 from numbers import Integral, Real
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import jinja2
@@ -20,13 +19,14 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from napari_concord import __version__
-from napari_concord.formats.spreadsheet import write_csv
+from napari_concord.formats.spreadsheet import csv_bytes, write_csv
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress, no_progress
 
 DASH = "–"
 FULL_WIDTH_IN = 7.0
+HALF = (FULL_WIDTH_IN / 2, 2.3)
 
 _SVG_SETTINGS = threading.Lock()
 
@@ -168,19 +168,13 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters: dict[str, Any] = {"shown": shown, "svg": _svg, "base64": _base64, "csv": _csv}
+    filters: dict[str, Any] = {"shown": shown, "svg": _svg, "base64": _base64, "csv": csv_bytes}
     environment.filters |= filters | {"kind": lambda part: type(part).__name__, "aligns": _aligns}
     return environment
 
 
 def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
-
-
-def _csv(table: pd.DataFrame) -> bytes:
-    with TemporaryDirectory() as folder:
-        write_csv(table, path := Path(folder, "table.csv"))
-        return path.read_bytes()
 
 
 def _aligns(frame: pd.DataFrame) -> list[str]:

@@ -1,7 +1,7 @@
 """Small pictures of single cells, cut from the images."""
 
 import io
-import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,9 @@ from typing import Self
 
 from PIL import Image, ImageDraw
 
+from napari_concord.formats.pattern import files_under
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.names import folded
 from napari_concord.slides import Slide, is_image, open_slide
 from napari_concord.study import Study
 
@@ -44,14 +46,15 @@ class CellPictures:
 
     @classmethod
     def in_folder(cls, folder: Path, images: Iterable[str]) -> Self:
-        """For tables, whose patches are named after their images: by path, else by file name."""
-        paths = {}
-        for name in images:
-            written = Path(name.replace("\\", "/"))
-            found = (folder / written, folder / written.name)
-            if path := next((p for p in found if is_image(p) and os.path.exists(p)), None):
-                paths[name] = path
-        return cls(paths)
+        """For tables, whose patches are named after their images. An ambiguous name gets none."""
+        if not folder.is_dir():
+            raise ConcordError(f"There is no folder {folder} to take the pictures from.")
+        by_name: dict[str, list[Path]] = defaultdict(list)
+        for path in filter(is_image, files_under(folder)):
+            for name in {path.relative_to(folder).as_posix(), path.name, path.stem}:
+                by_name[folded(name)].append(path)
+        found = {name: by_name[folded(name.replace("\\", "/"))] for name in images}
+        return cls({name: paths[0] for name, paths in found.items() if len(paths) == 1})
 
     def __enter__(self) -> Self:
         return self

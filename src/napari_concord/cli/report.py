@@ -1,0 +1,74 @@
+"""`concord report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_concord.cli import _format_options as flags
+from napari_concord.cli._console import notice, progress_bar
+from napari_concord.cli._options import AGREEMENT_PANEL, Anchor, Mpp, RadiusUm, Seed, SourcesArg
+from napari_concord.cli.score import Assisted, Classes, Models, Quorum, Round, class_names
+
+app = typer.Typer()
+
+CsvFolder = Annotated[
+    Path | None,
+    typer.Option("--csv", metavar="FOLDER", help="Also write the tables there, as CSV files."),
+]
+
+
+@app.command(rich_help_panel=AGREEMENT_PANEL)
+def report(
+    sources: SourcesArg,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The HTML file to write.")],
+    rater: Annotated[
+        str | None,
+        typer.Option(help="Write this rater's feedback sheet instead. It reveals control patches."),
+    ] = None,
+    mpp: Mpp = None,
+    radius_um: RadiusUm = None,
+    anchor: Anchor = None,
+    csv_folder: CsvFolder = None,
+    images: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Where a table's images are, for the pictures."),
+    ] = None,
+    round: Round = None,
+    assisted: Assisted = None,
+    classes: Classes = None,
+    merges: flags.ClassMap = None,
+    models: Models = None,
+    quorum: Quorum = None,
+    seed: Seed = 0,
+    image: flags.ImageName = None,
+    pattern: flags.Pattern = None,
+    format: flags.InputFormat = None,
+) -> None:
+    """Write the findings, figures and methods as one HTML file."""
+    from napari_concord.formats import ReadOptions
+    from napari_concord.report.writing import ReportOptions, write_feedback, write_report
+
+    options = ReportOptions(
+        anchor=anchor,
+        radius_um=radius_um,
+        round=round,
+        assisted=assisted,
+        quorum=quorum,
+        classes=class_names(classes),
+        merge=flags.class_map(merges),
+        models=models or (),
+        seed=seed,
+        reading=ReadOptions(
+            mpp=mpp, image=image, pattern=pattern, format=format, rater_from_file_name=True
+        ),
+        image_folder=images,
+        csv_folder=csv_folder,
+    )
+    with progress_bar("Writing the report") as progress:
+        if rater is None:
+            written = write_report(sources, output, options, progress)
+        else:
+            written = write_feedback(sources, rater, output, options, progress)
+    notice(*(f"Note: {line}" for line in written.notices))
+    print(*written.findings, f"Wrote {written.path}.", sep="\n")

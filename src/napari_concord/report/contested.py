@@ -1,0 +1,58 @@
+"""The cells on which the people are split, and the patches that hold them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from napari_concord.agreement.cells import Cells
+from napari_concord.agreement.mistakes import NOT_MARKED
+from napari_concord.model.reading_set import ReadingIndex
+from napari_concord.report.page import Card
+from napari_concord.report.pictures import CellPictures
+from napari_concord.report.words import counted
+
+SPLIT_RULE = "no answer, whether a class or no mark, has more than two thirds of the people"
+_CARDS = 12
+_ANSWERS_SHOWN = 4
+
+
+def split_cells(cells: Mapping[int, Cells]) -> pd.DataFrame:
+    """The cells that meet `SPLIT_RULE`, the most evenly split first.
+
+    Columns: patch (a row of the index), cell, agreeing (the share of pairs of people), people.
+    """
+    parts = [np.empty((0, 4))]
+    for patch, own in cells.items():
+        ratings, people = own.ratings, own.raters
+        split = np.flatnonzero(3 * ratings.max(axis=1) <= 2 * people)
+        if len(split):
+            pairs = (ratings[split] * (ratings[split] - 1)).sum(axis=1) / (people * (people - 1))
+            parts.append(np.column_stack(np.broadcast_arrays(patch, split, pairs, people)))
+    table = pd.DataFrame(np.concatenate(parts), columns=["patch", "cell", "agreeing", "people"])
+    table = table.astype({"patch": int, "cell": int, "people": int})
+    # Two people who differ always have no agreeing pair, but say less than ten who do.
+    order = (table["agreeing"] + 1 / table["people"]).sort_values(kind="stable").index
+    return table.loc[order].reset_index(drop=True)
+
+
+def contested_cards(
+    index: ReadingIndex, cells: Mapping[int, Cells], split: pd.DataFrame, pictures: CellPictures
+) -> list[Card]:
+    """Pictures of the most contested cells, at most two a patch while others have any."""
+    names = index.patches["name"].to_numpy()
+    split = split[np.isin(split["patch"], [p for p in cells if pictures.has(names[p])])]
+    turn = split.groupby("patch").cumcount() // 2
+    chosen = split.loc[turn.sort_values(kind="stable").index[:_CARDS]]
+    cards = {}
+    for place, patch, cell, _, people in chosen.sort_values("patch").itertuples():
+        x, y = cells[patch].centres[cell]
+        mpp_x, mpp_y = index.patches[["mpp_x", "mpp_y"]].iloc[patch]
+        if jpeg := pictures.jpeg(names[patch], (x, y), (mpp_x, mpp_y)):
+            votes = pd.Series(cells[patch].ratings[cell], [*index.classes["name"], NOT_MARKED])
+            votes = votes[votes > 0].sort_values(ascending=False, kind="stable")
+            tally = ", ".join(f"{name} {n}" for name, n in votes.head(_ANSWERS_SHOWN).items())
+            rest = ", …" if len(votes) > _ANSWERS_SHOWN else ""
+            where = f"x {x:.0f}, y {y:.0f}; {counted(people, 'person', 'people')}"
+            cards[place] = Card(jpeg, tally + rest, [names[patch], where])
+    return [cards[place] for place in sorted(cards)]

@@ -1,0 +1,268 @@
+"""The report's conclusions in plain words, each with the evidence that it rests on."""
+
+from math import isnan
+
+import numpy as np
+
+from napari_concord.agreement.intervals import APPROXIMATE_BELOW
+from napari_concord.agreement.mistakes import Mistakes
+from napari_concord.agreement.scores import FEW_PATCHES_BELOW
+from napari_concord.model.entities import Kind
+from napari_concord.report.analysis import Analysis
+from napari_concord.report.contested import SPLIT_RULE
+from napari_concord.report.page import Finding, shown
+from napari_concord.report.standing import LEVEL, SMALLEST_GAP, Standing, Verdict
+from napari_concord.report.words import counted, error_words, interval, joined, percent
+
+_RATERS_EXPLAINED = 4
+_CONFUSIONS_SHOWN = 3
+_FEWEST_CONFUSED = 5
+_PATCHES_NAMED = 5
+_SMALLEST_KAPPA_CHANGE = 0.02
+
+
+def findings(analysis: Analysis) -> list[Finding]:
+    """A doubtful anchor comes first, since it puts the rest in doubt."""
+    if not analysis.is_scored:
+        return [Finding("There is nothing to score yet.", analysis.scores.notices[:1], alert=True)]
+    anchor = _anchor(analysis)
+    steps = (_overall, _below, _confused, _adjudication, _assistance, _rounds, _drift)
+    found = [finding for step in steps if (finding := step(analysis))]
+    return [anchor, *found] if analysis.anchor_check.suspect else [*found, anchor]
+
+
+def anchor_words(analysis: Analysis) -> str:
+    scores = analysis.scores
+    return "the consensus" if scores.selection.by_consensus else f"the anchor, {scores.anchor}"
+
+
+def _overall(analysis: Analysis) -> Finding:
+    people, scores = analysis.people, analysis.scores
+    raters = people if len(people) else analysis.raters.dropna(subset="mf1")
+    mf1, patches = raters["mf1"], counted(len(analysis.patches), "patch")
+    if len(raters) == 1:
+        headline = f"{raters['rater'].iloc[0]} scores {mf1.iloc[0]:.2f}"
+    else:
+        headline = (
+            f"{len(raters):,} raters score from {mf1.min():.2f} to {mf1.max():.2f}, with a "
+            f"median of {mf1.median():.2f},"
+        )
+    kappa = f" The mean kappa is {shown(scores.mean_kappa)}." * (not isnan(scores.mean_kappa))
+    evidence = (
+        f"The score is mF1 on {patches}: 1 means the same cells with the same classes, and points "
+        f"in the wrong places would reach {shown(raters['chance_mf1'].median())} by chance.{kappa}"
+    )
+    return Finding(f"{headline} against {anchor_words(analysis)}.", [evidence])
+
+
+def _below(analysis: Analysis) -> Finding | None:
+    standings, below = analysis.standings, analysis.below
+    if not any(own.peers for own in standings.values()):
+        return None
+    doubts = [
+        f"{verdict.capitalize()}: {joined(f'{own.rater} ({own.mf1:.2f})' for own in found)}."
+        for verdict in reversed(Verdict)
+        if verdict not in (Verdict.LEVEL, Verdict.BELOW)
+        if (found := [own for own in standings.values() if own.verdict is verdict])
+    ]
+    if all(own.patches < FEW_PATCHES_BELOW for own in standings.values()):
+        need = f"Nobody shares {FEW_PATCHES_BELOW} patches with the anchor; do not rank them yet."
+        return Finding("There are too few controls to say who is below the rest.", [need, *doubts])
+    if not below:
+        level = f"Nobody is {SMALLEST_GAP} or more under the others' median on the same patches."
+        return Finding("Nobody is clearly below the rest.", doubts or [level])
+
+    named = joined(f"{name} (mF1 {standings[name].mf1:.2f})" for name in below)
+    evidence = [_gap(standings[name], analysis.mistakes) for name in below[:_RATERS_EXPLAINED]]
+    if len(below) > _RATERS_EXPLAINED:
+        evidence.append(f"All {len(below)} are marked in the table of raters.")
+    if any(standings[name].patches < APPROXIMATE_BELOW for name in below):
+        evidence.append(f"Intervals from under {APPROXIMATE_BELOW} patches are approximate.")
+    verb = "is" if len(below) == 1 else "are"
+    return Finding(f"{named} {verb} clearly below the rest.", [*evidence, *doubts], alert=True)
+
+
+def _gap(own: Standing, mistakes: Mistakes) -> str:
+    others = "the other rater" if own.peers == 1 else f"the median of the {own.peers} others"
+    text = (
+        f"{own.rater} scores {own.mf1:.2f} where {others} is at {own.peers_mf1:.2f} on the same "
+        f"{own.patches:,} patches ({LEVEL:.0%} interval of the gap: {interval(*own.gap_interval)})"
+    )
+    if not np.isnan(own.consensus).any():
+        text += ", and {:.2f} where they reach {:.2f} against the consensus".format(*own.consensus)
+    return f"{text}. {cause(own, mistakes)}"
+
+
+def cause(own: Standing, mistakes: Mistakes, with_peers: bool = True) -> str:
+    """Which classes and which kind of error make a person's score low."""
+    table, weak = mistakes.confusion(own.rater).to_numpy(), own.weak_classes if with_peers else []
+    sentences = []
+    if weak:
+        classes = joined(
+            f"{name} (F1 {own.class_f1[name]:.2f} against {own.peers_class_f1[name]:.2f})"
+            for name in weak
+        )
+        sentences.append(f"The gap comes mainly from {classes}.")
+    wanted = np.isin([*mistakes.class_names, None], weak) | (not weak)
+    errors = table * (wanted[:, None] | wanted) * ~np.eye(len(table), dtype=bool)
+    if errors.any():
+        true, given = np.unravel_index(errors.argmax(), errors.shape)
+        error = error_words(mistakes.class_names, int(true), int(given))
+        where = " there" if weak else ""
+        sentences.append(
+            f"The commonest error{where} is {error} ({counted(errors.max(), 'cell')})."
+        )
+    return " ".join(sentences)
+
+
+def _confused(analysis: Analysis) -> Finding | None:
+    names = analysis.mistakes.class_names
+    if len(names) < 2 or analysis.people.empty:
+        return None
+    raters = list(analysis.people["rater"])
+    rows = [analysis.mistakes.rater_names.index(name) for name in raters]
+    mistakes = Mistakes(raters, names, analysis.mistakes.tables[rows])
+    confused = mistakes.confused()
+    frequent = confused[confused["cells"] >= _FEWEST_CONFUSED]
+    if frequent.empty:
+        total = counted(int(confused["cells"].sum()), "class conflict")
+        return Finding("No two classes are often confused.", [f"There are {total} in all."])
+    worst = frequent.nlargest(_CONFUSIONS_SHOWN, "share")
+    evidence = [
+        f"{true} taken for {given}: {percent(share)} of the readings of such cells ({cells:,} "
+        f"times){_by_whom(mistakes, names.index(true), names.index(given))}."
+        for true, given, cells, share in worst.itertuples(index=False)
+    ]
+    true, given = worst.iloc[0, :2]
+    return Finding(f"The class most often confused is {true}, taken for {given}.", evidence)
+
+
+def _by_whom(mistakes: Mistakes, true: int, given: int) -> str:
+    """A confusion of a few calls for retraining, and one of everybody's for a better guideline."""
+    counts = mistakes.tables[:, true, given]
+    if len(counts) < 3:
+        return ""
+    order = np.argsort(-counts, kind="stable")
+    few = order[: np.searchsorted(counts[order].cumsum(), 0.75 * counts.sum()) + 1]
+    if len(few) > max(1, len(counts) // 4):
+        return f", by {np.count_nonzero(counts)} of the {len(counts)} raters"
+    return f", {counts[few].sum():,} of them by {joined(mistakes.rater_names[r] for r in few)}"
+
+
+def _adjudication(analysis: Analysis) -> Finding | None:
+    patches = analysis.patches
+    if not any(own.raters > 1 for own in analysis.cells.values()):
+        return None
+    stale = patches[patches["adjudication"] == "out of date"]
+    waiting = patches[patches["adjudication"].isin(["needed", "out of date"])]
+    if waiting.empty:
+        done = (patches["adjudication"] == "done").sum()
+        reason = (
+            f"{counted(done, 'patch')} are adjudicated, and no other has" if done else "None has"
+        )
+        return Finding("No patch needs adjudication.", [f"{reason} a cell on which {SPLIT_RULE}."])
+    first = joined(
+        f"{row.patch} (F1 {shown(row.f1)}, {counted(row.split_cells, 'split cell')})"
+        for row in waiting.head(_PATCHES_NAMED).itertuples()
+    )
+    evidence = [
+        f"A cell is split when {SPLIT_RULE}. Start with the lowest agreement: {first}.",
+        f"Read again since their adjudication: {joined(stale['patch'])}." if len(stale) else "",
+    ]
+    cells = counted(int(waiting["split_cells"].sum()), "split cell")
+    verb = "needs" if len(waiting) == 1 else "need"
+    headline = f"{len(waiting):,} of {counted(len(patches), 'patch')} {verb} adjudication"
+    return Finding(f"{headline}, with {cells}.", evidence)
+
+
+def _anchor(analysis: Analysis) -> Finding:
+    check, scores = analysis.anchor_check, analysis.scores
+    if scores.selection.by_consensus:
+        return Finding(
+            "The scores are against the consensus, not against one person.",
+            ["Each rater is left out of the vote. An error that most raters share goes unseen."],
+        )
+    evidence = [check.finding]
+    if not isnan(check.consensus_spearman):
+        evidence.append(
+            "The ranking against the consensus has a rank correlation of "
+            f"{shown(check.consensus_spearman)} with this one (1 is the same order)."
+        )
+    if scores.selection.automatic:
+        references = scores.raters["rater"][scores.raters["kind"] == Kind.REFERENCE]
+        other = f", or choose {joined(references)}" if len(references) else ""
+        evidence.append(
+            f"It was chosen automatically, for finishing the most controls. Confirm it{other}."
+        )
+    verdict = {True: "is not sound", False: "appears sound", None: "could not be checked"}
+    headline = f"The anchor, {scores.anchor}, {verdict[check.suspect]}."
+    return Finding(headline, evidence, alert=bool(check.suspect))
+
+
+def _assistance(analysis: Analysis) -> Finding | None:
+    found = analysis.assistance
+    both = found.raters.dropna(subset=["unassisted_mf1", "assisted_mf1"])
+    if both.empty:
+        return None
+    before, after = both["unassisted_mf1"], both["assisted_mf1"]
+    raised, lowered = int((after > before).sum()), int((after < before).sum())
+    measure, start, end = "mean kappa", found.unassisted_kappa, found.assisted_kappa
+    if isnan(start) or isnan(end):
+        measure, start, end = "median mF1", before.median(), after.median()
+    verb = "made no clear difference to"
+    # Raters who all copy one pre-fill agree with each other, whether or not it is right.
+    if abs(end - start) >= _SMALLEST_KAPPA_CHANGE and (end - start) * (raised - lowered) > 0:
+        verb = "raised" if end > start else "lowered"
+    evidence = [
+        f"The score rose for {raised} of {counted(len(both), 'rater')}, and the median went from "
+        f"{before.median():.2f} to {after.median():.2f}.",
+        *_prefill_lines(analysis),
+    ]
+    if found.unassisted_round != found.assisted_round:
+        evidence.append("The two kinds of reading are of different rounds, so practice may count.")
+    return Finding(
+        f"Assistance {verb} agreement: {measure} {shown(start)} to {shown(end)}.", evidence
+    )
+
+
+def _prefill_lines(analysis: Analysis) -> list[str]:
+    raters = analysis.assistance.raters
+    if raters["prefill_mf1"].isna().all():
+        return ["The pre-fill's own points are unknown, so its share of this cannot be told."]
+    lines = [
+        f"Accepting every proposal unseen scores {raters['prefill_mf1'].median():.2f}, so an "
+        "assisted score says little about a rater's own skill."
+    ]
+    enough = raters[raters["prefill_errors"].fillna(0) >= 2 * _FEWEST_CONFUSED]
+    passive = enough[enough["left_share"] > 0.75].sort_values("left_share", ascending=False)
+    if len(passive):
+        who = (f"{r.rater} ({r.left_standing} of {r.prefill_errors})" for r in passive.itertuples())
+        lines.append(f"Over three quarters of its errors were left standing by {joined(who)}.")
+    return lines
+
+
+def _rounds(analysis: Analysis) -> Finding | None:
+    """Only rounds of one kind are compared: the finding on assistance covers the others."""
+    table = analysis.rounds.table.dropna(subset="median_mf1")
+    alike = table[table["assisted"] == analysis.scores.selection.assisted]
+    if len(alike) < 2:
+        return None
+    first, last = alike.iloc[0], alike.iloc[-1]
+    return Finding(
+        f"The median score was {first['median_mf1']:.2f} in round {first['round']} and "
+        f"{last['median_mf1']:.2f} in round {last['round']}.",
+        ["Rounds can differ in their patches and raters, as well as in skill."],
+    )
+
+
+def _drift(analysis: Analysis) -> Finding | None:
+    trends = analysis.drift.trends
+    moved = trends[trends["drifting"]].sort_values("change")
+    if moved.empty:
+        return None
+    who = (f"{r.rater} ({r.early_mf1:.2f} to {r.late_mf1:.2f})" for r in moved.itertuples())
+    return Finding(
+        f"The score of {counted(len(moved), 'rater')} changed over time.",
+        [f"From the first half of their controls to the second: {joined(who)}."],
+        alert=bool((moved["change"] < 0).any()),
+    )

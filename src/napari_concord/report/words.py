@@ -1,0 +1,75 @@
+"""Figures and lists as they read in a sentence."""
+
+from collections.abc import Iterable, Mapping
+from math import isnan
+
+import pandas as pd
+
+from napari_concord.agreement.summary import Anova
+from napari_concord.report.page import DASH, shown
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    """As in "1 patch" and "1,200 patches"."""
+    plural = many or one + ("es" if one.endswith(("ch", "ss")) else "s")
+    return f"{count:,} {one if count == 1 else plural}"
+
+
+def joined(items: Iterable[object], most: int = 8) -> str:
+    """As in "a, b and c", cutting a long list short."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def percent(share: float) -> str:
+    if pd.isna(share):
+        return DASH
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def interval(low: float, high: float) -> str:
+    if isnan(low):
+        return DASH
+    return f"{shown(low)}{' to ' if low < 0 else '–'}{shown(high)}"
+
+
+def p_value(p: float) -> str:
+    if isnan(p):
+        return DASH
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def error_words(class_names: list[str], true: int, given: int) -> str:
+    """One entry of a confusion table, whose last row and column are "not marked"."""
+    if given == len(class_names):
+        return f"{class_names[true]} left unmarked"
+    if true == len(class_names):
+        return f"an extra mark of {class_names[given]}"
+    return f"{class_names[true]} taken for {class_names[given]}"
+
+
+def heading(column: str) -> str:
+    """A column's name as a table shows it."""
+    return column.replace("_", " ").replace("f1", "F1")
+
+
+def anova_table(tests: Mapping[str, Anova]) -> pd.DataFrame:
+    """A row for each measure, with mean ± SD for each group of pairs and the test."""
+    rows = []
+    for measure, test in tests.items():
+        row = {"measure": heading(measure)}
+        for own in test.groups.itertuples():
+            spread = f" ± {shown(own.sd)}" if own.n > 1 else ""
+            row[own.group] = shown(own.mean) + spread
+        rows.append(row | {"ANOVA F": shown(test.f), "p": test.note or p_value(test.p)})
+    return pd.DataFrame(rows)
+
+
+def anova_data(tests: Mapping[str, Anova]) -> pd.DataFrame:
+    """The same unrounded, with a row for each measure and group."""
+    return pd.concat(
+        test.groups.assign(measure=measure, anova_f=test.f, anova_p=test.p)
+        for measure, test in tests.items()
+    )[["measure", "group", "n", "mean", "sd", "anova_f", "anova_p"]]
