@@ -1,18 +1,13 @@
-"""Random 1024² reads against OpenSlide, with both caches off, and the cost of a first view."""
+"""Random 1024² reads against OpenSlide, with both caches off."""
 
 import sys
-import tempfile
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import openslide
 
 from benchmarks.timing import medians_s, verdict
-from napari_concord.simulate.pyramid import write_repeated_pyramid
-from napari_concord.simulate.tissue import simulate_tissue
 from napari_concord.slides import open_slide
-from napari_concord.slides.multiscale import multiscale
 
 SLIDES = Path(__file__).resolve().parents[2] / "shared" / "data" / "slides"
 TARGETS = {"CMU-1-Small-Region.svs": ("JPEG", 2), "tcga-no-mpp.svs": ("JPEG 2000", 1)}
@@ -39,26 +34,7 @@ def compare_reads(path: Path, codec: str, target: float) -> None:
     verdict(f"{codec} reads, times as fast as OpenSlide", theirs_s / ours_s, at_least=target)
 
 
-def load_overview(path: Path) -> None:
-    with open_slide(path) as slide:
-        np.asarray(multiscale(slide)[-1])
-
-
-def compare_overviews(folder: Path) -> None:
-    """The reader's part of a first view, without the window's."""
-    pixels = simulate_tissue((256, 256)).pixels
-    slides = {"10,000²": (10_000, None), "100,000²": (100_000, None), "flat 100,000²": (100_000, 1)}
-    paths = [folder / f"{index}.tif" for index in range(len(slides))]
-    for path, (side, levels) in zip(paths, slides.values(), strict=True):
-        write_repeated_pyramid(path, (side, side), pixels, 0.25, levels=levels)
-    times_s = medians_s(*(partial(load_overview, path) for path in paths), rounds=3)
-    for name, taken_s in zip(slides, times_s, strict=True):
-        print(f"Opening a {name} slide and loading its coarsest level: {taken_s:.3f} s")
-
-
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        compare_overviews(Path(folder))
     if not SLIDES.is_dir():
         sys.exit(f"The comparison with OpenSlide needs the real slides in {SLIDES}.")
     for name, (codec, target) in TARGETS.items():

@@ -133,3 +133,9 @@ def test_real_tables_match_pandas(name, data, read):
     expected = pd.read_csv(data / f"{name}.csv")
     points = read(data / f"{name}.csv").points[expected.columns]
     pd.testing.assert_frame_equal(points.astype(expected.dtypes), expected)
+
+
+def test_a_row_given_twice_is_kept_and_pointed_out(save, read):
+    result = read(save("t.csv", HEADER + "r,a,1,2,t\nr,a,1,2,t\nr,b,1,2,t\n"))
+    assert len(result.points) == 3
+    assert result.notices[0].endswith("were kept: 1. One is by 'r' on 'a', at 1, 2.")

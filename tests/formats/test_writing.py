@@ -169,3 +169,11 @@ def test_no_cell_starts_a_formula(text):
 def test_only_text_is_neutralised(tmp_path):
     write_csv(pd.DataFrame({"=a": ["-b", "ë"], "n": [-1.5, 2]}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text("utf-8") == "\ufeff'=a,n\n'-b,-1.5\në,2.0\n"
+
+
+def test_outlines_with_no_rater_go_to_every_rater_and_stay_in_the_folder(tmp_path):
+    patches = [[None, image, "p", 0, 0, 64, 64] for image in "ab"]
+    write(annotations([("r", "a", 1, 1, "t")], patches), tmp_path, "asap")
+    files = sorted(tmp_path.rglob("*.xml"))
+    assert files == [tmp_path / "(outlines)/b.xml", tmp_path / "r/a.xml"]
+    assert all("Rectangle" in file.read_text() for file in files)

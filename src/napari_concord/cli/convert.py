@@ -9,6 +9,7 @@ from napari_concord.cli import _format_options as flags
 from napari_concord.cli._console import notice, print_table, progress_bar
 from napari_concord.cli._options import STUDY_PANEL, Mpp
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.units import MAX_MPP, MIN_MPP
 
 if TYPE_CHECKING:
     from napari_concord.formats.options import ImageLookup
@@ -93,6 +94,7 @@ def _image_and_lookup(image: str | None) -> tuple[str | None, "ImageLookup | Non
     if not image or not is_image(Path(image)) or not Path(image).exists():
         return image, None
     with open_slide(Path(image)) as slide:
-        mpp_x, mpp_y = slide.mpp or (None, None)
+        believable = slide.mpp and all(MIN_MPP <= size <= MAX_MPP for size in slide.mpp)
+        mpp_x, mpp_y = slide.mpp if slide.mpp and believable else (None, None)
         info = ImageInfo(slide.width, slide.height, mpp_x, mpp_y, slide.bounds_offset)
     return Path(image).name, lambda name: info if name == Path(image).name else None

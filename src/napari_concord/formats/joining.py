@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.formats.columns import constant, renamed, stacked
-from napari_concord.formats.names import folded, mapped, name_key, spellings
+from napari_concord.formats.names import mapped, spellings, unified
 from napari_concord.formats.options import ReadOptions
 from napari_concord.model.annotations import OPTIONAL_COLUMNS, POINT_COLUMNS, Annotations
 from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.names import folded
 
 _DEFAULTS = {
     "mpp": np.nan,
@@ -28,8 +29,8 @@ def joined(parts: Sequence[Annotations], options: ReadOptions, notices: list[str
     columns = [n for n in (*POINT_COLUMNS, *OPTIONAL_COLUMNS, "file", "line") if n in present]
     points = stacked([_with_columns(part.points, columns) for part in parts])
     points = points.reset_index(drop=True)
-    points["class"] = folded(mapped(points["class"], options.class_map, notices), notices)
-    points["rater"] = folded(points["rater"], notices)
+    points["class"] = unified(mapped(points["class"], options.class_map, notices), notices)
+    points["rater"] = unified(points["rater"], notices)
     for group in spellings(points["image"].cat.categories):
         notices.append(
             f"The images {listed(group)} differ only in case or spacing, and stay apart."
@@ -40,13 +41,14 @@ def joined(parts: Sequence[Annotations], options: ReadOptions, notices: list[str
         points["mpp"] = options.mpp
     if len(parts) > 1:
         _check_shared_readings(points, notices)
+    _note_doubles(points, notices)
     result = Annotations(points, notices=notices)
     if drawn := [part.regions for part in parts if len(part.regions)]:
-        raters = {name_key(name): name for name in points["rater"].cat.categories}
+        raters = {folded(name): name for name in points["rater"].cat.categories}
         regions = pd.concat(drawn, ignore_index=True)
         if "round" in regions:
             regions["round"] = regions["round"].fillna(1).astype(int)
-        regions["rater"] = renamed(regions["rater"], lambda name: raters.get(name_key(name), name))
+        regions["rater"] = renamed(regions["rater"], lambda name: raters.get(folded(name), name))
         result.regions = regions.drop_duplicates(ignore_index=True)
     return result
 
@@ -57,7 +59,20 @@ def _with_columns(points: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
         for name in columns
         if name not in points
     }
-    return (points.assign(**missing) if missing else points)[columns]
+    return points if list(points) == columns else points.assign(**missing)[columns]
+
+
+def _note_doubles(points: pd.DataFrame, notices: list[str]) -> None:
+    """Rows that were pasted twice would halve a rater's precision."""
+    keys = [name for name in (*_READING, "x", "y") if name in points]
+    hashes = pd.util.hash_pandas_object(points[keys], index=False).to_numpy()
+    marked = np.sort(hashes[points["x"].notna()])
+    if len(doubles := marked[1:][marked[1:] == marked[:-1]]):
+        one = points.iloc[np.argmax(hashes == doubles[0])]
+        notices.append(
+            f"Points exactly on another point of their reading were kept: {len(doubles):,}. "
+            f"One is by '{one['rater']}' on '{one['image']}', at {one['x']:g}, {one['y']:g}."
+        )
 
 
 def _check_shared_readings(points: pd.DataFrame, notices: list[str]) -> None:

@@ -1,5 +1,6 @@
 """The note in an exported folder that lets it come back as it left."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,7 @@ def write_manifest(folder: Path, pattern: str, empty: Sequence[str]) -> None:
 
 def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (pathlib's can raise)
         return None
     content = load_json(path)
     try:

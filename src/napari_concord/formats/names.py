@@ -1,6 +1,5 @@
 """One spelling for each rater and class."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -8,22 +7,18 @@ import pandas as pd
 
 from napari_concord.formats.columns import renamed, tidy
 from napari_concord.model.errors import listed
-
-
-def name_key(name: str) -> str:
-    """Equal for names that differ only in case or spacing."""
-    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+from napari_concord.model.names import folded
 
 
 def spellings(names: Iterable[str]) -> list[list[str]]:
     """The groups of names that share a key, each in the order given."""
     groups = defaultdict(list)
     for name in names:
-        groups[name_key(name)].append(name)
+        groups[folded(name)].append(name)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def folded(column: pd.Series, notices: list[str]) -> pd.Series:
+def unified(column: pd.Series, notices: list[str]) -> pd.Series:
     """Give names that differ only in case or spacing their commonest spelling."""
     if not spellings(column.cat.categories):
         return column
@@ -38,8 +33,8 @@ def mapped(classes: pd.Series, class_map: Mapping[str, str], notices: list[str])
     """Rename classes as the user asked, in any case."""
     if not class_map:
         return classes
-    present = set(map(name_key, classes.cat.categories))
-    if unused := [name for name in class_map if name_key(name) not in present]:
+    present = set(map(folded, classes.cat.categories))
+    if unused := [name for name in class_map if folded(name) not in present]:
         notices.append(f"No point has the class {listed(unused)}, so it was not mapped.")
-    targets = {name_key(old): tidy(new) for old, new in class_map.items()}
-    return renamed(classes, lambda name: targets.get(name_key(name)) or name)
+    targets = {folded(old): tidy(new) for old, new in class_map.items()}
+    return renamed(classes, lambda name: targets.get(folded(name)) or name)

@@ -1,7 +1,9 @@
 """CSV that a spreadsheet shows as written, and never runs."""
 
 import re
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 import pandas as pd
 
@@ -25,15 +27,25 @@ def write_csv(
     table: pd.DataFrame, path: Path, separator: str = ",", for_excel: bool = True
 ) -> None:
     """Write a table without its index, all or nothing."""
-    safe = pd.DataFrame(
-        {place: _safe_column(column) for place, (_, column) in enumerate(table.items())}
-    )
+    with replacing(path) as draft, draft.open("wb") as file:
+        _write(table, file, separator, for_excel)
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """What `write_csv` writes."""
+    buffer = BytesIO()
+    _write(table, buffer, ",", for_excel=True)
+    return buffer.getvalue()
+
+
+def _write(table: pd.DataFrame, file: BinaryIO, separator: str, for_excel: bool) -> None:
+    columns = {place: _safe_column(column) for place, (_, column) in enumerate(table.items())}
+    safe = pd.DataFrame(columns, copy=False)
     header = [neutralised(str(name)) for name in table.columns]
     # Excel needs the byte-order mark to show "Zoë", but some scripts trip over it.
     plain = all(name.isascii() for name in header) and all(_is_ascii(safe[c]) for c in safe)
-    with replacing(path) as draft:
-        encoding = "utf-8-sig" if for_excel and not plain else "utf-8"
-        safe.to_csv(draft, sep=separator, header=header, index=False, encoding=encoding)
+    encoding = "utf-8-sig" if for_excel and not plain else "utf-8"
+    safe.to_csv(file, sep=separator, header=header, index=False, encoding=encoding)
 
 
 def _safe_column(column: pd.Series) -> pd.Series:

@@ -1,5 +1,6 @@
 """Writing annotations as one file, or as a folder where a format cannot hold them all."""
 
+import os
 import re
 import secrets
 import shutil
@@ -21,6 +22,7 @@ from napari_concord.model.errors import ConcordError, listed
 from napari_concord.model.files import file_name, replacing
 
 _PALETTE = ("#e6194b", "#4363d8", "#3cb44b", "#f58231", "#911eb4", "#42d4f4", "#f032e6", "#9a6324")
+_NO_RATER = "(outlines)"
 _UNWRITABLE = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -43,8 +45,9 @@ def write_annotations(
     if not path.name or path.name == "..":
         raise ConcordError(f"Cannot write to '{path}'. Name a new file or folder.")
     notices = []
-    if len(annotations.regions) and not holds_regions and "patch" not in annotations.points:
-        notices.append(f"The {entry.label} holds no rectangles, so they were left out.")
+    names_patches = writer is None and "patch" in annotations.points
+    if len(annotations.regions) and not holds_regions and not names_patches:
+        notices.append(f"Rectangles were left out, since the format '{entry.name}' holds none.")
     if writer is None:
         points_table.write(annotations.points, path)
         return notices
@@ -53,9 +56,11 @@ def write_annotations(
     pattern = _pattern(list(pages), writer) + entry.suffixes[0]
     files = defaultdict(list)
     for key, page in pages.items():
-        names = {field: file_name(str(value)) for field, value in key._asdict().items()}
-        files[pattern.format(**names)].append(page)
-    if len(files) == 1:
+        rater, image = file_name(key.rater or _NO_RATER), file_name(key.image)
+        files[pattern.format(round=key.round or 1, rater=rater, image=image)].append(page)
+    if len(files) == 1 and not os.path.isdir(path):  # noqa: PTH112 (pathlib's can raise)
+        if _is_empty_reading(list(pages.values())) and not writer.holds_many_images:
+            notices.append("The reading is empty, so importing the file will need --allow-empty.")
         with replacing(path) as draft:
             return notices + writer.write(list(pages.values()), draft)
     notices += _write_folder(files, pattern, path, writer)
@@ -142,6 +147,10 @@ def _check_names(names: list[str]) -> None:
         )
 
 
+def _is_empty_reading(pages: list[Page]) -> bool:
+    return all(page.finished and not len(page.xy) for page in pages)
+
+
 def _pattern(keys: list[_Key], writer: Writer) -> str:
     parts = ["round-{round}"] if any(key.round > 1 for key in keys) else []
     if any(key.rater for key in keys):
@@ -171,11 +180,7 @@ def _write_folder(
                 )
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             notices |= dict.fromkeys(writer.write(pages, draft / name))
-        empty = [
-            name
-            for name, pages in files.items()
-            if all(p.finished and not len(p.xy) for p in pages)
-        ]
+        empty = [name for name, pages in files.items() if _is_empty_reading(pages)]
         write_manifest(draft, pattern, empty)
         if path.exists():
             path.rmdir()
