@@ -1,0 +1,1 @@
+"""Settling what the reference is on a patch, alone or in a discrepancy meeting."""

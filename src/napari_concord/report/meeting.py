@@ -1,0 +1,127 @@
+"""The minutes of a discrepancy meeting: each cell's picture, votes, decision and comments."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from napari_concord.campaign.adjudication.agenda import Agenda, Item, expose, outcomes
+from napari_concord.campaign.adjudication.cases import Case, Stage
+from napari_concord.campaign.adjudication.masking import masked
+from napari_concord.campaign.adjudication.session import Adjudication
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.progress import Progress, no_progress
+from napari_concord.report.page import (
+    Card,
+    Gallery,
+    Note,
+    Page,
+    Section,
+    check_destination,
+    write_page,
+)
+from napari_concord.report.pictures import CellPictures
+from napari_concord.report.words import counted
+from napari_concord.study import Study
+
+_UNDECIDED = "not decided"
+_NAMES_PER_ANSWER = 8
+
+
+def write_minutes(
+    study: Study,
+    agenda: Agenda,
+    path: str | Path,
+    aliases: Mapping[str, str] | None = None,
+    progress: Progress = no_progress,
+) -> list[str]:
+    """Write one HTML file, and mark the controls in it as exposed; returns notices.
+
+    `aliases` maps true names to those to print in their place.
+    """
+    check_destination(path := Path(path))
+    if not agenda.items:
+        raise ConcordError("The agenda is empty, so there are no decisions to export.")
+    aliases = aliases or {}
+    names = {each.id: aliases.get(each.name, each.name) for each in study.raters()}
+    rows, cards = [], {}
+    with CellPictures.of_study(study) as pictures:
+        for number, (item, bench, case) in enumerate(outcomes(study, agenda, progress), 1):
+            rows.append({"item": number} | _row(item, bench, case, aliases))
+            image = bench.patch.image
+            jpeg = pictures.jpeg(bench.patch.name, (item.x, item.y), (image.mpp_x, image.mpp_y))
+            cards[number] = _card(rows[-1], jpeg, _who_said(bench, case, names))
+        notices = list(pictures.problems.values())
+    table = pd.DataFrame(rows)
+    page = Page(
+        "Discrepancy meeting",
+        f"{Path(study.database.label).name} · {agenda.topic}",
+        _sections(table, cards, agenda, notices),
+    )
+    with study.transaction():  # so that no minutes exist of a control that is still served blind
+        exposed = expose(study, (item.patch_id for item in agenda.items))
+        write_page(page, path)
+    if exposed:
+        count = counted(len(exposed), "control patch")
+        notices.append(f"The minutes show {count} that had been blind, now marked as exposed.")
+    return notices
+
+
+def _row(
+    item: Item, bench: Adjudication, case: Case | None, aliases: Mapping[str, str]
+) -> dict[str, object]:
+    ruling = case.decision if case and case.ruled else None
+    decision = _UNDECIDED
+    if case and ruling:
+        accepted = case.stage == Stage.ACCEPTED
+        decision = bench.ballot.answer_name(case.class_id) if accepted else "rejected"
+    return {
+        "patch": bench.patch.name,
+        "x": round(item.x, 1),
+        "y": round(item.y, 1),
+        "votes": bench.ballot.tally(case.row) if case else item.votes,
+        "decided": ruling is not None,
+        "decision": decision,
+        "by": masked(ruling.actor, aliases) if ruling else "",
+        "at_utc": f"{ruling.at_utc:%Y-%m-%d %H:%M}" if ruling else "",
+        "comments": masked("\n".join(case.remarks), aliases) if case else "",
+    }
+
+
+def _who_said(bench: Adjudication, case: Case | None, names: Mapping[int, str]) -> list[str]:
+    lines = []
+    for answer, raters in (bench.ballot.answers(case.row) if case else {}).items():
+        who = sorted(names[rater] for rater in raters)
+        listed = f": {', '.join(who)}" if len(who) <= _NAMES_PER_ANSWER else ""
+        lines.append(f"{bench.ballot.answer_name(answer)} ({len(who)}){listed}")
+    return lines
+
+
+def _card(row: Mapping[str, object], jpeg: bytes | None, votes: list[str]) -> Card:
+    comments = [f"“{each}”" for each in str(row["comments"]).splitlines()]
+    signed = f"Decided by {row['by']}, {row['at_utc']} UTC" if row["decided"] else ""
+    where = f"{row['patch']}, x {row['x']:.0f}, y {row['y']:.0f}"
+    lines = [*comments, *(votes or [str(row["votes"])]), signed, where]
+    return Card(jpeg, f"{row['item']}. {row['decision']}", lines)
+
+
+def _sections(
+    table: pd.DataFrame, cards: Mapping[int, Card], agenda: Agenda, problems: list[str]
+) -> list[Section]:
+    decided, left = table[table["decided"]], table[~table["decided"]]
+    totals = ", ".join(f"{name} {n}" for name, n in Counter(decided["decision"]).most_common())
+    summary = (
+        f"The agenda held {len(table):,} of the {counted(agenda.matching, 'cell')} that fit its "
+        f"topic, on {counted(table['patch'].nunique(), 'patch')}. "
+        + (f"Decided: {totals}." if totals else "None has been decided.")
+    )
+    parts = [
+        summary,
+        *(Note(f"Pictures are missing. {problem}", warning=True) for problem in problems),
+        Gallery([cards[number] for number in decided["item"]]),
+    ]
+    sections = [Section("Decisions", parts, {"decisions": table.drop(columns="decided")})]
+    if len(left):
+        sections.append(Section("Still open", [Gallery([cards[n] for n in left["item"]])]))
+    return sections
