@@ -2,8 +2,9 @@ import pytest
 
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import ConcordError
+from napari_concord.study import create_study
 from napari_concord.study.image_names import ImageNames
-from napari_concord.study.images import add_images
+from napari_concord.study.images import PixelSizeMissing, add_images
 from napari_concord.study.patches import NewPatch, add_patches, remove_patches
 
 
@@ -83,3 +84,16 @@ def test_sampling_is_seeded_and_needs_no_pixels_of_small_images(concord, data, t
             places.append([(p.x, p.y, p.width) for p in study.patches(set="control")])
     assert places[0] == places[1] != places[2]
     assert [width for _, _, width in places[0]] == [200] * 3
+
+
+def test_one_slide_without_a_pixel_size_does_not_cost_the_others_theirs(data, tmp_path, concord):
+    slides = [data / "slides" / name for name in ("CMU-1-Small-Region.svs", "tcga-no-mpp.svs")]
+    with create_study(tmp_path / "asked.concord") as study:
+        with pytest.raises(PixelSizeMissing) as refusal:
+            add_images(study, slides)
+        assert refusal.value.names == [str(slides[1])]
+        assert add_images(study, slides, missing_mpp=0.25).notices == []
+        assert [image.mpp_x for image in study.images()] == [0.499, 0.25]
+    concord("init", tmp_path / "told.concord")
+    outcome = concord("add", tmp_path / "told.concord", *slides, "--mpp", 0.25)
+    assert "0.25 µm in place of 0.499" in outcome.err

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from napari_concord.cli._console import progress_bar
+from napari_concord.cli._console import notice, progress_bar
 from napari_concord.cli._options import STUDY_PANEL, Mpp, SetOption, StudyArg
 
 app = typer.Typer()
@@ -24,4 +24,5 @@ def add(
 
     with Study(study) as opened, progress_bar("Adding") as progress:
         added = add_images(opened, paths, mpp=mpp, set=patch_set, progress=progress)
+    notice(*added.notices)
     print(f"Added {added}.")

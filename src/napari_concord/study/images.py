@@ -1,7 +1,8 @@
 """Adding images to a study, from files, folders and image lists."""
 
+import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -9,10 +10,10 @@ import pandas as pd
 
 from napari_concord.formats import read_image_list
 from napari_concord.model.entities import Image, PatchSet
-from napari_concord.model.errors import ConcordError, refuse_all
+from napari_concord.model.errors import ConcordError, listed, refuse_all
 from napari_concord.model.progress import Progress, no_progress, tracked
-from napari_concord.model.units import checked_mpp
-from napari_concord.slides import is_image, open_slide
+from napari_concord.model.units import MAX_MPP, MIN_MPP, checked_mpp
+from napari_concord.slides import Slide, is_image, open_slide
 from napari_concord.slides.opening import one_per_slide
 from napari_concord.study import schema
 from napari_concord.study.image_names import ImageNames
@@ -22,6 +23,15 @@ from napari_concord.study.store import Study
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 _LIST_COLUMNS = {"image", "mpp", "set", "slide", "patient", "patch", "line"}
 _RECTANGLE = ["x", "y", "width", "height"]
+_SAME_MPP_WITHIN = 0.05
+
+
+class PixelSizeMissing(ConcordError):
+    """Nothing is wrong but that these images state no pixel size that can be believed."""
+
+    def __init__(self, message: str, names: Sequence[str]) -> None:
+        super().__init__(message)
+        self.names = list(names)
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,7 @@ class Added:
     images: int
     patches: int
     already_there: int
+    notices: Sequence[str] = ()
 
     def __str__(self) -> str:
         old = f"; {self.already_there:,} image(s) were already there" if self.already_there else ""
@@ -53,23 +64,20 @@ def add_images(
     paths: Iterable[str | Path],
     *,
     mpp: float | None = None,
+    missing_mpp: float | None = None,
     set: PatchSet | None = None,
     progress: Progress = no_progress,
 ) -> Added:
-    """Add all or none. Each image is one whole patch, unless a list gives it rectangles."""
+    """Add all or none. Each image is one whole patch, unless a list gives it rectangles.
+
+    `mpp` replaces every image's pixel size; `missing_mpp` is only for those that have none.
+    """
     entries = [entry for path in paths for entry in _entries(Path(path), mpp)]
     root = study.root
     keys = [relative_path(root, entry.path) for entry in entries]
     known = {image.path for image in study.images()}
     fresh = {key: entry for key, entry in zip(keys, entries, strict=True) if key not in known}
-    measured, problems = [], []
-    for key, entry in tracked(fresh.items(), progress):
-        try:
-            measured.append(_measure(key, entry))
-        except ConcordError as error:
-            problems.append(f"{entry.place}{error}")
-    refuse_all(problems, "No image was added.")
-
+    measured, notices = _measure_all(fresh, missing_mpp, progress)
     with study.transaction():
         inserted = _store(study, measured)
         images = {image.path: image for image in study.images()}
@@ -79,7 +87,7 @@ def add_images(
             if e.rectangle or key in inserted
         ]
         patches = add_patches(study, wanted)
-    return Added(len(measured), len(patches), len(known.intersection(keys)))
+    return Added(len(measured), len(patches), len(known.intersection(keys)), notices)
 
 
 def relative_path(root: Path, path: Path) -> str:
@@ -130,12 +138,39 @@ def _listed(list_path: Path, row: dict) -> _Entry:
     )
 
 
-def _measure(key: str, entry: _Entry) -> Image:
-    with open_slide(entry.path) as slide:
-        stated = (entry.mpp,) * 2 if entry.mpp is not None else slide.mpp or (None, None)
-        mpp_x, mpp_y = (checked_mpp(mpp, entry.path) for mpp in stated)
-        bounds_x, bounds_y = map(int, slide.bounds_offset)
-        size = (slide.width, slide.height, mpp_x, mpp_y)
+def _measure_all(
+    entries: dict[str, _Entry], missing_mpp: float | None, progress: Progress
+) -> tuple[list[Image], list[str]]:
+    """The images, and a notice if the user's pixel size contradicts a file's own."""
+    images, problems, unsized, overruled = [], [], [], []
+    for key, entry in tracked(entries.items(), progress):
+        slide = None
+        try:
+            with open_slide(entry.path) as slide:
+                believed = slide.mpp and all(MIN_MPP <= each <= MAX_MPP for each in slide.mpp)
+                own = slide.mpp if believed else None
+                given = entry.mpp if own or entry.mpp is not None else missing_mpp
+                images.append(_image(key, entry, slide, given))
+            if own and given and not math.isclose(own[0], given, rel_tol=_SAME_MPP_WITHIN):
+                overruled.append(f"{entry.path.name}: {given:g} µm in place of {own[0]:.3g}")
+        except ConcordError as error:
+            problems.append(f"{entry.place}{error}")
+            unsized += [str(entry.path)] if slide else []
+    try:
+        refuse_all(problems, "No image was added.")
+    except ConcordError as error:
+        if len(unsized) == len(problems):
+            raise PixelSizeMissing(str(error), unsized) from None
+        raise
+    notice = f"The pixel size given overrules the one in the file: {listed(overruled, 3)}."
+    return images, [notice] if overruled else []
+
+
+def _image(key: str, entry: _Entry, slide: Slide, mpp: float | None) -> Image:
+    stated = (mpp, mpp) if mpp is not None else slide.mpp or (None, None)
+    mpp_x, mpp_y = (checked_mpp(each, entry.path) for each in stated)
+    bounds_x, bounds_y = map(int, slide.bounds_offset)
+    size = (slide.width, slide.height, mpp_x, mpp_y)
     return Image(0, entry.path.name, key, *size, entry.slide, entry.patient, bounds_x, bounds_y)
 
 

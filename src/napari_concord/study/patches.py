@@ -46,11 +46,12 @@ def add_patches(study: Study, wanted: Sequence[NewPatch]) -> list[Patch]:
     """
     table = schema.patch
     with study.transaction() as db:
-        old = study.patches(with_excluded=True)
+        images = batches(sorted({new.image.id for new in wanted}))
+        old = [p for ids in images for p in study.patches(with_excluded=True, image_id=ids)]
         there = {(p.image.id, p.x, p.y, p.width, p.height) for p in old}
         wholes = {patch.image.id: patch for patch in old if patch.is_whole}
         siblings = {patch.image.id: patch for patch in old} | wholes
-        names = {patch.name for patch in old}
+        names = set(db.scalars(sa.select(table.c.name)))
         rows: list[dict[str, Any]] = []
         for new in wanted:
             x, y, width, height = _on_image(new)
@@ -74,14 +75,13 @@ def add_patches(study: Study, wanted: Sequence[NewPatch]) -> list[Patch]:
             )
         if not rows:
             return []
-        db.execute(table.insert(), rows)
+        added = sorted(db.scalars(table.insert().returning(table.c.id), rows))
         replaced = {row["image_id"] for row in rows} & wholes.keys()
         for ids in batches([wholes[image_id].id for image_id in replaced]):
             read = sa.exists().where(schema.reading.c.patch_id == table.c.id)
             db.execute(table.delete().where(table.c.id.in_(ids), ~read))
         study.log("add patches", count=len(rows))
-        newest = max((patch.id for patch in old), default=0)
-        return [patch for patch in study.patches() if patch.id > newest]
+        return [patch for ids in batches(added) for patch in study.patches(id=ids)]
 
 
 def _on_image(new: NewPatch) -> tuple[int, int, int | None, int | None]:
