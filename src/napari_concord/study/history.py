@@ -123,6 +123,8 @@ def store_branch(study: Study, edit: Edit) -> None:
     """Keep an edit whose reading has moved on, as a second version for the lead to choose from."""
     with study.transaction() as db:
         db.execute(schema.edit.insert(), vars(edit))
+        db.execute(schema.conflict.delete().where(schema.conflict.c.reading == edit.reading))
+        db.execute(schema.conflict.insert().values(reading=edit.reading))
 
 
 def edits_of(study: Study, reading_uuid: str) -> dict[str, Edit]:
