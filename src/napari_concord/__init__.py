@@ -1,5 +1,45 @@
-"""Mark cells with points, and measure how well annotators agree."""
+"""Mark cells with points, and measure how well annotators agree.
 
+The names in `__all__` and the `concord` command are public. Every module below is internal.
+"""
+
+from importlib import import_module
 from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from napari_concord.model.errors import ConcordError
+
+if TYPE_CHECKING:
+    from napari_concord._api import (
+        Agreement,
+        Study,
+        detect,
+        read_points,
+        score,
+        write_points,
+        write_report,
+    )
 
 __version__ = version("napari-concord")
+__all__ = [
+    "Agreement",
+    "ConcordError",
+    "Study",
+    "__version__",
+    "detect",
+    "read_points",
+    "score",
+    "write_points",
+    "write_report",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `concord --help` and napari's start do not wait for pandas.
+    if name in __all__:
+        return getattr(import_module("napari_concord._api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

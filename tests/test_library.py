@@ -1,0 +1,72 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import napari_concord as concord
+from napari_concord import ConcordError, Study
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "sample_data"
+
+
+def test_scores_in_a_notebook_are_the_expected_ones(data):
+    expected = json.loads((data / "asthma" / "unassisted.expected.json").read_text())
+    scores = concord.score(pd.read_csv(data / "asthma" / "unassisted.csv"), mpp=0.25)
+    assert scores.anchor == expected["anchor"]
+    mf1 = {each["rater"]: each["mf1"] for each in expected["raters"]}
+    assert scores.raters.set_index("rater")["mf1"].to_dict() == pytest.approx(mf1, abs=1e-9)
+    assert scores.mean_kappa == pytest.approx(expected["mean_kappa"], abs=1e-9)
+    assert (scores.raters["low"] < scores.raters["mf1"]).all()
+    at_ten = scores.radius_curve().query("radius_um == 10").set_index("rater")["mf1"]
+    assert at_ten.to_dict() == pytest.approx(mf1, abs=1e-9)
+    assert len(scores.pairs()) == 55
+    assert "not clearly below" in scores.anchor_check().attrs["note"]
+
+
+def test_a_study_scores_as_the_table_that_it_gives_back(location):
+    with Study.create(location) as study:
+        assert study.add_images(SAMPLE / "images.csv") == len(study.patches())
+        assert study.import_points(SAMPLE / "points.csv") > 0
+        assert study.import_points(concord.read_points(SAMPLE / "points.csv")) == 0
+        from_table = concord.score(study.points())
+        pd.testing.assert_frame_equal(concord.score(study).classes, from_table.classes)
+    pd.testing.assert_frame_equal(concord.score(location).raters, from_table.raters)
+
+
+def test_points_go_to_another_tool_and_back(tmp_path):
+    points = pd.DataFrame(
+        {"rater": "007", "image": "a.png", "x": [1.5, 8], "y": [2.0, 9], "class": ["NA", "Zoë 李"]}
+    )
+    concord.write_points(points, tmp_path / "a.geojson")
+    back = concord.read_points(tmp_path / "a.geojson", rater="007", image="a.png")
+    pd.testing.assert_frame_equal(back.sort_values("x", ignore_index=True)[points.columns], points)
+
+
+def test_bad_arguments_get_a_message(tmp_path):
+    with pytest.raises(ConcordError, match="no study"):
+        Study(tmp_path / "absent.concord")
+    with Study.create(tmp_path / "s.concord") as study:
+        with pytest.raises(ConcordError, match="existing='overwrite' is not one of 'refuse'"):
+            study.import_points(SAMPLE / "points.csv", existing="overwrite")
+        assert study.points().empty
+
+
+def test_the_manuals_examples_run_without_qt_or_torch(tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "library.md").read_text(), re.S)
+    (tmp_path / "sample_data").symlink_to(SAMPLE)
+    check = "import sys; assert not {'torch', 'qtpy', 'napari'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", "\n".join([*blocks, check])], cwd=tmp_path, check=True)
+    assert "Findings" in (tmp_path / "report.html").read_text()
+
+
+def test_the_detector_gives_a_points_table():
+    found = concord.detect(SAMPLE / "images" / "patch_01.jpg", mpp=0.5)
+    assert set(found["class"]) == {"tumor", "lymphocyte", "other"}
+    assert found["score"].between(0, 1).all()
+    both = pd.concat([found, found.assign(rater="copy", kind="person")])
+    assert concord.score(both, anchor="copy").raters["mf1"].tolist() == [1]
