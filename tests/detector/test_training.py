@@ -137,8 +137,9 @@ def test_each_class_gets_its_own_threshold_given_enough_patches(study, dot_detec
         )
         for number in range(30)
     ]
-    assert len(set(Validation(detector, copies[:29], 10).best_thresholds())) == 1
-    tumor, lymphocyte = Validation(detector, copies, 10).best_thresholds()
+    validation = Validation(detector, replace(training_data(study), validation=copies))
+    assert len(set(validation.best_thresholds(range(29)))) == 1
+    tumor, lymphocyte = validation.best_thresholds()
     assert tumor < lymphocyte
 
 

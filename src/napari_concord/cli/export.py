@@ -8,6 +8,7 @@ import typer
 from napari_concord.cli._console import notice, progress_bar
 from napari_concord.cli._format_options import OutputFormat
 from napari_concord.cli._options import STUDY_PANEL, StudyArg
+from napari_concord.model.errors import ConcordError
 
 app = typer.Typer()
 
@@ -21,6 +22,13 @@ def export(
         list[str] | None, typer.Option(help="Only this rater's readings. Can be repeated.")
     ] = None,
     round: Annotated[int | None, typer.Option(min=1, help="Only this round.")] = None,
+    group: Annotated[
+        str | None,
+        typer.Option(
+            help="Only a conformity group, such as p25-100. To a folder and with no --format, "
+            "it is an export for training: images, points and a manifest."
+        ),
+    ] = None,
     outlines: Annotated[
         bool, typer.Option("--outlines", help="Write the patches' rectangles, and no points.")
     ] = False,
@@ -28,10 +36,23 @@ def export(
     """Write the finished readings to a table, or for another tool."""
     from napari_concord.study import Study
     from napari_concord.study.exporting import export_outlines, export_readings, finished_readings
+    from napari_concord.study.groups import group_readings
 
+    if group and (rater or round or outlines):
+        raise ConcordError("--group chooses the readings. Drop --rater, --round and --outlines.")
     with Study(study) as opened, progress_bar("Exporting") as progress:
         if outlines:
             notices, written = export_outlines(opened, output, format), "the outlines"
+        elif group and not format and (output.is_dir() or not output.suffix):
+            from napari_concord.experiment.export import export_group
+
+            count = export_group(opened, group, output, progress)
+            notices, written = [], f"{count:,} reading(s), their images and a manifest to {output}"
+        elif group:
+            readings = group_readings(opened, group)
+            notices = export_readings(opened, readings, output, format, progress)
+            notices.append("For the images and a manifest too, name a folder and no --format.")
+            written = f"{len(readings):,} reading(s)"
         else:
             readings = finished_readings(opened, rater or (), round)
             notices = export_readings(opened, readings, output, format, progress)

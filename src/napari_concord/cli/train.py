@@ -13,27 +13,29 @@ from napari_concord.model.errors import require_extra
 app = typer.Typer()
 
 Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
+RecipeName = Annotated[str, typer.Option("--recipe", help="default or paper.")]
+Init = Annotated[
+    str,
+    typer.Option(
+        "--init", help="Start from: imagenet (a download), shipped, random, or a model file."
+    ),
+]
+Steps = Annotated[
+    int | None, typer.Option("--steps", min=1, help="Batches; by default the recipe's.")
+]
 
 
 @app.command(rich_help_panel=DETECTOR_PANEL)
 def train(
     location: StudyArg,
     output: Annotated[Path, typer.Option("-o", "--output", help="The .safetensors to write.")],
-    recipe: Annotated[str, typer.Option("--recipe", help="default or paper.")] = "default",
+    recipe: RecipeName = "default",
     group: Annotated[
         str | None,
         typer.Option("--group", help="Only this conformity group's patches, such as p25-100."),
     ] = None,
-    init: Annotated[
-        str,
-        typer.Option(
-            "--init",
-            help="Start from: imagenet (a download), shipped, random, or a model file.",
-        ),
-    ] = "imagenet",
-    steps: Annotated[
-        int | None, typer.Option("--steps", min=1, help="Batches; by default the recipe's.")
-    ] = None,
+    init: Init = "imagenet",
+    steps: Steps = None,
     minutes: Annotated[
         float | None, typer.Option("--minutes", help="Shorten the run to fit this time.")
     ] = None,
@@ -67,4 +69,4 @@ def train(
             for each in info.scores["by_radius"]
         ]
         title = f"F1 on {info.scores['patches']:,} validation patches"
-        print_table(("radius", "mF1", *info.classes), rows, title)
+        print_table(("radius", "mF1", *info.scores["by_radius"][0]["f1"]), rows, title)

@@ -22,11 +22,17 @@ _GPU_READERS = 8
 
 
 class Fitting:
-    """A network on its way through a recipe. `average` is the network to keep."""
+    """A network on its way through a recipe. `average` is the network to keep.
 
-    def __init__(self, network: nn.Module, recipe: Recipe, device: torch.device) -> None:
+    `alone` leaves the other processes of `torchrun` out of it.
+    """
+
+    def __init__(
+        self, network: nn.Module, recipe: Recipe, device: torch.device, alone: bool = False
+    ) -> None:
+        self.rank, self.processes = (0, 1) if alone else rank_and_count()
         self.average = copy.deepcopy(network).to(device).eval()
-        if distributed.is_initialized() and device.type == "cuda":
+        if self.processes > 1 and device.type == "cuda":
             network = nn.SyncBatchNorm.convert_sync_batchnorm(network)
         self.network = network.to(device).train()
         self.step, self.elapsed_s = 0, 0.0
@@ -44,9 +50,9 @@ class Fitting:
     def run(self, crops: Crops, seed: int, budget_s: float = math.inf) -> Iterator[float]:
         """Train until the steps or the time are used up, yielding the share done at each step."""
         network = self.network
-        if distributed.is_initialized():
+        if self.processes > 1:
             network = nn.parallel.DistributedDataParallel(network)
-        rank = rank_and_count()[0]
+        rank = self.rank
         readers = 1 if self._device.type == "cpu" else _GPU_READERS
         batches = prefetched(
             lambda step: crops.batch(seed, rank, step), itertools.count(self.step), readers, readers
@@ -67,7 +73,7 @@ class Fitting:
     def _share_done(self, budget_s: float) -> float:
         """The schedule follows whichever runs out first, so that a time budget ends it properly."""
         done = torch.tensor(max(self.step / self._recipe.steps, self.elapsed_s / budget_s))
-        if distributed.is_initialized():
+        if self.processes > 1:
             distributed.broadcast(done, 0)  # clocks differ, and all must stop at the same step
         return min(done.item(), 1.0)
 

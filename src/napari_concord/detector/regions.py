@@ -1,6 +1,6 @@
 """Pixels to detect in or learn from, read only when they are needed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,7 +48,10 @@ class Region:
 
 @dataclass(frozen=True)
 class Example:
-    """A region with all its cells: `points()` gives image positions (n, 2) and class indices."""
+    """A region with all its cells: `points()` gives image positions (n, 2) and class indices.
+
+    In validation, a cell on whose class the raters are split has the index `TIED`.
+    """
 
     region: Region
     points: Callable[[], tuple[NDArray[np.float64], NDArray[np.int64]]]
@@ -60,3 +63,4 @@ class TrainingData:
     train: Sequence[Example]
     validation: Sequence[Example]
     radius_um: float = 10.0
+    unscored: Collection[str] = ()  # classes that are learned, but are no part of mF1

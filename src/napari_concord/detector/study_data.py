@@ -1,14 +1,17 @@
 """A study's patches as regions, and its finished readings as examples to learn from."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_concord.agreement.cells import group_cells
+from napari_concord.agreement.crowd import Crowd, Reach
 from napari_concord.detector.regions import Box, Example, Region, TrainingData
 from napari_concord.model.entities import Kind, Patch, PatchSet, Reading, State
 from napari_concord.model.errors import ConcordError
@@ -16,6 +19,9 @@ from napari_concord.model.points import xy_of
 from napari_concord.slides import Slide, open_slide
 from napari_concord.study import Study
 from napari_concord.study.history import points_of
+from napari_concord.study.indexing import label_lookup
+
+_Marks = tuple[NDArray[np.float64], NDArray[np.int64]]
 
 _OPEN_PX = 32_000_000
 _OPEN_SLIDES = 128
@@ -53,22 +59,77 @@ def _held_px(slide: Slide) -> int:
     return min(slide.width * slide.height, _PYRAMID_PX if tiled else _OPEN_PX)
 
 
+class StudyExamples:
+    """A study's finished readings, as they now stand. Models' readings are never among them."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._settings = study, study.settings
+        self._regions = StudyRegions(study)
+        self.patches = {patch.id: patch for patch in study.patches()}
+        self.kinds = {rater.id: rater.kind for rater in study.raters()}
+        classes = study.classes()
+        self._classes = [each for each in classes if each.merged_into is None]
+        self._labels = label_lookup(classes).astype(np.int64)
+        self._marks = lru_cache(_CACHED_READINGS)(self._read_marks)
+        self._latest: dict[int, dict[int, Reading]] = defaultdict(dict)
+        for reading in study.readings(state=State.FINISHED, repeat=0):
+            if reading.patch_id in self.patches and self.kinds[reading.rater_id] != Kind.MODEL:
+                self._latest[reading.patch_id][reading.rater_id] = reading
+
+    def trusted(self, wanted: PatchSet | None, anchor_id: int | None = None) -> list[list[Reading]]:
+        """For each patch of a set, the latest by a reference, else the anchor, else each person."""
+        chosen = []
+        for patch_id, by_rater in self._latest.items():
+            if self.patches[patch_id].set == wanted:
+                ranks = {i: (self.kinds[i] == Kind.REFERENCE, i == anchor_id) for i in by_rater}
+                best = max(ranks.values())
+                chosen.append([own for i, own in by_rater.items() if ranks[i] == best])
+        return chosen
+
+    def data(self, train: Sequence[Reading], judged: Sequence[Sequence[Reading]]) -> TrainingData:
+        """To learn from each of `train`, and to score against each patch's `judged` readings."""
+        return TrainingData(
+            [each.name for each in self._classes],
+            [Example(self._region(each), partial(self._marks, each)) for each in train],
+            [Example(self._region(own[0]), partial(self._reference, own)) for own in judged],
+            self._settings.radius_um,
+            [each.name for each in self._classes if not each.scored],
+        )
+
+    def _region(self, reading: Reading) -> Region:
+        check_pictures(self._study, [patch := self.patches[reading.patch_id]])
+        return self._regions.of(patch)
+
+    def _read_marks(self, reading: Reading) -> _Marks:
+        points = points_of(self._study, reading)
+        return xy_of(points), self._labels[points["class_id"]]
+
+    def _reference(self, readings: Sequence[Reading]) -> _Marks:
+        """The adjudicated reading, another reference, the only person's, or else the consensus."""
+        if len(readings) == 1 or self.kinds[readings[0].rater_id] == Kind.REFERENCE:
+            return self._marks(max(readings, key=lambda each: bool(each.based_on)))
+        image = self.patches[readings[0].patch_id].image
+        scored = np.array([each.scored for each in self._classes])
+        crowd = Crowd.of([self._marks(each) for each in readings]).only(scored)
+        reach = Reach.of(self._settings.radius_um, image.mpp_x, image.mpp_y)
+        cells = group_cells(crowd, reach, len(scored))
+        agreed = cells.at_quorum(self._settings.quorum)
+        return cells.centres[agreed], cells.labels[agreed].astype(np.int64)
+
+
 def training_data(
     study: Study,
     group: Iterable[Reading] | None = None,
     notify: Callable[[str], object] = lambda notice: None,
 ) -> TrainingData:
     """The training and validation sets. Of the former, a `group` keeps only its own readings."""
-    patches = {patch.id: patch for patch in study.patches()}
-    trusted = _trusted_readings(study)
-    training_set: PatchSet | None = PatchSet.TRAIN
-    if not any(patch.set == PatchSet.TRAIN for patch in patches.values()):
-        training_set = None
-
-    def of_set(readings: Iterable[Reading], wanted: PatchSet | None) -> list[Reading]:
-        return [r for r in readings if r.patch_id in patches and patches[r.patch_id].set == wanted]
-
-    train = of_set(trusted if group is None else group, training_set)
+    examples = StudyExamples(study)
+    sets = {patch.id: patch.set for patch in examples.patches.values()}
+    training_set = PatchSet.TRAIN if PatchSet.TRAIN in sets.values() else None
+    if group is None:
+        train = list(chain.from_iterable(examples.trusted(training_set, study.settings.anchor_id)))
+    else:
+        train = [r for r in group if r.patch_id in sets and sets[r.patch_id] == training_set]
     if not train:
         raise ConcordError(
             f"{study.location} has no finished readings of training patches"
@@ -77,50 +138,7 @@ def training_data(
         )
     if training_set is None:
         notify("The study has no training set, so the patches that are in no set are used.")
-    names, labels = _merged_classes(study)
-    regions = StudyRegions(study)
-
-    @lru_cache(_CACHED_READINGS)
-    def marks(reading: Reading) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        points = points_of(study, reading)
-        return xy_of(points), np.array([labels[i] for i in points["class_id"].tolist()], np.int64)
-
-    def examples(readings: Sequence[Reading]) -> list[Example]:
-        check_pictures(study, (patches[r.patch_id] for r in readings))
-        return [Example(regions.of(patches[r.patch_id]), partial(marks, r)) for r in readings]
-
-    validation = examples(of_set(trusted, PatchSet.VALIDATION))
-    return TrainingData(names, examples(train), validation, study.settings.radius_um)
-
-
-def _trusted_readings(study: Study) -> list[Reading]:
-    """For each patch, the latest reading by a reference, else the anchor, else every person."""
-    anchor_id = study.settings.anchor_id
-    standing = {
-        rater.id: (rater.kind == Kind.REFERENCE, rater.id == anchor_id)
-        for rater in study.raters()
-        if rater.kind != Kind.MODEL
-    }
-    latest: dict[int, dict[int, Reading]] = defaultdict(dict)
-    for reading in study.readings(state=State.FINISHED, repeat=0):
-        if reading.rater_id in standing:
-            latest[reading.patch_id][reading.rater_id] = reading
-    return [
-        reading
-        for by_rater in latest.values()
-        for best in [max(standing[rater_id] for rater_id in by_rater)]
-        for rater_id, reading in by_rater.items()
-        if standing[rater_id] == best
-    ]
-
-
-def _merged_classes(study: Study) -> tuple[list[str], Mapping[int, int]]:
-    """The names of the classes after merging, and each class id's position among them."""
-    classes = study.classes()
-    kept = [each for each in classes if each.merged_into is None]
-    position = {each.id: index for index, each in enumerate(kept)}
-    labels = {each.id: position[each.merged_into or each.id] for each in classes}
-    return [each.name for each in kept], labels
+    return examples.data(train, examples.trusted(PatchSet.VALIDATION))
 
 
 def check_pictures(study: Study, patches: Iterable[Patch]) -> None:

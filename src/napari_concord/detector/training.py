@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from torch import nn
 
 from napari_concord.detector.checkpoint import Checkpoint
 from napari_concord.detector.crops import Crops
-from napari_concord.detector.devices import pick_device, process_group, rank_and_count
+from napari_concord.detector.devices import pick_device, process_group
 from napari_concord.detector.fitting import Fitting
 from napari_concord.detector.inference import Detector
 from napari_concord.detector.model_file import Model, check_writable, load_model, save_model
@@ -20,7 +21,7 @@ from napari_concord.detector.model_info import SHIPPED_MODEL, ModelInfo
 from napari_concord.detector.network import adopt_weights, build_network
 from napari_concord.detector.recipes import Recipe
 from napari_concord.detector.regions import TrainingData
-from napari_concord.detector.validation import UNTUNED_THRESHOLD, Validation
+from napari_concord.detector.validation import UNTUNED_THRESHOLD, Validation, thinned
 from napari_concord.model.errors import Cancelled, ConcordError, listed
 from napari_concord.model.progress import Progress, no_progress
 
@@ -36,6 +37,7 @@ class TrainingOptions:
     minutes: float | None = None  # the schedule speeds up to end within this time
     init: str = "imagenet"  # or "random", "shipped", or the path of a model to fine-tune
     device: str = "auto"
+    alone: bool = False  # under `torchrun`, this process trains a model of its own
 
 
 def train(
@@ -51,7 +53,7 @@ def train(
     """
     options = options or TrainingOptions()
     _check(data, output, options)
-    device, parent = pick_device(options.device), _parent(options.init)
+    device, parent = pick_device(options.device), parent_model(options.init)
     recipe = _fitted_recipe(options.recipe, data, parent)
     assert recipe.mpp is not None
     crops = Crops(data.train, len(data.classes), recipe, recipe.mpp)
@@ -62,23 +64,23 @@ def train(
     checkpoint = Checkpoint(output, run)
     resuming = checkpoint.path.exists()
 
-    with process_group(device):
+    with nullcontext() if options.alone else process_group(device):
         torch.manual_seed(options.seed)
         pretrained = options.init == "imagenet" and not resuming
         network = build_network(recipe.architecture, len(data.classes), pretrained)
         if parent:
             adopt_weights(network, data.classes, parent.network, parent.info.classes)
-        fitting = Fitting(network, recipe, device)
+        fitting = Fitting(network, recipe, device, options.alone)
         if resuming:
             checkpoint.restore(fitting)
             notify(f"Resuming from step {fitting.step:,}.")
         _fit(fitting, crops, checkpoint, options, progress)
-    if rank_and_count()[0] > 0:
+    if fitting.rank > 0:
         return None
 
     record = {name: value for name, value in asdict(recipe).items() if name != "architecture"}
     record |= {"steps": fitting.step, "minutes": round(fitting.elapsed_s / 60, 1)}
-    record |= {"seed": options.seed, "init": start, "processes": rank_and_count()[1]}
+    record |= {"seed": options.seed, "init": start, "processes": fitting.processes}
     record |= {"patches": len(patches), "cells": int(crops.class_counts.sum())}
     thresholds = (UNTUNED_THRESHOLD,) * len(data.classes)
     info = ModelInfo(tuple(data.classes), recipe.mpp, recipe.architecture, thresholds, record, {})
@@ -112,7 +114,7 @@ def _check_classes(data: TrainingData, crops: Crops, notify: Callable[[str], obj
         notify(f"No training patch has a point of {listed(unused)}, so none will be found.")
 
 
-def _parent(init: str) -> Model | None:
+def parent_model(init: str) -> Model | None:
     if init in ("imagenet", "random"):
         return None
     return load_model(SHIPPED_MODEL if init == "shipped" else Path(init))
@@ -138,7 +140,7 @@ def _fit(
     options: TrainingOptions,
     progress: Progress,
 ) -> None:
-    writes = rank_and_count()[0] == 0
+    writes = fitting.rank == 0
     saved_s = time.monotonic()
     for done in fitting.run(crops, options.seed, (options.minutes or math.inf) * 60):
         if writes and (done == 1 or time.monotonic() - saved_s > _CHECKPOINT_EVERY_S):
@@ -156,6 +158,6 @@ def _validated(
     network: nn.Module, info: ModelInfo, data: TrainingData, device: str, progress: Progress
 ) -> ModelInfo:
     detector = Detector(Model("", info, network), device)
-    validation = Validation(detector, data.validation, data.radius_um, progress)
+    validation = Validation(detector, replace(data, validation=thinned(data.validation)), progress)
     thresholds = validation.best_thresholds()
     return replace(info, thresholds=thresholds, scores=validation.scores(thresholds))

@@ -1,6 +1,7 @@
 """A study's training readings, by the conformity of those who made them."""
 
 import numpy as np
+import pandas as pd
 
 from napari_concord.agreement.groups import Lineup, line_up, parse_group
 from napari_concord.agreement.scores import Scores
@@ -40,9 +41,24 @@ def checked_lineup(study: Study, scores: Scores | None = None) -> tuple[Lineup, 
 def group_readings(study: Study, name: str, scores: Scores | None = None) -> list[Reading]:
     """The training readings of a group such as "p25-100"."""
     parse_group(name)
-    lineup, readings = checked_lineup(study, scores)
+    return readings_in(*checked_lineup(study, scores), name)
+
+
+def readings_in(lineup: Lineup, readings: list[Reading], name: str) -> list[Reading]:
+    """One group of a line-up that is already at hand. An empty group is refused."""
     if not len(rows := lineup.rows(name)):
         raise ConcordError(
             f"The group {name} is empty: there are only {len(lineup.readings)} training readings."
         )
     return [readings[row] for row in rows]
+
+
+def raters_in(lineup: Lineup) -> pd.DataFrame:
+    """Columns: rater, mf1, patches, cells, hours (undefined if untimed); lowest rater first."""
+    table = lineup.readings.groupby("rater", sort=False).agg(
+        mf1=("mf1", "first"),
+        patches=("row", "size"),
+        cells=("cells", "sum"),
+        hours=("active_s", "sum"),
+    )
+    return table.assign(hours=table["hours"].where(table["hours"] > 0) / 3600).reset_index()

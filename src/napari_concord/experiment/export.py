@@ -1,0 +1,166 @@
+"""One conformity group as a folder to train on elsewhere: images, points, and why these."""
+
+import secrets
+import shutil
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from PIL import Image
+
+from napari_concord import __version__
+from napari_concord.agreement.groups import Lineup, parse_group
+from napari_concord.agreement.plain import plain
+from napari_concord.agreement.scores import Scores
+from napari_concord.agreement.stages import in_threads
+from napari_concord.detector.study_data import StudyRegions, check_pictures
+from napari_concord.formats import write_annotations
+from napari_concord.formats.pages import write_json
+from napari_concord.formats.spreadsheet import write_csv
+from napari_concord.model.annotations import Annotations
+from napari_concord.model.entities import Patch, Reading
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.files import file_name
+from napari_concord.model.progress import Progress, no_progress
+from napari_concord.study import Study
+from napari_concord.study.exporting import annotations_of
+from napari_concord.study.groups import checked_lineup, raters_in, readings_in
+from napari_concord.study.scoreboard import Scoreboard
+
+VERSION = 1
+MAX_PATCH_PX = 100_000_000
+_NAME_CHARACTERS = 50  # at four bytes each, within every file system's limit
+
+
+def export_group(study: Study, group: str, folder: Path, progress: Progress = no_progress) -> int:
+    """Write a new folder, all or nothing, and return the number of readings in it.
+
+    Each patch is cut out as a PNG, and its points are measured from that picture's corner.
+    """
+    parse_group(group)
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise ConcordError(f"{folder} already exists. Name a new or an empty folder.")
+    scores = Scoreboard.load(study).scores
+    lineup, everything = checked_lineup(study, scores)
+    readings = readings_in(lineup, everything, group)
+    known = {patch.id: patch for patch in study.patches()}
+    patches = list({each.patch_id: known[each.patch_id] for each in readings}.values())
+    _check(study, patches)
+    files = {
+        patch.id: f"images/{patch.id}_{file_name(patch.name)[:_NAME_CHARACTERS]}.png"
+        for patch in patches
+    }
+    folder = folder.resolve()
+    draft = folder.with_name(f".{secrets.token_hex(6)}")
+    try:
+        draft.mkdir()
+        _write_images(study, patches, {key: draft / name for key, name in files.items()}, progress)
+        write_csv(_image_list(patches, files), draft / "images.csv")
+        write_annotations(_points(study, readings, known, files), draft / "points.csv")
+        manifest = _why(study, group, lineup, scores) | _what(study, readings, known, files)
+        write_json(plain(manifest), draft / "manifest.json")
+        if folder.exists():
+            folder.rmdir()
+        draft.rename(folder)
+    except OSError as error:
+        raise ConcordError(f"Cannot write {folder}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return len(readings)
+
+
+def _check(study: Study, patches: Sequence[Patch]) -> None:
+    check_pictures(study, patches)
+    for patch in patches:
+        if (patch.width or 0) * (patch.height or 0) > MAX_PATCH_PX:
+            raise ConcordError(
+                f"The patch '{patch.name}' has over {MAX_PATCH_PX:,} pixels, too many for one "
+                "picture. Exclude it, or export the points alone to a .csv file."
+            )
+
+
+def _write_images(
+    study: Study, patches: Sequence[Patch], paths: dict[int, Path], progress: Progress
+) -> None:
+    regions = StudyRegions(study)
+
+    def write(patch: Patch) -> None:
+        region = regions.of(patch)
+        paths[patch.id].parent.mkdir(exist_ok=True)
+        Image.fromarray(region.slide().read(*region.box)).save(paths[patch.id], compress_level=1)
+
+    list(in_threads(write, patches, progress))
+
+
+def _image_list(patches: Sequence[Patch], files: dict[int, str]) -> pd.DataFrame:
+    """As `concord add` reads it. One column cannot hold the size of pixels that are not square."""
+    return pd.DataFrame(
+        {
+            "image": files[patch.id],
+            "mpp": image.mpp_x if abs(image.mpp_x / image.mpp_y - 1) < 1e-3 else None,
+            "set": "train",
+            "slide": image.slide,
+            "patient": image.patient,
+            **patch.attributes,
+        }
+        for patch in patches
+        for image in [patch.image]
+    )
+
+
+def _points(
+    study: Study, readings: Sequence[Reading], patches: dict[int, Patch], files: dict[int, str]
+) -> Annotations:
+    table = annotations_of(study, readings).points.drop(columns="patch", errors="ignore")
+    places = [(files[r.patch_id], patches[r.patch_id].x, patches[r.patch_id].y) for r in readings]
+    corners = pd.DataFrame(places, columns=["image", "x", "y"]).astype({"image": "category"})
+    corners = corners.loc[corners.index.repeat([max(each.cells, 1) for each in readings])]
+    table[["x", "y"]] -= corners[["x", "y"]].to_numpy()
+    return Annotations(table.assign(image=corners["image"].array))
+
+
+def _why(study: Study, group: str, lineup: Lineup, scores: Scores) -> dict[str, Any]:
+    start, stop = parse_group(group)
+    raters = raters_in(lineup)
+    chosen = lineup.group(group)["rater"].value_counts()
+    return {
+        "version": VERSION,
+        "software": f"napari-concord {__version__}",
+        "written_utc": datetime.now(UTC),
+        "study": study.uuid,
+        "group": f"p{start}-{stop}",
+        "why": (
+            f"The {len(lineup.readings):,} finished training readings were laid end to end, from "
+            "the rater with the lowest conformity (mF1 against the anchor on the control patches) "
+            "to the anchor, and by patch name within a rater. These are the readings from "
+            f"{start}% to {stop}% of that line."
+        ),
+        "anchor": scores.anchor,
+        "radius_um": scores.radius_um,
+        "raters": raters.assign(chosen=chosen.reindex(raters["rater"], fill_value=0).to_numpy()),
+        "unscored": lineup.unscored,
+        "notices": scores.notices,
+    }
+
+
+def _what(
+    study: Study, readings: Sequence[Reading], patches: dict[int, Patch], files: dict[int, str]
+) -> dict[str, Any]:
+    raters = {rater.id: rater.name for rater in study.raters()}
+    classes = {each.id: each for each in study.classes()}
+    return {
+        "classes": [
+            {"name": each.name, "trained_as": classes[each.merged_into or each.id].name}
+            for each in classes.values()
+        ],
+        "readings": [
+            {"image": files[patch.id], "rater": raters[own.rater_id], "cells": own.cells}
+            | {"round": own.round, "assisted": own.assisted, "patch": patch.name}
+            | {"source": patch.image.name, "x": patch.x, "y": patch.y}
+            | {"mpp_x": patch.image.mpp_x, "mpp_y": patch.image.mpp_y}
+            for own in readings
+            for patch in [patches[own.patch_id]]
+        ],
+    }

@@ -1,0 +1,96 @@
+"""What an experiment found, and its place in the study. Reading it needs no torch."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+import sqlalchemy as sa
+
+from napari_concord.agreement.plain import plain
+from napari_concord.model.entities import Kind
+from napari_concord.model.errors import ConcordError
+from napari_concord.study import Study, schema
+from napari_concord.study.exporting import finished_readings
+
+VERSION = 1
+_ACTION = "experiment"
+
+
+@dataclass(frozen=True)
+class Results:
+    """`groups` has a row for each group, and `runs` one for each group, seed and stratum.
+
+    - `groups`: group, raters (how many), patches, cells, hours, lowest_mf1, highest_mf1.
+    - `runs`: group, seed, stratum, mf1.
+    """
+
+    by: str  # the patch attribute whose values are the strata
+    groups: pd.DataFrame
+    runs: pd.DataFrame
+    comparisons: list[tuple[str, str]]
+    methods: Mapping[str, Any]  # recipe, steps, init, radius_um, references, sets, notices
+    evidence: str = ""  # `evidence_of` the study when the experiment began
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The paper's table: mF1 by stratum and group, averaged over the seeds."""
+        means = self.runs.groupby(["stratum", "group"])["mf1"].mean().unstack()
+        return means[list(self.groups["group"])]
+
+    @cached_property
+    def by_seed(self) -> pd.DataFrame:
+        """mF1 by seed and group, averaged over the strata."""
+        means = self.runs.groupby(["seed", "group"])["mf1"].mean().unstack()
+        return means[list(self.groups["group"])]
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """`groups`, indexed by name, with mf1 and its seed_sd."""
+        return self.groups.set_index("group").assign(
+            mf1=self.table.mean(), seed_sd=self.by_seed.std()
+        )
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
+
+
+def evidence_of(study: Study) -> str:
+    """Changes with anything in the study that an experiment's result rests on."""
+    models = {rater.id for rater in study.raters() if rater.kind == Kind.MODEL}
+    heads = {r.head or "" for r in finished_readings(study) if r.rater_id not in models}
+    sets = [(patch.id, patch.set) for patch in study.patches()]
+    classes = [(each.id, each.merged_into, each.scored) for each in study.classes()]
+    settings = study.settings
+    rules = settings.radius_um, settings.anchor_id, settings.quorum
+    return digest((sorted(heads), sets, classes, rules))
+
+
+def store_results(study: Study, results: Results) -> None:
+    """Keep them in the study's log, so that they travel with it and reach every report."""
+    study.log(_ACTION, version=VERSION, **plain(results))
+
+
+def latest_results(study: Study) -> Results | None:
+    event = schema.event.c
+    query = sa.select(event.detail).where(event.action == _ACTION).order_by(event.id.desc())
+    with study.connection() as db:
+        stored = db.scalar(query.limit(1))
+    if stored is None:
+        return None
+    if stored["version"] > VERSION:
+        raise ConcordError(
+            f"The experiment in {study.database.label} was run by a newer napari-concord. Upgrade."
+        )
+    undefined_at_times = dict.fromkeys(["hours", "lowest_mf1", "highest_mf1"], float)
+    return Results(
+        stored["by"],
+        pd.DataFrame(stored["groups"]).astype(undefined_at_times),
+        pd.DataFrame(stored["runs"]).astype({"mf1": float}),
+        [(first, second) for first, second in stored["comparisons"]],
+        stored["methods"],
+        stored["evidence"],
+    )
