@@ -32,7 +32,7 @@ contributions:
       display_name: Study
   readers:
     - command: napari-concord.read_study
-      filename_patterns: ["*.concord", "concord://sample"]
+      filename_patterns: ["*.concord", "*.concord-packet", "*.concord-results", "concord://sample"]
     - command: napari-concord.read_slide
       accepts_directories: true
       filename_patterns:

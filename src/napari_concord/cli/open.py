@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from napari_concord.cli._console import progress_bar
 from napari_concord.cli._options import STUDY_PANEL, Anchor, StudyArg
 from napari_concord.model.errors import ConcordError
 
@@ -29,7 +30,10 @@ def open_study(study: StudyArg, as_rater: AsRater = None, anchor: Anchor = None)
 
     import napari
 
+    from napari_concord.plugin.launch import study_at
     from napari_concord.plugin.opening import open_in_new_window
 
-    if open_in_new_window(study, as_rater, anchor):
+    with progress_bar("Opening") as progress:
+        opened = study_at(study, progress)
+    if open_in_new_window(opened, as_rater, anchor):
         napari.run()

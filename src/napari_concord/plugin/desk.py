@@ -1,6 +1,7 @@
 """Everything that the docks of one window share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from napari import Viewer
@@ -29,7 +30,7 @@ class Desk(QObject):
         self._close_asked = False
         self.workspace = workspace = Workspace()
         self.modes, self.keymap = Modes(), Keymap()
-        self.canvas = Canvas(viewer, workspace, self.job(report=False))
+        self.canvas = Canvas(viewer, workspace, partial(self.job, report=False))
         self.modes.always.actions = self.canvas.actions()
         widget = host.canvas_widget(viewer)
         self.mouse = Mouse(widget, self.canvas.view, self.modes, workspace.reporting)

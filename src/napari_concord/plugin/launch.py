@@ -7,9 +7,19 @@ from napari import Viewer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget
 
+from napari_concord.campaign.opened_packet import (
+    is_packet,
+    is_packet_study,
+    open_packet,
+    packet_rater,
+)
 from napari_concord.model.entities import Rater
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.names import folded
+from napari_concord.model.progress import Progress, no_progress
 from napari_concord.plugin import host
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.server import locate_images
 from napari_concord.study import Study
 
 _DOCKS = {
@@ -20,6 +30,11 @@ _DOCKS = {
 _LEAD_WIDTH_PX, _ANNOTATOR_WIDTH_PX = 430, 300
 
 
+def study_at(location: str | Path, progress: Progress = no_progress) -> Study:
+    """The study in a file or on a server, or the one that a packet opens as."""
+    return open_packet(location, progress)[0] if is_packet(location) else Study(location)
+
+
 def open_window(
     study: Study | str | Path,
     as_rater: str | None = None,
@@ -28,10 +43,14 @@ def open_window(
 ) -> Desk:
     """Show a study to the lead, or blind to the annotator `as_rater`, who joins it if new.
 
-    The window closes the study when it is done with it.
+    A packet is always shown to its own annotator. The window closes the study when done with it.
     """
-    study = study if isinstance(study, Study) else Study(study)
+    study = study if isinstance(study, Study) else study_at(study)
     try:
+        if is_packet_study(study):
+            name = packet_rater(study).name
+            if anchor or folded(as_rater or name) != folded(name):
+                raise ConcordError(f"This packet is for '{name}', and opens only as them.")
         annotator = study.ensure_rater(as_rater) if as_rater else None
         anchor_rater = study.rater(anchor) if anchor else None
     except BaseException:
@@ -46,6 +65,9 @@ def show_study(
     desk: Desk, study: Study, annotator: Rater | None = None, anchor: Rater | None = None
 ) -> None:
     """Put a study in a window in place of its last, and arrange the docks around the tissue."""
+    if is_packet_study(study):
+        annotator = packet_rater(study)
+    locate_images(desk.window, study)
     desk.workspace.open(study, annotator, anchor)
     desk.viewer.title = f"{annotator.name if annotator else study.database.label} – Concord"
     for dock in host.layer_docks(desk.viewer):
@@ -73,8 +95,9 @@ def annotate_beside_review(desk: Desk) -> None:
 
 
 def find_dock(desk: Desk, name: str) -> QDockWidget | None:
-    widget = desk.viewer.window.dock_widgets.get(_menu_name(name))
-    return widget.parent() if widget else None
+    """By its class, since napari names a dock differently in its menu and on its command line."""
+    widgets = desk.viewer.window.dock_widgets.values()
+    return next((w.parent() for w in widgets if type(w).__name__ == _DOCKS[name][1]), None)
 
 
 def show_dock(desk: Desk, name: str) -> QDockWidget:

@@ -1,10 +1,14 @@
 """Noticing what other windows and commands do to the open study, and when it cannot be reached."""
 
+from functools import partial
+
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
+from napari_concord.model.entities import Reading
 from napari_concord.plugin.jobs import Job
 from napari_concord.plugin.workspace import Workspace
+from napari_concord.study import Study
 
 _EVERY_MS = 2000
 
@@ -22,12 +26,17 @@ class StudyWatch:
         timer.start()
 
     def look(self) -> None:
-        if (study := self._workspace.study) and not self._job.running:
-            self._job.start(lambda _: study.revision(), self._on_answer)
+        study, editor = self._workspace.study, self._workspace.editor
+        if study and not self._job.running:
+            reading = editor.reading if editor else None
+            self._job.start(lambda _: _ask(study, reading), partial(self._on_answer, reading))
 
-    def _on_answer(self, revision: int) -> None:
+    def _on_answer(self, asked: Reading | None, answer: tuple[int, bool]) -> None:
+        (revision, moved), editor = answer, self._workspace.editor
         self.outage.emit("")
-        if revision != self._workspace.revision:
+        # Otherwise it may be a click in this window that moved the reading.
+        untouched = editor is not None and editor.reading is asked
+        if revision != self._workspace.revision or (moved and untouched):
             self._workspace.refresh(readings=True)
 
     def _on_lost(self, reason: str) -> None:
@@ -38,3 +47,12 @@ class StudyWatch:
                 f"({study.database.link.unsent:,} so far) are kept here, and sent when it returns."
             )
         self.outage.emit(reason)
+
+
+def _ask(study: Study, reading: Reading | None) -> tuple[int, bool]:
+    """The study's revision, and whether the reading has an edit that this window lacks."""
+    with study.connection():
+        if reading is None:
+            return study.revision(), False
+        now = study.reading(reading.patch_id, reading.rater_id, reading.round, reading.repeat)
+        return study.revision(), now.head != reading.head

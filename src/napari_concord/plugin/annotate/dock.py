@@ -1,20 +1,25 @@
 """The Annotate dock. It shows nothing of other raters, and nothing that names a patch."""
 
+from contextlib import suppress
+
 from napari import Viewer
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QInputDialog, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from napari_concord.model.entities import Rater
+from napari_concord.model.errors import ConcordError
 from napari_concord.plugin import launch
 from napari_concord.plugin.annotate.classes import ClassButtons, Guideline
 from napari_concord.plugin.annotate.clock import ActiveClock
 from napari_concord.plugin.annotate.marking import Marking
 from napari_concord.plugin.annotate.rater_choice import RaterChoice
+from napari_concord.plugin.annotate.results import SaveResults
 from napari_concord.plugin.annotate.walk import STATE_NAMES, Walk, patch_list
 from napari_concord.plugin.canvas.modes import Action, Mode
-from napari_concord.plugin.opening import choose_and_open
+from napari_concord.plugin.prefill.panel import PrefillPanel
 from napari_concord.plugin.widgets.dock import Dock, section
 from napari_concord.plugin.widgets.key_list import KeyList, key_text
+from napari_concord.plugin.widgets.open_buttons import OpenButtons
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, caption, label, row
 
@@ -25,6 +30,7 @@ _MOUSE = {
     "Shift+drag": "Lasso several",
     "Scroll": "Zoom",
 }
+_LOOK_AHEAD_MS = 250  # once the patch in hand is on screen
 _REASONS = ("Out of focus", "Folded or torn", "No tissue", "Poor staining", "Wrong tissue")
 
 
@@ -50,6 +56,8 @@ class AnnotateDock(Dock):
         self.workspace.editor_changed.connect(self._claim_input)
         self.workspace.editor_changed.connect(self._show_history)
         self.workspace.edited.connect(self._show_history)
+        self._idle = QTimer(self, singleShot=True, interval=_LOOK_AHEAD_MS)
+        self._idle.timeout.connect(self._look_ahead)
         self._on_opened()
 
     def _fixed_actions(self) -> list[Action]:
@@ -74,7 +82,7 @@ class AnnotateDock(Dock):
 
     def _build(self) -> None:
         desk = self.desk
-        self._open = button("Open a study or packet…", lambda: choose_and_open(desk))
+        self.prefill, self.results = PrefillPanel(desk, self.walk.upcoming), SaveResults(desk)
         self.rater_choice = RaterChoice(desk)
         self.rater_choice.chosen.connect(desk.guarded(self.edit_as))
         self.place = label(bold=True)
@@ -100,14 +108,16 @@ class AnnotateDock(Dock):
             self.place,
             self._progress,
             self.classes,
+            self.prefill,
             row(self.buttons["undo"], self.buttons["redo"]),
             self.buttons["finish"],
             row(self.buttons["previous"], self.buttons["skip"], self.buttons["flag"]),
+            self.results,
             self._guideline_section,
             self.patch_section,
             section("Mouse and keys", self.keys, expanded=True),
         )
-        for widget in (self._open, self.rater_choice, self._work):
+        for widget in (OpenButtons(desk), self.rater_choice, self._work):
             self.body.addWidget(widget)
         self.body.addStretch()
         self._show_finish_key()
@@ -133,12 +143,12 @@ class AnnotateDock(Dock):
 
     def _rebuild(self) -> None:
         workspace = self.workspace
-        self._open.setVisible(workspace.study is None)
         self.rater_choice.setVisible(workspace.study is not None and workspace.is_lead)
         for widget in (self.rater_choice, self.classes, self.guideline):
             widget.rebuild()
         self._guideline_section.setVisible(not self.guideline.is_empty)
-        self.mode.actions = [*self._actions.values(), *self.classes.class_actions]
+        prefill_keys = self.prefill.key_actions if workspace.settings.prefill else []
+        self.mode.actions = [*self._actions.values(), *self.classes.class_actions, *prefill_keys]
         self.keys.refresh()
 
     def _claim_input(self, *_: object) -> None:
@@ -149,6 +159,7 @@ class AnnotateDock(Dock):
     def _show_place(self) -> None:
         editor, editing = self.workspace.editor, self.workspace.editing
         self._work.setVisible(editing is not None)
+        self._idle.start()
         done, total = self.walk.counts()
         self._progress.setVisible(total > 0)
         self._progress.setRange(0, max(total, 1))
@@ -159,13 +170,20 @@ class AnnotateDock(Dock):
             where = f"Patch {number}" if number else "Not in the queue"
             self.place.setText(f"{where} · {STATE_NAMES[editor.reading.state]}{note}")
         else:
-            done_text = "All done. Thank you!" if total else "There are no patches for you."
+            thanks = "Save the results, and send them." if self.results.in_packet else "Thank you!"
+            done_text = f"All done. {thanks}" if total else "There are no patches for you."
             self.place.setText(self.walk.obstacle() or done_text)
         for name in ("finish", "skip", "flag"):
             self.buttons[name].setEnabled(editor is not None)
         if self.patch_section.heading.isChecked():
             self.patches.set_frame(patch_list(self.walk.readings()))
             self.patches.select(number - 1 if number else None)
+
+    def _look_ahead(self) -> None:
+        study = self.workspace.study
+        with suppress(ConcordError):  # Finish and next will meet it again, and say so
+            if study and (reading := self.walk.upcoming()):
+                self.desk.canvas.prepare(study.patch(reading.patch_id))
 
     def _show_history(self) -> None:
         editor = self.workspace.editor

@@ -1,5 +1,6 @@
 """Keeps the viewer's layers in step with the workspace."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
@@ -39,13 +40,14 @@ class Canvas:
     When the patch changes, whatever no dock fills again during `patch_shown` is emptied.
     """
 
-    def __init__(self, viewer: Viewer, workspace: Workspace, job: Job) -> None:
+    def __init__(self, viewer: Viewer, workspace: Workspace, new_job: Callable[[], Job]) -> None:
         self.view = View(viewer)
         self.marker_um = _MARKER_UM
         self._viewer, self._workspace = viewer, workspace
         self._overlays: dict[str, OwnedLayer] = {}
         self._pool: list[Markers] = []
-        self.tissue = Tissue(viewer, self.view, job)
+        job = new_job()
+        self.tissue = Tissue(viewer, self.view, job, ahead=new_job())
         job.failed.connect(self._on_unreadable)
         self._pictures = [self.tissue.surroundings, self.tissue.image]
         self._density = Picture(viewer, self.view, "density", below=self._pictures)
@@ -68,6 +70,20 @@ class Canvas:
     def owns(self, layer: object) -> bool:
         """Whether a layer is the plugin's, and not the user's."""
         return any(each.layer is layer for each in [*self._pictures, self._border, *self._marks()])
+
+    def points_of(self, layer: object) -> XY | None:
+        """All the points of one of the plugin's Points layers, those not drawn too."""
+        for marks in self._marks():
+            if isinstance(marks, Markers) and marks.layer is layer:
+                whole = self.raters.points_in(marks)
+                return marks.xy if whole is None else whole
+        return None
+
+    def prepare(self, patch: Patch) -> None:
+        """Read in the background a patch that is likely to be shown next."""
+        if study := self._workspace.study:
+            path = study.image_path(patch.image)
+            self.tissue.prepare(path, patch, self._workspace.margin_px(patch))
 
     def fit_patch(self) -> None:
         patch = self._workspace.patch

@@ -16,8 +16,9 @@ MOST_DRAWN = 4_000
 """In one layer. Beyond this, only what is in view is drawn, and nothing if that is too many."""
 
 _SMALLEST_MARKER_PX = 7
-_RING = 0.16  # of a marker's diameter
-_LINE_PX = 2.0
+_LINE_PX = 2.0  # on screen, for lines and for the rings of markers
+_SAME_WIDTH = 0.15  # a smaller change of zoom redraws nothing
+_THICKEST_RING = 0.2  # of a small marker's diameter
 
 
 class OwnedLayer(ABC):
@@ -132,6 +133,11 @@ class _Marks(OwnedLayer):
         self._xy = np.empty((0, 2))
         view.settled.connect(self._on_settled)
 
+    @property
+    def xy(self) -> NDArray[np.float64]:
+        """Every position, drawn or not."""
+        return self._xy
+
     def clear(self) -> None:
         self._show(np.empty((0, 2)))
 
@@ -149,9 +155,8 @@ class _Marks(OwnedLayer):
             rows = np.flatnonzero(within(*self._xy.T, self._view.box(grown=1.2)))
         self._fill(rows if len(rows) <= MOST_DRAWN else rows[:0])
 
-    def _on_settled(self) -> None:
-        if len(self._xy) > MOST_DRAWN:
-            self._draw()
+    @abstractmethod
+    def _on_settled(self) -> None: ...
 
 
 def _pick(values: ArrayLike, rows: NDArray[np.intp]) -> object:
@@ -160,7 +165,7 @@ def _pick(values: ArrayLike, rows: NDArray[np.intp]) -> object:
 
 
 class Markers(_Marks):
-    """Hollow markers."""
+    """Hollow markers, whose rings keep their width on screen so that the nucleus shows."""
 
     def __init__(self, viewer: Viewer, view: View, name: str, diameter_um: float) -> None:
         super().__init__(viewer, view, name)
@@ -168,6 +173,7 @@ class Markers(_Marks):
         self._style: tuple[ArrayLike, ArrayLike, ArrayLike] = ("white", "disc", 1.0)
         self._text: ArrayLike | None = None
         self._uniform: object = None
+        self._ring_zoom = 1.0  # the zoom that the rings were measured for
 
     def show(
         self,
@@ -191,7 +197,6 @@ class Markers(_Marks):
             layer = Points(
                 ndim=2,
                 face_color="transparent",
-                border_width=_RING,
                 canvas_size_limits=(_SMALLEST_MARKER_PX, 10_000),
                 text={"color": "black", "size": 9, "anchor": "lower_left", "visible": False},
             )
@@ -210,7 +215,10 @@ class Markers(_Marks):
         self._place(layer)
         colour, symbol, size = (_pick(values, rows) for values in self._style)
         size = np.multiply(size, self._diameter_um / self._view.frame.um_per_px)
-        uniform = (colour, symbol, size) if all(map(np.isscalar, self._style)) else None
+        if self._rings_are_off():
+            self._ring_zoom = self._view.zoom
+        ring = np.minimum(_LINE_PX / (size * self._ring_zoom), _THICKEST_RING)
+        uniform = (colour, symbol, size, ring) if all(map(np.isscalar, self._style)) else None
         # Unblocked, every step would redraw the layer and have napari measure all the others.
         with layer.events.blocker_all():
             layer.data = self._view.frame.to_data(self._xy[rows])
@@ -219,12 +227,20 @@ class Markers(_Marks):
             if len(rows) and (uniform is None or uniform != self._uniform):
                 self._uniform = uniform
                 layer.size, layer.symbol, layer.border_color = size, symbol, colour
+                layer.border_width = ring
                 if uniform:  # what later points inherit
                     layer.current_border_color, layer.current_symbol = colour, symbol
-                    layer.current_size = float(size)
+                    layer.current_size, layer.current_border_width = float(size), float(ring)
             layer.editable = False
         self._write(layer, rows)
         layer.refresh(thumbnail=False, highlight=False)
+
+    def _rings_are_off(self) -> bool:
+        return abs(self._view.zoom / self._ring_zoom - 1) > _SAME_WIDTH
+
+    def _on_settled(self) -> None:
+        if len(self._xy) > MOST_DRAWN or (len(self._xy) and self._rings_are_off()):
+            self._draw()
 
     def _write(self, layer: Points, rows: NDArray[np.intp]) -> None:
         written = self._text is not None and len(rows) > 0
@@ -273,10 +289,13 @@ class Lines(_Marks):
         layer.refresh(thumbnail=False)
 
     def _on_settled(self) -> None:
-        super()._on_settled()
+        if len(self._xy) > MOST_DRAWN:
+            self._draw()
         self._keep_width()
 
     def _keep_width(self) -> None:
         width = _LINE_PX / self._view.zoom
-        if self.layer is not None and not np.isclose(self.layer.edge_width, width, rtol=0.1):
+        if self.layer is not None and not np.isclose(
+            self.layer.edge_width, width, rtol=_SAME_WIDTH
+        ):
             self.layer.edge_width = width

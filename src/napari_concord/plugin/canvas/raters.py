@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from napari_concord.model.points import Origin, Points, new_points, xy_of
 from napari_concord.plugin.canvas.density import density_map
 from napari_concord.plugin.canvas.layers import MOST_DRAWN, Markers, Picture
+from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.canvas.view import View, within
 from napari_concord.plugin.workspace import Workspace
 from napari_concord.study.changes import Change
@@ -56,6 +57,15 @@ class RaterLayers:
     def symbol_of(self, rater_id: int) -> str:
         """The shape of a shown rater's markers."""
         return self._symbol(next(each for each in self._slots if each.rater_id == rater_id))
+
+    def points_in(self, markers: Markers) -> XY | None:
+        """All that one of these layers stands for, of which it may hold only those in view."""
+        for slot in self._slots:
+            if markers in slot.layers:
+                points = slot.all_points()
+                class_id = self._workspace.classes[slot.layers.index(markers)].id
+                return xy_of(points[points["class_id"] == class_id])
+        return None
 
     def show(self, points_by_rater: Mapping[int, Points]) -> None:
         """Show these raters, read-only, until the patch changes. Annotators never see them."""

@@ -1,5 +1,7 @@
 """The pixels under the markers: the patch at once, and the rest of the view from a worker."""
 
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -25,14 +27,22 @@ _Edges = NDArray[np.int64]
 """[[left, top], [right, bottom]] in whole pixels, the far ones left out."""
 
 
+@dataclass(frozen=True)
+class _Prepared:
+    request: tuple[Path, Patch, int]
+    slide: Slide
+    pixels: NDArray[np.uint8] | None
+
+
 class Tissue:
     """Unlike napari's own multiscale layer, this never makes the window wait for a slide."""
 
-    def __init__(self, viewer: Viewer, view: View, job: Job) -> None:
+    def __init__(self, viewer: Viewer, view: View, job: Job, ahead: Job) -> None:
         self.surroundings = Picture(viewer, view, "surroundings", below=[])
         self.image = Picture(viewer, view, "image", below=[self.surroundings])
         self.slide: Slide | None = None
-        self._view, self._job = view, job
+        self._view, self._job, self._ahead = view, job, ahead
+        self._prepared: _Prepared | None = None
         self._levels: list[LazyLevel] = []
         self._reach: _Edges | None = None  # what may be seen
         self._whole: _Edges | None = None  # what `image` holds
@@ -42,31 +52,50 @@ class Tissue:
     def show(self, path: Path, patch: Patch, margin_px: int, roam: bool) -> None:
         """The patch with a margin. With `roam`, the rest of its slide can be seen too."""
         self._forget_view()
-        if self.slide is None or self.slide.path != path.absolute():
-            self._close_slide()
-            self.slide = open_slide(path)
-            self._levels = multiscale(self.slide)
-        size = np.array([self.slide.width, self.slide.height])
-        corner = np.array([patch.x, patch.y])
-        far = corner + np.array([patch.width or size[0], patch.height or size[1]])
-        near = np.array([corner - margin_px, far + margin_px]).clip(0, size)
-        self._reach = np.array([(0, 0), size]) if roam else near
-        if (near[1] - near[0]).max() > _LARGEST_AT_ONCE_PX:
+        self._ahead.cancel()
+        if self._prepared and self._prepared.request == (path, patch, margin_px):
+            slide, pixels, self._prepared = self._prepared.slide, self._prepared.pixels, None
+            self._take(slide)
+        else:
+            is_open = self.slide is not None and self.slide.path == path.absolute()
+            slide = self.slide if self.slide and is_open else self._take(open_slide(path))
+            pixels = _read_near(slide, patch, margin_px)
+        near = _near(slide, patch, margin_px)
+        self._reach = np.array([(0, 0), (slide.width, slide.height)]) if roam else near
+        if pixels is None:
             self.image.clear()
         else:
-            self.image.show(self.slide.read(*near[0], *(near[1] - near[0])), near - 0.5)
+            self.image.show(pixels, near - 0.5)
             self._whole = near
         self._look_around()
+
+    def prepare(self, path: Path, patch: Patch, margin_px: int) -> None:
+        """Read what `show` will need. A slow slide then cannot be told from a quick one."""
+        request = path, patch, margin_px
+        if not (self._prepared and self._prepared.request == request):
+            self._ahead.start(partial(_prepare, request), self._keep)
 
     def clear(self) -> None:
         self._forget_view()
         self._close_slide()
+        self._ahead.cancel()
+        self._keep(None)
         self.image.clear()
 
     def _forget_view(self) -> None:
         self._job.cancel()
         self._reach = self._whole = self._around = None
         self.surroundings.clear()
+
+    def _keep(self, prepared: _Prepared | None) -> None:
+        if self._prepared:
+            self._prepared.slide.close()
+        self._prepared = prepared
+
+    def _take(self, slide: Slide) -> Slide:
+        self._close_slide()
+        self.slide, self._levels = slide, multiscale(slide)
+        return slide
 
     def _close_slide(self) -> None:
         slide, self.slide, self._levels = self.slide, None, []
@@ -97,6 +126,29 @@ class Tissue:
     def _on_read(self, level: int, edges: _Edges, part: tuple[NDArray[np.uint8], XY]) -> None:
         self._around = level, edges
         self.surroundings.show(*part)
+
+
+def _near(slide: Slide, patch: Patch, margin_px: int) -> _Edges:
+    size, corner = np.array([slide.width, slide.height]), np.array([patch.x, patch.y])
+    far = corner + np.array([patch.width or size[0], patch.height or size[1]])
+    return np.array([corner - margin_px, far + margin_px]).clip(0, size)
+
+
+def _read_near(slide: Slide, patch: Patch, margin_px: int) -> NDArray[np.uint8] | None:
+    """The patch with its margin, or None if that is too large to hold."""
+    corner, far = _near(slide, patch, margin_px)
+    too_large = (far - corner).max() > _LARGEST_AT_ONCE_PX
+    return None if too_large else slide.read(*corner, *(far - corner))
+
+
+def _prepare(request: tuple[Path, Patch, int], progress: Progress) -> _Prepared:
+    path, patch, margin_px = request
+    with ExitStack() as stack:
+        slide = stack.enter_context(open_slide(path))
+        pixels = _read_near(slide, patch, margin_px)
+        progress(1, 1)  # if nobody wants it any more, this closes the slide
+        stack.pop_all()
+    return _Prepared(request, slide, pixels)
 
 
 def _covers(outer: _Edges | None, inner: _Edges) -> bool:

@@ -1,0 +1,84 @@
+"""The one button by which the work on a packet goes back to the study's lead."""
+
+from pathlib import Path
+
+import platformdirs
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+
+from napari_concord.campaign.archive import RESULTS_SUFFIX
+from napari_concord.campaign.handouts import DONE
+from napari_concord.campaign.opened_packet import (
+    is_packet_study,
+    results_name,
+    unsent,
+    write_results,
+)
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.job_bar import JobBar
+from napari_concord.plugin.widgets.text import button
+
+_TIP = "Write one small file with all your work so far, to send to the study's lead."
+
+
+class SaveResults(QWidget):
+    """Shown only in an opened packet."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.in_packet = False
+        self._workspace = desk.workspace
+        self._folder = platformdirs.user_documents_path()
+        self.button = button("Save results", desk.guarded(self._choose), _TIP)
+        self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.bar = JobBar(desk)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.button)
+        layout.addWidget(self.bar)
+        desk.workspace.opened.connect(self._on_opened)
+        desk.workspace.editor_changed.connect(self._count)
+        desk.workspace.edited.connect(self._on_edited)
+        self._on_opened()
+
+    def save(self, path: Path) -> None:
+        study = self._workspace.study
+        assert study
+        self._folder = path.parent
+
+        def on_done(patches: int) -> None:
+            self._count()
+            self.bar.say(f"Saved {path}, with {_patches(patches)}. Send it to the study's lead.")
+
+        self.bar.run("Saving…", lambda _: write_results(study, path), on_done)
+
+    def _choose(self) -> None:
+        study = self._workspace.study
+        assert study
+        start, kinds = self._folder / results_name(study), f"Results (*{RESULTS_SUFFIX})"
+        name, _ = QFileDialog.getSaveFileName(self, "Save results", str(start), kinds)
+        if name:
+            self.save(Path(name.removesuffix(RESULTS_SUFFIX) + RESULTS_SUFFIX))
+
+    def _on_opened(self) -> None:
+        study = self._workspace.study
+        self.in_packet = study is not None and is_packet_study(study)
+        self.setHidden(not self.in_packet)
+        self.bar.say("")
+        self._count()
+
+    def _on_edited(self) -> None:
+        editor = self._workspace.editor
+        if editor and editor.reading.state in DONE:
+            self._count()
+
+    def _count(self) -> None:
+        if self.in_packet and self._workspace.study:
+            count = unsent(self._workspace.study)
+            self.button.setText(f"Save results  ({_patches(count)} unsent)")
+            if count and not self.bar.job.running:
+                self.bar.say("")  # the file that it names is no longer the whole of the work
+
+
+def _patches(count: int) -> str:
+    return f"{count:,} patch" + "es" * (count != 1)

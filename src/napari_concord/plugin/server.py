@@ -1,0 +1,65 @@
+"""What the window must ask before it can show a study on PostgreSQL."""
+
+import sqlalchemy as sa
+from qtpy.QtWidgets import QDialog, QFileDialog, QFormLayout, QLineEdit, QWidget
+
+from napari_concord.model.errors import ConcordError
+from napari_concord.plugin.widgets.text import button, label, row
+from napari_concord.study import Study
+from napari_concord.study.database import is_url
+from napari_concord.study.postgres import address_of, image_root
+from napari_concord.study.repairs import relink_images
+
+_EXAMPLE = "postgresql://user@host/database"
+
+
+class ServerDialog(QDialog):
+    """Once accepted, `url` leads to the study. Its password is kept only in memory."""
+
+    def __init__(self, parent: QWidget, address: str = "", problem: str = "") -> None:
+        super().__init__(parent, windowTitle="Connect to a study")
+        self.url = ""
+        self.address = QLineEdit(address, placeholderText=_EXAMPLE)
+        self.password = QLineEdit(placeholderText="Not needed if it is in .pgpass")
+        self.password.setEchoMode(QLineEdit.EchoMode.Password)
+        self.advice = label(problem or "The study's lead gives you the address.")
+        connect = button("Connect", self._on_connect)
+        connect.setDefault(True)
+        layout = QFormLayout(self)
+        layout.addRow(self.advice)
+        layout.addRow("Address", self.address)
+        layout.addRow("Password", self.password)
+        layout.addRow(row(connect, button("Cancel", self.reject)))
+        self.setMinimumWidth(460)
+        (self.password if address else self.address).setFocus()
+
+    def _on_connect(self) -> None:
+        url = self.address.text().strip()
+        try:
+            if not is_url(url):
+                raise ConcordError(f"An address looks like {_EXAMPLE}.")
+            address_of(url)
+        except ConcordError as error:
+            self.advice.setText(str(error))
+            return
+        if password := self.password.text():
+            url = sa.make_url(url).set(password=password).render_as_string(hide_password=False)
+        self.url = url
+        self.accept()
+
+
+def locate_images(parent: QWidget, study: Study) -> None:
+    """Each computer reaches a server's images in its own way, so ask once where they are."""
+    if study.database.path:
+        return
+    root = image_root(study.uuid)
+    if (root and root.is_dir()) or not any(image.path for image in study.images()):
+        return
+    title = "Choose the folder that holds the study's images"
+    while folder := QFileDialog.getExistingDirectory(parent, title):
+        try:
+            relink_images(study, folder)
+        except ConcordError:  # whose message names an image, which an annotator must not see
+            title = "That folder holds none of the study's images. Choose another"
+        else:
+            return

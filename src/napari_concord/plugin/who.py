@@ -1,0 +1,52 @@
+"""Asking who is at the window. It is a matter of trust: a study has no passwords of its own."""
+
+from qtpy.QtWidgets import QComboBox, QDialog, QVBoxLayout, QWidget
+
+from napari_concord.model.entities import Kind
+from napari_concord.model.names import folded
+from napari_concord.plugin.widgets.text import button, label, row
+from napari_concord.study import Study
+
+
+class WhoDialog(QDialog):
+    """Once accepted, `name` is the annotator's, or None for the lead."""
+
+    def __init__(self, parent: QWidget, study: Study) -> None:
+        super().__init__(parent, windowTitle="Who are you?")
+        self.name: str | None = None
+        people = sorted((r.name for r in study.raters() if r.kind == Kind.PERSON), key=folded)
+        self._known = set(map(folded, people))
+        self.names = QComboBox(editable=True)
+        self.names.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.names.addItems(people)
+        self.names.setCurrentIndex(-1)
+        self.names.lineEdit().setPlaceholderText("Your name")
+        self.names.editTextChanged.connect(self._on_typed)
+        self.annotate = button("Annotate", self._on_annotate, "You will see only your own points.")
+        self.annotate.setDefault(True)
+        self.lead = button("I lead this study", self.accept, "You will see everyone's work.")
+        self.lead.setAutoDefault(False)
+        self.advice = label()
+        layout = QVBoxLayout(self)
+        for widget in (self.advice, self.names):
+            layout.addWidget(widget)
+        layout.addWidget(row(self.annotate, self.lead, button("Cancel", self.reject)))
+        self.setMinimumWidth(380)
+        self._on_typed("")
+
+    def _on_typed(self, text: str) -> None:
+        """A slip of the finger would otherwise split one person's work between two raters."""
+        is_new = bool(text.strip()) and folded(text) not in self._known
+        self.annotate.setEnabled(bool(text.strip()))
+        self.annotate.setText("Join the study" if is_new else "Annotate")
+        self.advice.setText(
+            "Nobody in the study has this name yet."
+            if is_new
+            else "Choose your name, or type it if you are new."
+        )
+
+    def _on_annotate(self) -> None:
+        self.name = self.names.currentText()
+        self.accept()

@@ -1,0 +1,34 @@
+"""The ways into a study, for a dock that has none open."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.opening import choose_and_open, connect_and_open, open_location
+from napari_concord.plugin.recent import recent
+from napari_concord.plugin.widgets.text import button, label
+
+
+class OpenButtons(QWidget):
+    """A file, a server, or one of the last few. It hides itself once a study is open."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(label("Drop a study or packet on the window, or:"))
+        layout.addWidget(button("Open a study or packet…", partial(choose_and_open, desk)))
+        layout.addWidget(button("Connect to a server…", partial(connect_and_open, desk)))
+        if last := recent():
+            layout.addWidget(label("Continue with", bold=True))
+        for location, name in last.items():
+            widget = button(name, partial(open_location, desk, location), location)
+            widget.setMinimumWidth(1)
+            layout.addWidget(widget)
+        desk.workspace.opened.connect(self._on_opened)
+        if desk.workspace.study:
+            self.hide()
+
+    def _on_opened(self) -> None:
+        self.hide()
