@@ -45,8 +45,11 @@ def location(request, tmp_path, monkeypatch):
     """A place for a new study, on each kind of database. Its images' root is `tmp_path`."""
     monkeypatch.chdir(tmp_path)
     if request.param == "sqlite":
-        return str(tmp_path / "study.concord")
-    return request.getfixturevalue("postgres").new_database()
+        yield str(tmp_path / "study.concord")
+    else:
+        server = request.getfixturevalue("postgres")
+        yield (url := server.new_database())
+        server.drop_database(url)
 
 
 @dataclass

@@ -24,6 +24,7 @@ class Server:
             shutil.chown(folder, self._user)
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
+        self._root = f"postgresql://concord@127.0.0.1:{self.port}"
         self._options = (
             f"-h 127.0.0.1 -p {self.port} -k '' -c max_connections=200 -c fsync={int(durable)}"
         )
@@ -37,10 +38,17 @@ class Server:
 
     def new_database(self):
         """The URL of an empty database."""
-        name, root = f"study_{next(self._numbers)}", f"postgresql://concord@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{root}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{root}/{name}"
+        name = f"study_{next(self._numbers)}"
+        self._execute(f"CREATE DATABASE {name}")
+        return f"{self._root}/{name}"
+
+    def drop_database(self, url):
+        """Its hundreds of files are quick to delete only until they have reached the disk."""
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(f"{self._root}/postgres", autocommit=True) as connection:
+            connection.execute(statement)
 
     def _run(self, program, *args):
         command = [self._bin / program, "-D", self._data, *args]

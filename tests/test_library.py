@@ -20,7 +20,8 @@ def test_scores_in_a_notebook_are_the_expected_ones(data):
     assert scores.anchor == expected["anchor"]
     mf1 = {each["rater"]: each["mf1"] for each in expected["raters"]}
     assert scores.raters.set_index("rater")["mf1"].to_dict() == pytest.approx(mf1, abs=1e-9)
-    assert scores.mean_kappa == pytest.approx(expected["mean_kappa"], abs=1e-9)
+    kappas = {each["patch"]: each["kappa"] for each in expected["patches"]}
+    assert scores.patches.set_index("patch")["kappa"].to_dict() == pytest.approx(kappas, abs=1e-9)
     assert (scores.raters["low"] < scores.raters["mf1"]).all()
     at_ten = scores.radius_curve().query("radius_um == 10").set_index("rater")["mf1"]
     assert at_ten.to_dict() == pytest.approx(mf1, abs=1e-9)
@@ -65,7 +66,7 @@ def test_the_manuals_examples_run_without_qt_or_torch(tmp_path):
 
 
 def test_the_detector_gives_a_points_table():
-    found = concord.detect(SAMPLE / "images" / "patch_01.jpg", mpp=0.5)
+    found = concord.detect(SAMPLE / "images" / "patch_01.jpg", mpp=0.25)
     assert set(found["class"]) == {"tumor", "lymphocyte", "other"}
     assert found["score"].between(0, 1).all()
     both = pd.concat([found, found.assign(rater="copy", kind="person")])
