@@ -1,5 +1,7 @@
 """Long library calls, run off the window's thread."""
 
+import ctypes
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -42,6 +44,7 @@ class Job(QObject):
         """Call `work` in a thread, then `on_done` with its result on the window's thread."""
         if self._closed:
             return
+        _keep_triton_out()
         self._ticket = object()
         self._future = self._pool.submit(self._run, self._ticket, work, on_done)
         self.started.emit()
@@ -62,6 +65,10 @@ class Job(QObject):
     def abandon(self) -> None:
         """Cancel, and give the work time to let go of the study before that is closed."""
         self.cancel()
+        self.wait()
+
+    def wait(self) -> None:
+        """Block until the work has ended, but not for ever."""
         if self._future:
             wait([self._future], _CLOSING_WAIT_S)
 
@@ -105,6 +112,14 @@ class Job(QObject):
             on_done(result)
         except ConcordError as error:
             self.failed.emit(str(error))
+
+
+def _keep_triton_out() -> None:
+    """On Linux, Mesa's OpenGL shares its LLVM with the whole process, and triton, which brings
+    another, then crashes as it loads. torch imports triton if it can, but predicts without it.
+    """
+    if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 
 def _raise(error: Exception) -> None:

@@ -1,5 +1,10 @@
 """An annotator at work, through real mouse and key events."""
 
+import resource
+import signal
+import threading
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -9,14 +14,16 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QLabel, QPushButton
 
 from napari_concord.model.entities import State
+from napari_concord.model.errors import Cancelled
 from napari_concord.model.points import Origin, new_points, xy_of
 from napari_concord.plugin import launch
 from napari_concord.plugin.annotate import clock
 from napari_concord.plugin.canvas import keyboard
 from napari_concord.plugin.canvas.keymap import Keymap
+from napari_concord.plugin.widgets.waiting import wait_for
 from napari_concord.study import Study, history
+from napari_concord.study.checking import check_study
 from napari_concord.study.classes import add_example, update_class
-from napari_concord.study.database import StoreError
 from napari_concord.study.editor import Editor
 
 NAME = "<b>Zoë 李</b>"
@@ -192,19 +199,27 @@ def test_keys_queue_and_blindness(study, desk, hand, dock, monkeypatch, tmp_path
     assert workspace.patch.name == "c.png"
 
 
-def test_faults_are_shown_and_lose_nothing(study, desk, hand, dock, monkeypatch, tmp_path):
+@contextmanager
+def full_disk():
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    ignored = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, ignored)
+
+
+def test_faults_are_shown_and_lose_nothing(study, desk, hand, dock, qtbot, tmp_path):
     workspace = desk.workspace
     hand.click((40, 40))
 
-    def full_disk(*_):
-        raise StoreError("The disk is full.")
-
-    with monkeypatch.context() as patched:
-        patched.setattr(history, "store", full_disk)
+    with full_disk():
         hand.click((80, 80))
         hand.drag((40, 40), (40, 80), (40, 120))
         hand.key("Return")
-    assert desk.banner.text() == "The disk is full."
+    assert "full" in desk.banner.text()
     assert saved(study, desk) == [(40, 40, 1)]
 
     Editor(study, workspace.editor.reading).add((200, 200), 2)  # in another window
@@ -214,17 +229,37 @@ def test_faults_are_shown_and_lose_nothing(study, desk, hand, dock, monkeypatch,
     hand.click((80, 80))
     assert len(saved(study, desk)) == 3
     assert not desk.banner.isVisible()
+    Editor(study, workspace.editor.reading).undo()  # and with no click here, it still shows
+    qtbot.waitUntil(lambda: len(workspace.editor.points) == 2)
+    assert len(saved(study, desk)) == 2
 
-    (tmp_path / "b.png").unlink()
+    (tmp_path / "c.png").unlink()
     hand.key("Return")
+    hand.key("S")
     assert "cannot be read" in desk.banner.text()
-    assert "b.png" not in desk.banner.text()
+    assert "c.png" not in desk.banner.text()
     hand.click((80, 80))
     assert saved(study, desk) == []
     hand.key("Return")
     QTest.qWait(400)
     hand.key("Return")
-    assert workspace.patch.name == "b.png"  # a patch that was never seen cannot be finished
+    assert workspace.patch.name == "c.png"  # a patch that was never seen cannot be finished
     hand.key("S")
     hand.click((80, 80))
     assert saved(study, desk) == [(80, 80, 1)]
+
+    begun, ended = threading.Event(), threading.Event()
+
+    def endless(progress):
+        try:
+            while True:
+                begun.set()
+                progress(workspace.study.revision(), 10**6)
+        finally:
+            ended.set()
+
+    QTimer.singleShot(400, lambda: begun.wait() and desk.window.close())
+    with pytest.raises(Cancelled):
+        wait_for(desk, "Working…", endless)
+    assert ended.is_set()
+    assert not check_study(study)

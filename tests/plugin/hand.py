@@ -1,0 +1,83 @@
+"""A hand that works a window's mouse and keys, for tests and benchmarks."""
+
+from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+NO_KEYS = Qt.KeyboardModifier.NoModifier
+
+
+class Hand:
+    """Events enter at the window, as the system's do. Positions are image pixels, x first."""
+
+    def __init__(self, desk):
+        from napari_concord.plugin import host
+
+        self.desk = desk
+        self.canvas = host.canvas_widget(desk.viewer)
+
+    def at(self, xy):
+        return self.canvas.mapTo(self.desk.window, self.desk.canvas.view.position_of(xy).toPoint())
+
+    def hover(self, xy):
+        QTest.mouseMove(self._window(), self.at(xy))
+
+    def click(self, xy, button=LEFT):
+        QTest.mouseClick(self._window(), button, NO_KEYS, self.at(xy))
+
+    def right_click(self, xy):
+        self.click(xy, RIGHT)
+
+    def double_click(self, xy):
+        QTest.mouseDClick(self._window(), LEFT, NO_KEYS, self.at(xy))
+
+    def drag(self, *path, step_ms=300, keys=NO_KEYS):
+        """`step_ms` is what the events' clock says; no time passes."""
+        first, *rest = [self.at(xy) for xy in path]
+        QTest.mousePress(self._window(), LEFT, keys, first)
+        for position in rest:
+            QTest.mouseMove(self._window(), position, step_ms)
+        QTest.mouseRelease(self._window(), LEFT, keys, rest[-1])
+
+    def lasso(self, *path):
+        self.drag(*path, keys=Qt.KeyboardModifier.ShiftModifier)
+
+    def press(self, widget, position: QPoint | None = None):
+        """Click a widget in a dock."""
+        QApplication.processEvents()
+        assert widget.isVisible()
+        position = widget.mapTo(self.desk.window, position or widget.rect().center())
+        QTest.mouseClick(self._window(), LEFT, NO_KEYS, position)
+
+    def key(self, name, send=QTest.keyClick):
+        """Such as "2" or "Ctrl+Z". Pass `QTest.keyPress` or `keyRelease` to hold one."""
+        combination = QKeySequence(name)[0]
+        send(self._window(), combination.key(), combination.keyboardModifiers())
+
+    def drop(self, *paths):
+        """Drop files on the canvas."""
+        files = QMimeData()
+        files.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        at = self.canvas.mapTo(self.desk.window, self.canvas.rect().center())
+        how = Qt.DropAction.CopyAction, files, LEFT, NO_KEYS
+        QApplication.sendEvent(self._window(), QDragEnterEvent(at, *how))
+        QApplication.sendEvent(self._window(), QDropEvent(QPointF(at), *how))
+
+    def settle(self):
+        """Wait until the view has come to rest and no job is running."""
+        from napari_concord.plugin.jobs import Job
+
+        for _ in range(2000):
+            QTest.qWait(30)
+            jobs = self.desk.findChildren(Job)
+            if not (self.desk.canvas.view.moving or any(job.running for job in jobs)):
+                return
+        raise TimeoutError("a job is still running")
+
+    def _window(self):
+        if QApplication.activeWindow() is not self.desk.window:
+            self.desk.window.activateWindow()
+            QTest.qWaitForWindowActive(self.desk.window)
+        return self.desk.window.windowHandle()
