@@ -96,4 +96,5 @@ def _verdict(
             f"{start}, clearly below the median rater's {median_mf1:.2f}. Choose another anchor, "
             "or adjudicate the controls, before acting on these scores."
         )
-    return False, f"{start}, which is not clearly below the median rater's {median_mf1:.2f}."
+    place = "at or above" if mf1 >= median_mf1 else "not clearly below"
+    return False, f"{start}, which is {place} the median rater's {median_mf1:.2f}."

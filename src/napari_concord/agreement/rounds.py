@@ -4,7 +4,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from napari_concord.agreement.pairs import HUMAN_HUMAN, Pairs, compare_pairs, round_pairs
+from napari_concord.agreement.pairs import (
+    HUMAN_HUMAN,
+    HUMAN_MODEL,
+    Pairs,
+    compare_pairs,
+    round_pairs,
+)
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import rescore
 from napari_concord.agreement.selection import first_readings
@@ -25,11 +31,13 @@ class Rounds:
       against the anchor), median_mf1 (of those people), mean_kappa.
     - `raters`: rater, name (of the round), patches, mf1.
     - `pairs`: for each of `pairs.MEASURES`, the human–human pairs grouped by round.
+    - `models`: by the name of each round that has human–model pairs, `Pairs.by_kind`.
     """
 
     table: pd.DataFrame
     raters: pd.DataFrame
     pairs: dict[str, Anova]
+    models: dict[str, dict[str, Anova]]
     note: str
 
 
@@ -41,7 +49,7 @@ def compare_rounds(
 ) -> Rounds:
     """Every round against the anchor of `scores`. `known` spares one round's matching of pairs."""
     found = stages_of(readings, scores)
-    rows, raters, pairs = [], [], {}
+    rows, raters, pairs, models = [], [], {}, {}
     for number, (round, assisted) in enumerate(found):
         name = f"round {round}, assisted" if assisted else f"round {round}"
         own = rescore(
@@ -57,10 +65,13 @@ def compare_rounds(
             step = stage(progress, 2 * number + 1, 2 * len(found))
             matched = round_pairs(readings, round, assisted, scores.radius_um, step)
         pairs[name] = matched.of_kind(HUMAN_HUMAN)
+        if len(matched.of_kind(HUMAN_MODEL)):
+            models[name] = matched.by_kind()
     return Rounds(
         pd.DataFrame(rows, columns=_COLUMNS),
         pd.DataFrame(raters, columns=["rater", "name", "patches", "mf1"]),
         compare_pairs(pairs),
+        models,
         PAIRS_CAVEAT if len(found) > 1 else "There is no second round to compare with.",
     )
 

@@ -16,9 +16,19 @@ _MAX_THREADS = 4
 
 def stage(progress: Progress, number: int, stages: int) -> Progress:
     """The callback for one of several equal stages, counted from 0."""
-    return lambda done, total: progress(
-        number * _STEPS + (_STEPS * done // total if total else _STEPS), stages * _STEPS
-    )
+    return weighted(progress, number, 1, stages - number - 1)[1]
+
+
+def weighted(progress: Progress, *weights: int) -> list[Progress]:
+    """The callbacks for stages that take these shares of the time."""
+
+    def part(before: int, weight: int) -> Progress:
+        return lambda done, total: progress(
+            before * _STEPS + weight * (_STEPS * done // total if total else _STEPS),
+            sum(weights) * _STEPS,
+        )
+
+    return [part(sum(weights[:number]), weight) for number, weight in enumerate(weights)]
 
 
 def in_threads(

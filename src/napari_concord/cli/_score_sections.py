@@ -64,7 +64,7 @@ def _heading(column: str) -> str:
     return column.replace("_", " ").replace("f1", "F1")
 
 
-def _anova_table(tests: dict[str, Anova]) -> pd.DataFrame:
+def anova_table(tests: dict[str, Anova]) -> pd.DataFrame:
     rows = [
         {"measure": _heading(measure)}
         | {
@@ -126,14 +126,14 @@ def _pairs(job: Job, progress: Progress) -> Section:
     pairs = job.pairs = all_pairs(job.readings, job.scores, progress)
     worst = pairs.table.sort_values(MEASURES[0], kind="stable").head(_PAIRS_SHOWN)
     title = f"Pairs, least concordant first ({len(worst)} of {len(pairs.table):,})"
-    shown = (worst[["first", "second", "patches", *MEASURES]], " ", _anova_table(pairs.by_kind()))
+    shown = (worst[["first", "second", "patches", *MEASURES]], " ", anova_table(pairs.by_kind()))
     return Section(title, pairs.to_dict(), (pairs.note,) if pairs.note else (*shown, PAIRS_CAVEAT))
 
 
 def _rounds(job: Job, progress: Progress) -> Section:
     rounds = compare_rounds(job.readings, job.scores, job.pairs, progress)
     table = rounds.table.drop(columns=["round", "assisted"])
-    tests = (" ", _anova_table(rounds.pairs)) if len(table) > 1 else ()
+    tests = (" ", anova_table(rounds.pairs)) if len(table) > 1 else ()
     return Section("Rounds", plain(rounds), (table, *tests, rounds.note))
 
 

@@ -17,14 +17,16 @@ from napari_concord.agreement.rounds import Rounds, compare_rounds
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import patch_cells, with_kappa_all
 from napari_concord.agreement.sensitivity import chance_levels, radius_curve
-from napari_concord.agreement.stages import stage
+from napari_concord.agreement.stages import weighted
+from napari_concord.campaign.adjudication.standing import Status
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress
 from napari_concord.model.reading_set import ReadingSet
-from napari_concord.report.contested import split_cells
+from napari_concord.report.contested import outvoted, split_cells
 from napari_concord.report.standing import Standing, Verdict, standings
 
-_STEPS = 10
+# For a crowd, the first three steps take nine tenths of the time.
+_WEIGHTS = (10, 13, 11, 1, 2, 1, 1, 3, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Analysis:
     intra_rater: pd.DataFrame
     assistance: Assistance
     drift: Drift
-    adjudicated: Mapping[str, bool]  # by patch name: whether no reading has come in since
+    outvoted: Mapping[int, int]  # by patch
+    adjudicated: Mapping[str, Status]  # by the name of a patch that is begun
 
     @property
     def is_scored(self) -> bool:
@@ -80,26 +83,33 @@ class Analysis:
 
     @cached_property
     def patches(self) -> pd.DataFrame:
-        """The compared rows of `Scores.patches`, with split_cells and adjudication."""
+        """The compared rows of `Scores.patches`, with split_cells, outvoted and adjudication.
+
+        The last is a `Status`, or "" where nothing is begun and nothing calls for it.
+        """
         table = self.scores.patches[self.scores.patches["compared"] > 0]
-        split = self.split["patch"].value_counts().reindex(table.index, fill_value=0)
-        done = {True: "done", False: "out of date"}
+        table = table.assign(
+            split_cells=self.split["patch"].value_counts().reindex(table.index, fill_value=0),
+            outvoted=[self.outvoted.get(patch, 0) for patch in table.index],
+        )
         states = [
-            done[self.adjudicated[name]] if name in self.adjudicated else "needed" if count else ""
-            for name, count in zip(table["patch"], split, strict=True)
+            str(self.adjudicated.get(name, Status.TO_DO if doubts else ""))
+            for name, doubts in zip(
+                table["patch"], table["split_cells"] + table["outvoted"], strict=True
+            )
         ]
-        return table.assign(split_cells=split, adjudication=states)
+        return table.assign(adjudication=states)
 
 
 def analyse(
     readings: ReadingSet,
     scores: Scores,
-    adjudicated: Mapping[str, bool],
+    adjudicated: Mapping[str, Status],
     seed: int,
     progress: Progress,
 ) -> Analysis:
     """Run every analysis on the readings that `scores` chose."""
-    steps = (stage(progress, number, _STEPS) for number in range(_STEPS))
+    steps = iter(weighted(progress, *_WEIGHTS))
     cells = patch_cells(readings, scores, next(steps))
     scores = with_kappa_all(scores, cells)
     check = check_anchor(readings, scores, seed, next(steps), cells)
@@ -118,6 +128,7 @@ def analyse(
         intra_rater=intra_rater(readings, scores.radius_um, next(steps)),
         assistance=compare_assistance(readings, scores, next(steps)),
         drift=drift(scores, seed),
+        outvoted=outvoted(readings, scores, cells),
         adjudicated=adjudicated,
     )
 

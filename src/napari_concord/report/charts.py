@@ -165,7 +165,7 @@ def heat_map(figure: Figure, matrix: pd.DataFrame, label: str, theme: Theme = LI
     names = [str(name) for name in matrix.index]
     _name_ticks(axes, "x", names, side_in, theme)
     if not _name_ticks(axes, "y", names, side_in, theme):
-        axes.set(xlabel="rater's number", ylabel="rater's number")
+        axes.set(xlabel="rank", ylabel="rank")
     if side_in / count > 0.25:
         for row, column in np.argwhere(~np.isnan(values)):
             value = values[row, column]
@@ -194,9 +194,11 @@ def _name_ticks(axes: Axes, side: str, names: Sequence[str], room_in: float, the
     if size_pt < _SMALLEST_PT:
         axis.set_major_locator(MaxNLocator(12, steps=[1, 2, 5, 10], integer=True))
         return False
-    slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if side == "x" else {}
-    style = text_style(theme, size_pt) | slant
-    axis.set_ticks(range(1, len(names) + 1), [_short(name) for name in names], **style)
+    labels, style = [_short(name) for name in names], text_style(theme, size_pt)
+    widest_in = max(map(len, labels), default=0) * 0.7 * size_pt / 72
+    if side == "x" and widest_in * len(names) > room_in:
+        style |= {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    axis.set_ticks(range(1, len(names) + 1), labels, **style)
     return True
 
 

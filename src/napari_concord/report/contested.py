@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.agreement.cells import Cells
+from napari_concord.agreement.crowd import Crowd, Mask, patch_reaches
+from napari_concord.agreement.matching import Status, compare
 from napari_concord.agreement.mistakes import NOT_MARKED
-from napari_concord.model.reading_set import ReadingIndex
+from napari_concord.agreement.scores import Scores
+from napari_concord.model.reading_set import ReadingIndex, ReadingSet
 from napari_concord.report.page import Card
 from napari_concord.report.pictures import CellPictures
 from napari_concord.report.words import counted
 
-SPLIT_RULE = "no answer, whether a class or no mark, has more than two thirds of the people"
+SPLIT_RULE = "the commonest answer (a class, or no mark) leads by at most a third of the people"
 _CARDS = 12
 _ANSWERS_SHOWN = 4
 
@@ -25,7 +28,7 @@ def split_cells(cells: Mapping[int, Cells]) -> pd.DataFrame:
     parts = [np.empty((0, 4))]
     for patch, own in cells.items():
         ratings, people = own.ratings, own.raters
-        split = np.flatnonzero(3 * ratings.max(axis=1) <= 2 * people)
+        split = np.flatnonzero(_is_split(own))
         if len(split):
             pairs = (ratings[split] * (ratings[split] - 1)).sum(axis=1) / (people * (people - 1))
             parts.append(np.column_stack(np.broadcast_arrays(patch, split, pairs, people)))
@@ -34,6 +37,28 @@ def split_cells(cells: Mapping[int, Cells]) -> pd.DataFrame:
     # Two people who differ always have no agreeing pair, but say less than ten who do.
     order = (table["agreeing"] + 1 / table["people"]).sort_values(kind="stable").index
     return table.loc[order].reset_index(drop=True)
+
+
+def outvoted(readings: ReadingSet, scores: Scores, cells: Mapping[int, Cells]) -> dict[int, int]:
+    """By patch, the cells on which the people are not split and the anchor differs from them."""
+    counts, reaches = {}, patch_reaches(readings, scores.radius_um)
+    for patch, own in cells.items():
+        row = scores.selection.patches[patch].anchor
+        if row < 0 or own.raters < 2:
+            continue
+        anchor, answers = Crowd.from_set(readings, [row]), own.ratings.argmax(axis=1)
+        split, marked = _is_split(own), answers < len(readings.classes)
+        # Stray clicks are left out, since one may lie nearer to the anchor's point than its cell.
+        kept = split | marked
+        found = compare((own.centres[kept], answers[kept]), anchor.marks(0), reaches[patch])
+        differs = (found.anchor_status != Status.MATCHED) & ~split[kept]
+        counts[patch] = int(differs.sum() + np.sum(found.rater_status == Status.EXTRA))
+    return counts
+
+
+def _is_split(cells: Cells) -> Mask:
+    ranked = np.sort(cells.ratings, axis=1)
+    return 3 * (ranked[:, -1] - ranked[:, -2:][:, 0]) <= cells.raters
 
 
 def contested_cards(

@@ -12,7 +12,7 @@ from napari_concord.agreement.scoring import Contest, contests
 from napari_concord.model.progress import Progress
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.report.page import Card, Gallery
-from napari_concord.report.pictures import CellPictures
+from napari_concord.report.pictures import WIDTH_UM, CellPictures
 from napari_concord.report.subject import Subject
 from napari_concord.report.words import counted, error_words
 
@@ -37,7 +37,7 @@ def error_galleries(
 
 
 def _errors(readings: ReadingSet, scores: Scores, place: int, progress: Progress) -> pd.DataFrame:
-    """Every disagreement: patch, x, y, true, given (places in a confusion table) and support."""
+    """Every disagreement: patch, x, y, true, given (as in a confusion table), support, inside."""
     # A label counts all classes, and a confusion table only the scored ones.
     positions = np.append(np.cumsum(scores.scored) - 1, len(scores.class_names))
     parts = []
@@ -50,9 +50,18 @@ def _errors(readings: ReadingSet, scores: Scores, place: int, progress: Progress
             own = _on_patch(
                 contest, contest.crowd.marks(found[0]), Crowd.from_set(readings, others)
             )
-            parts.append(own.assign(patch=readings.patches["name"].iloc[contest.patch]))
+            patch = readings.patches.iloc[contest.patch]
+            parts.append(own.assign(patch=patch["name"], inside=_is_inside(own, patch)))
     errors = pd.concat(parts, ignore_index=True)
     return errors.assign(true=positions[errors["true"]], given=positions[errors["given"]])
+
+
+def _is_inside(errors: pd.DataFrame, patch: pd.Series) -> pd.Series:
+    """A cell at the patch's edge makes a poor example: it may be cut off, or belong next door."""
+    across = (errors["x"] - patch["x"], patch["x"] + patch["width"] - errors["x"])
+    down = (errors["y"] - patch["y"], patch["y"] + patch["height"] - errors["y"])
+    room_um = np.fmin(np.fmin(*across) * patch["mpp_x"], np.fmin(*down) * patch["mpp_y"])
+    return ~(room_um < WIDTH_UM / 2)
 
 
 def _on_patch(contest: Contest, own: tuple[Floats, Labels], others: Crowd) -> pd.DataFrame:
@@ -85,7 +94,8 @@ def _on_patch(contest: Contest, own: tuple[Floats, Labels], others: Crowd) -> pd
 
 def _examples(errors: pd.DataFrame, exposed: Collection[str]) -> pd.DataFrame:
     """The clearest cases. A blind patch is given up only while a kind of error lacks examples."""
-    errors = errors.sort_values(["support", "patch", "x", "y"], ascending=[False, True, True, True])
+    errors = errors.sort_values(["patch", "x", "y"])
+    errors = errors.sort_values(["inside", "support"], ascending=False, kind="stable")
     patches = set(exposed)
     for _ in range(MOST_NEW_PATCHES):
         free = errors["patch"].isin(patches)

@@ -7,9 +7,10 @@ import numpy as np
 from napari_concord.agreement.intervals import APPROXIMATE_BELOW
 from napari_concord.agreement.mistakes import Mistakes
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW
+from napari_concord.campaign.adjudication.standing import Status
 from napari_concord.model.entities import Kind
 from napari_concord.report.analysis import Analysis
-from napari_concord.report.contested import SPLIT_RULE
+from napari_concord.report.changes import assistance_finding, drift_finding, rounds_finding
 from napari_concord.report.page import Finding, shown
 from napari_concord.report.standing import LEVEL, SMALLEST_GAP, Standing, Verdict
 from napari_concord.report.words import counted, error_words, interval, joined, percent
@@ -17,8 +18,7 @@ from napari_concord.report.words import counted, error_words, interval, joined, 
 _RATERS_EXPLAINED = 4
 _CONFUSIONS_SHOWN = 3
 _FEWEST_CONFUSED = 5
-_PATCHES_NAMED = 5
-_SMALLEST_KAPPA_CHANGE = 0.02
+_PATCHES_NAMED = 3
 
 
 def findings(analysis: Analysis) -> list[Finding]:
@@ -26,12 +26,13 @@ def findings(analysis: Analysis) -> list[Finding]:
     if not analysis.is_scored:
         return [Finding("There is nothing to score yet.", analysis.scores.notices[:1], alert=True)]
     anchor = _anchor(analysis)
-    steps = (_overall, _below, _confused, _adjudication, _assistance, _rounds, _drift)
-    found = [finding for step in steps if (finding := step(analysis))]
+    steps = (_overall, _below, _confused, _adjudication)
+    changes = (assistance_finding, rounds_finding, drift_finding)
+    found = [finding for step in (*steps, *changes) if (finding := step(analysis))]
     return [anchor, *found] if analysis.anchor_check.suspect else [*found, anchor]
 
 
-def anchor_words(analysis: Analysis) -> str:
+def _anchor_words(analysis: Analysis) -> str:
     scores = analysis.scores
     return "the consensus" if scores.selection.by_consensus else f"the anchor, {scores.anchor}"
 
@@ -52,7 +53,7 @@ def _overall(analysis: Analysis) -> Finding:
         f"The score is mF1 on {patches}: 1 means the same cells with the same classes, and points "
         f"in the wrong places would reach {shown(raters['chance_mf1'].median())} by chance.{kappa}"
     )
-    return Finding(f"{headline} against {anchor_words(analysis)}.", [evidence])
+    return Finding(f"{headline} against {_anchor_words(analysis)}.", [evidence])
 
 
 def _below(analysis: Analysis) -> Finding | None:
@@ -68,6 +69,17 @@ def _below(analysis: Analysis) -> Finding | None:
     if all(own.patches < FEW_PATCHES_BELOW for own in standings.values()):
         need = f"Nobody shares {FEW_PATCHES_BELOW} patches with the anchor; do not rank them yet."
         return Finding("There are too few controls to say who is below the rest.", [need, *doubts])
+    if not below and (wide := [s for s in standings.values() if s.verdict is Verdict.SPREAD]):
+        mf1, verb = analysis.people["mf1"], "is" if len(wide) == 1 else "are"
+        spread = (
+            "The scores are spread too widely for anyone to be an outlier: the middle half runs "
+            f"from {mf1.quantile(0.25):.2f} to {mf1.quantile(0.75):.2f}."
+        )
+        return Finding(
+            f"Nobody is clearly below the rest, but {counted(len(wide), 'rater')} {verb} "
+            "reliably under the median.",
+            [spread, *doubts, f"The lowest: {_gap(wide[0], analysis.mistakes)}"],
+        )
     if not below:
         level = f"Nobody is {SMALLEST_GAP} or more under the others' median on the same patches."
         return Finding("Nobody is clearly below the rest.", doubts or [level])
@@ -90,12 +102,12 @@ def _gap(own: Standing, mistakes: Mistakes) -> str:
     )
     if not np.isnan(own.consensus).any():
         text += ", and {:.2f} where they reach {:.2f} against the consensus".format(*own.consensus)
-    return f"{text}. {cause(own, mistakes)}"
+    return f"{text}. {_cause(own, mistakes)}"
 
 
-def cause(own: Standing, mistakes: Mistakes, with_peers: bool = True) -> str:
+def _cause(own: Standing, mistakes: Mistakes) -> str:
     """Which classes and which kind of error make a person's score low."""
-    table, weak = mistakes.confusion(own.rater).to_numpy(), own.weak_classes if with_peers else []
+    table, weak = mistakes.confusion(own.rater).to_numpy(), own.weak_classes
     sentences = []
     if weak:
         classes = joined(
@@ -133,46 +145,52 @@ def _confused(analysis: Analysis) -> Finding | None:
         f"times){_by_whom(mistakes, names.index(true), names.index(given))}."
         for true, given, cells, share in worst.itertuples(index=False)
     ]
+    evidence.append(
+        "What a few confuse calls for retraining; what most do, for a clearer guideline."
+    )
     true, given = worst.iloc[0, :2]
     return Finding(f"The class most often confused is {true}, taken for {given}.", evidence)
 
 
 def _by_whom(mistakes: Mistakes, true: int, given: int) -> str:
-    """A confusion of a few calls for retraining, and one of everybody's for a better guideline."""
     counts = mistakes.tables[:, true, given]
     if len(counts) < 3:
         return ""
-    order = np.argsort(-counts, kind="stable")
+    order, making = np.argsort(-counts, kind="stable"), np.count_nonzero(counts)
     few = order[: np.searchsorted(counts[order].cumsum(), 0.75 * counts.sum()) + 1]
     if len(few) > max(1, len(counts) // 4):
-        return f", by {np.count_nonzero(counts)} of the {len(counts)} raters"
-    return f", {counts[few].sum():,} of them by {joined(mistakes.rater_names[r] for r in few)}"
+        few = order[:1] if counts.max() > counts.sum() / 2 else order[:0]
+    if len(few):
+        return f", {counts[few].sum():,} of them by {joined(mistakes.rater_names[r] for r in few)}"
+    if making == len(counts):
+        return f", by all {making} raters"
+    return f", by {making} of the {len(counts)} raters"
 
 
 def _adjudication(analysis: Analysis) -> Finding | None:
-    patches = analysis.patches
+    patches, states = analysis.patches, analysis.patches["adjudication"]
     if not any(own.raters > 1 for own in analysis.cells.values()):
         return None
-    stale = patches[patches["adjudication"] == "out of date"]
-    waiting = patches[patches["adjudication"].isin(["needed", "out of date"])]
+    waiting, done = patches[~states.isin(["", Status.DONE])], int((states == Status.DONE).sum())
+    progress = [f"Adjudicated and up to date: {counted(done, 'patch')}."] * bool(done)
     if waiting.empty:
-        done = (patches["adjudication"] == "done").sum()
-        reason = (
-            f"{counted(done, 'patch')} are adjudicated, and no other has" if done else "None has"
-        )
-        return Finding("No patch needs adjudication.", [f"{reason} a cell on which {SPLIT_RULE}."])
+        calm = "On the others, the" if done else "The"
+        calm += " people are split on no cell, and outvote the anchor on none."
+        return Finding("No patch needs adjudication.", progress + [calm] * (done < len(patches)))
+    for state, words in ((Status.STALE, "Read again since"), (Status.BEGUN, "Still under")):
+        if names := joined(patches["patch"][states == state]):
+            progress.append(f"{words} adjudication: {names}.")
+    doubts = f"The people are split on {counted(int(waiting['split_cells'].sum()), 'cell')} there"
+    if outvoted := int(waiting["outvoted"].sum()):
+        doubts += f", and outvote the anchor on {outvoted:,} more"
     first = joined(
-        f"{row.patch} (F1 {shown(row.f1)}, {counted(row.split_cells, 'split cell')})"
-        for row in waiting.head(_PATCHES_NAMED).itertuples()
+        f"{r.patch} (F1 {shown(r.f1)})" for r in waiting.head(_PATCHES_NAMED).itertuples()
     )
-    evidence = [
-        f"A cell is split when {SPLIT_RULE}. Start with the lowest agreement: {first}.",
-        f"Read again since their adjudication: {joined(stale['patch'])}." if len(stale) else "",
-    ]
-    cells = counted(int(waiting["split_cells"].sum()), "split cell")
     verb = "needs" if len(waiting) == 1 else "need"
-    headline = f"{len(waiting):,} of {counted(len(patches), 'patch')} {verb} adjudication"
-    return Finding(f"{headline}, with {cells}.", evidence)
+    return Finding(
+        f"{len(waiting):,} of {counted(len(patches), 'patch')} {verb} adjudication.",
+        [f"{doubts}. Start with the lowest agreement: {first}.", *progress],
+    )
 
 
 def _anchor(analysis: Analysis) -> Finding:
@@ -197,72 +215,3 @@ def _anchor(analysis: Analysis) -> Finding:
     verdict = {True: "is not sound", False: "appears sound", None: "could not be checked"}
     headline = f"The anchor, {scores.anchor}, {verdict[check.suspect]}."
     return Finding(headline, evidence, alert=bool(check.suspect))
-
-
-def _assistance(analysis: Analysis) -> Finding | None:
-    found = analysis.assistance
-    both = found.raters.dropna(subset=["unassisted_mf1", "assisted_mf1"])
-    if both.empty:
-        return None
-    before, after = both["unassisted_mf1"], both["assisted_mf1"]
-    raised, lowered = int((after > before).sum()), int((after < before).sum())
-    measure, start, end = "mean kappa", found.unassisted_kappa, found.assisted_kappa
-    if isnan(start) or isnan(end):
-        measure, start, end = "median mF1", before.median(), after.median()
-    verb = "made no clear difference to"
-    # Raters who all copy one pre-fill agree with each other, whether or not it is right.
-    if abs(end - start) >= _SMALLEST_KAPPA_CHANGE and (end - start) * (raised - lowered) > 0:
-        verb = "raised" if end > start else "lowered"
-    evidence = [
-        f"The score rose for {raised} of {counted(len(both), 'rater')}, and the median went from "
-        f"{before.median():.2f} to {after.median():.2f}.",
-        *_prefill_lines(analysis),
-    ]
-    if found.unassisted_round != found.assisted_round:
-        evidence.append("The two kinds of reading are of different rounds, so practice may count.")
-    return Finding(
-        f"Assistance {verb} agreement: {measure} {shown(start)} to {shown(end)}.", evidence
-    )
-
-
-def _prefill_lines(analysis: Analysis) -> list[str]:
-    raters = analysis.assistance.raters
-    if raters["prefill_mf1"].isna().all():
-        return ["The pre-fill's own points are unknown, so its share of this cannot be told."]
-    lines = [
-        f"Accepting every proposal unseen scores {raters['prefill_mf1'].median():.2f}, so an "
-        "assisted score says little about a rater's own skill."
-    ]
-    enough = raters[raters["prefill_errors"].fillna(0) >= 2 * _FEWEST_CONFUSED]
-    passive = enough[enough["left_share"] > 0.75].sort_values("left_share", ascending=False)
-    if len(passive):
-        who = (f"{r.rater} ({r.left_standing} of {r.prefill_errors})" for r in passive.itertuples())
-        lines.append(f"Over three quarters of its errors were left standing by {joined(who)}.")
-    return lines
-
-
-def _rounds(analysis: Analysis) -> Finding | None:
-    """Only rounds of one kind are compared: the finding on assistance covers the others."""
-    table = analysis.rounds.table.dropna(subset="median_mf1")
-    alike = table[table["assisted"] == analysis.scores.selection.assisted]
-    if len(alike) < 2:
-        return None
-    first, last = alike.iloc[0], alike.iloc[-1]
-    return Finding(
-        f"The median score was {first['median_mf1']:.2f} in round {first['round']} and "
-        f"{last['median_mf1']:.2f} in round {last['round']}.",
-        ["Rounds can differ in their patches and raters, as well as in skill."],
-    )
-
-
-def _drift(analysis: Analysis) -> Finding | None:
-    trends = analysis.drift.trends
-    moved = trends[trends["drifting"]].sort_values("change")
-    if moved.empty:
-        return None
-    who = (f"{r.rater} ({r.early_mf1:.2f} to {r.late_mf1:.2f})" for r in moved.itertuples())
-    return Finding(
-        f"The score of {counted(len(moved), 'rater')} changed over time.",
-        [f"From the first half of their controls to the second: {joined(who)}."],
-        alert=bool((moved["change"] < 0).any()),
-    )

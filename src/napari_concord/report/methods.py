@@ -69,6 +69,6 @@ def _comparisons(analysis: Analysis) -> tuple[str, ...]:
         "and concordance and Cohen's kappa for the labels of matched points.",
         "Groups of pairs were compared by one-way ANOVA, which is indicative only because pairs "
         "share raters."
-        if len(analysis.rounds.table) > 1 or (analysis.pairs.table["kind"].nunique() > 1)
+        if len(analysis.rounds.table) > 1 or analysis.rounds.models
         else "",
     )

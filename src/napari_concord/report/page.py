@@ -123,8 +123,10 @@ def check_destination(path: Path) -> None:
         raise ConcordError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
-def write_page(page: Page, path: Path, progress: Progress = no_progress) -> None:
-    """Write the page, all or nothing."""
+def write_page(
+    page: Page, path: Path, progress: Progress = no_progress, csv_folder: Path | None = None
+) -> None:
+    """Write the page, all or nothing, and with `csv_folder` its tables too."""
     check_destination(path)
     template = _environment().get_template("page.html")
     html = template.render(
@@ -135,6 +137,8 @@ def write_page(page: Page, path: Path, progress: Progress = no_progress) -> None
     )
     with replacing(path) as draft:
         draft.write_text(html, encoding="utf-8", errors="replace")
+        if csv_folder:
+            write_tables(page, csv_folder)
 
 
 def write_tables(page: Page, folder: Path) -> list[Path]:
@@ -178,12 +182,14 @@ def _base64(content: bytes) -> str:
 
 
 def _aligns(frame: pd.DataFrame) -> list[str]:
-    """Columns of figures, formatted or not, are set flush right."""
-    figure = re.compile(r"[\d\s.,±%<−–+-]*")
-    return [
-        "number" if all(figure.fullmatch(shown(value)) for value in column) else "words"
-        for _, column in frame.items()
-    ]
+    return [_align([shown(value) for value in column]) for _, column in frame.items()]
+
+
+def _align(texts: list[str]) -> str:
+    """Figures are set flush right. Only a word that would crowd the page may be broken."""
+    if all(re.fullmatch(r"[\d\s.,±%<−–+-]*", text) for text in texts):
+        return "number"
+    return "words long" if any(re.search(r"\S{25}", text) for text in texts) else "words"
 
 
 def _svg(chart: Chart) -> Markup:

@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 
 from napari_concord.agreement.groups import Lineup
-from napari_concord.agreement.pairs import HUMAN_HUMAN, HUMAN_MODEL, MEASURES
+from napari_concord.agreement.pairs import MEASURES
 from napari_concord.agreement.summary import PAIRS_CAVEAT, mean_sd
 from napari_concord.report import charts
 from napari_concord.report.analysis import Analysis
@@ -37,6 +37,7 @@ def pairs(analysis: Analysis) -> Section | str:
         return f"Pairs: {found.note}"
     ranked = [name for name in analysis.raters["rater"] if name in found.rater_names]
     order = ranked + [name for name in found.rater_names if name not in ranked]
+    last = ", and the anchor is last" * (order[-1] == analysis.scores.anchor)
     means = joined(
         "{} {} ± {}".format(heading(measure), *map(shown, mean_sd(found.table[measure])))
         for measure in MEASURES
@@ -51,7 +52,7 @@ def pairs(analysis: Analysis) -> Section | str:
             reason = "no pair has cells of two classes in common, or any cell at all"
             parts.append(Note(f"The {heading(measure)} is undefined: {reason}."))
         elif len(order) > 2:
-            caption = f"{question} Raters are in order of conformity, and the anchor is last."
+            caption = f"{question} Raters are in order of conformity{last}."
             parts.append(pair_map(found.matrix(measure).loc[order, order], measure, caption))
     worst = found.table.sort_values(MEASURES[0], kind="stable").head(_ROWS_SHOWN)
     table = worst[["first", "second", "patches", *MEASURES]].rename(columns=heading)
@@ -68,18 +69,18 @@ def pair_map(matrix: pd.DataFrame, measure: str, caption: str) -> Chart:
 
 def models(analysis: Analysis) -> Section | str:
     """Human–human against human–model pairs."""
-    found = analysis.pairs
-    sizes = [len(found.of_kind(kind)) for kind in (HUMAN_HUMAN, HUMAN_MODEL)]
-    if not sizes[1]:
-        return "People against models: no model shares a patch with a person in this round."
-    tests = found.by_kind()
-    parts: list[Part] = [
-        "Mean ± SD over {:,} human–human and {:,} human–model pairs.".format(*sizes)
-        + " The people started from a pre-fill, which draws them to its model." * found.assisted,
-        Table(anova_table(tests)),
-        Note(PAIRS_CAVEAT),
-    ]
-    return Section("People and models", parts, {"human_model": anova_data(tests)})
+    found = analysis.rounds.models
+    if not found:
+        return "People against models: no model shares a patch with a person in any round."
+    parts: list[Part] = []
+    for name, tests in found.items():
+        caption = "{}: mean ± SD over {:,} human–human and {:,} human–model pairs"
+        sizes = tests[MEASURES[0]].groups["n"]
+        parts.append(Table(anova_table(tests), caption.format(name.capitalize(), *sizes)))
+    if analysis.rounds.table["assisted"][analysis.rounds.table["name"].isin(list(found))].any():
+        parts.append(Note("People who start from a pre-fill are drawn towards its model."))
+    data = pd.concat(anova_data(tests).assign(round=name) for name, tests in found.items())
+    return Section("People and models", [*parts, Note(PAIRS_CAVEAT)], {"human_model": data})
 
 
 def rounds(analysis: Analysis) -> Section | str:
@@ -104,6 +105,7 @@ def assistance(analysis: Analysis) -> Section | str:
     found, rows = analysis.assistance, analysis.assistance.raters
     if rows.empty:
         return "Assistance: no scored reading is marked as assisted."
+    rows = rows.sort_values(["left_share", "assisted_mf1"], ascending=[False, True])
     table = pd.DataFrame(
         {
             "rater": rows["rater"],

@@ -1,9 +1,10 @@
 """The sections on scores against the anchor: raters, classes, limits and patches."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from napari_concord.agreement.intervals import APPROXIMATE_BELOW
@@ -18,20 +19,30 @@ from napari_concord.report.page import HALF, Card, Chart, Gallery, Note, Section
 from napari_concord.report.pictures import WIDTH_UM
 from napari_concord.report.words import counted, interval, joined, p_value, percent
 
-_PATCHES_SHOWN = 20
+_ROWS_SHOWN = 20
+_ALL_RATERS_UP_TO = 40
+_QUARTILES = {
+    "highest": 1,
+    "upper quartile": 0.75,
+    "median": 0.5,
+    "lower quartile": 0.25,
+    "lowest": 0,
+}
 _CLASSES_ACROSS = 8
 
 
 def raters(analysis: Analysis) -> Section:
     """Each rater's score, interval and errors."""
     rows = analysis.raters
+    # What holds for everyone is said once.
+    all_rough = bool((rows["interval_note"][rows["mf1"].notna()] == "approximate").all())
     table = pd.DataFrame(
         {
             "rank": [n if scored else None for n, scored in enumerate(rows["mf1"].notna(), 1)],
             "rater": rows["rater"],
             "patches": rows["patches"],
             "mF1": rows["mf1"],
-            "95% interval": list(map(interval, rows["low"], rows["high"])),
+            "approx. " * all_rough + "95% interval": list(map(interval, rows["low"], rows["high"])),
         }
     ).astype({"rank": "Int64"})
     if rows["rare_classes"].map(len).any():
@@ -39,7 +50,7 @@ def raters(analysis: Analysis) -> Section:
     if analysis.scores.selection.assisted:
         table["pre-fill alone"] = rows["prefill_mf1"]
     table[["missed", "extra", "class conflicts"]] = rows[["missed", "extra", "conflicts"]]
-    notes = [_rater_note(row) for row in rows.itertuples()]
+    notes = [_rater_note(row, all_rough) for row in rows.itertuples()]
     if any(notes):
         table["note"] = notes
     parts = [
@@ -58,14 +69,16 @@ def raters(analysis: Analysis) -> Section:
     return Section("Raters", parts, {"raters": data})
 
 
-def _rater_note(row: Any) -> str:
+def _rater_note(row: Any, all_rough: bool) -> str:
+    rough = row.interval_note == "approximate" and not all_rough
     notes = (
         "" if row.kind == Kind.PERSON else row.kind,
         row.verdict,
-        "" if row.note and row.note in row.verdict else row.note or row.interval_note,
+        "" if row.note in row.verdict else row.note,
+        "approximate interval" if rough else "",
         "voted in the anchor" if row.voted else "",
     )
-    return "; ".join(note for note in notes if note).replace("approximate", "approximate interval")
+    return "; ".join(note for note in notes if note)
 
 
 def _flagged(analysis: Analysis) -> set[int]:
@@ -81,14 +94,26 @@ def classes(analysis: Analysis) -> Section:
     if len(scores.class_names) == 1:
         parts.append("There is one class, so mF1 is its F1 and no classes can be confused.")
     else:
-        parts += [
-            Table(own, "F1 by class", _flagged(analysis)) for own in _across(by_class, "rater")
-        ]
+        parts += _class_tables(by_class, analysis.below)
         if by_class.isna().any(axis=None):
             parts.append(Note("A dash: neither the rater nor the anchor used that class."))
         parts += confusion_tables(analysis.mistakes, None, "the anchor", "the raters")
     confusion = analysis.mistakes.confusion().reset_index(names="anchor", allow_duplicates=True)
     return Section("Classes", parts, {"classes": scores.classes, "confusion": confusion})
+
+
+def _class_tables(by_class: pd.DataFrame, below: Collection[str]) -> list[Table]:
+    """Of a crowd, the spread in each class and the raters who need a closer look."""
+    tables, caption = [], "F1 by class"
+    if len(by_class) > _ALL_RATERS_UP_TO:
+        spread = by_class.quantile(list(_QUARTILES.values())).set_axis(list(_QUARTILES))
+        tables = [Table(own, "F1 by class, over all raters") for own in _across(spread, "")]
+        scored = by_class.dropna(how="all")
+        lowest = np.arange(len(scored)) >= len(scored) - _ROWS_SHOWN
+        by_class = scored[lowest | scored.index.isin(below)]
+        caption += f", for the lowest {len(by_class)} raters (classes.csv has all)"
+    flagged = set(np.flatnonzero(by_class.index.isin(below)))
+    return [*tables, *(Table(own, caption, flagged) for own in _across(by_class, "rater"))]
 
 
 def confusion_tables(mistakes: Mistakes, rater: str | None, rows: str, columns: str) -> list[Table]:
@@ -149,21 +174,22 @@ def limits(analysis: Analysis) -> Section:
 def _anchor_table(analysis: Analysis) -> Table:
     rows = analysis.anchor_check.raters.dropna(subset="consensus_mf1")
     rows = rows.sort_values("consensus_mf1", ascending=False, kind="stable", ignore_index=True)
+    is_anchor = rows["rater"] == analysis.scores.anchor
     table = pd.DataFrame(
         {
             "rank": rows.index + 1,
-            "rater": rows["rater"],
+            "rater": rows["rater"].mask(is_anchor, rows["rater"] + " (the anchor)"),
             "mF1 against the consensus": rows["consensus_mf1"],
             "95% interval": list(map(interval, rows["low"], rows["high"])),
             "rank correlation as the anchor": rows["spearman"],
         }
     )
     caption = "Anchor check: scores against the consensus, and the ranking with another anchor"
-    is_anchor = rows["rater"] == analysis.scores.anchor
-    if len(table) > _PATCHES_SHOWN:
+    if len(table) > _ROWS_SHOWN:
         table = table[(table.index < 5) | (table.index >= len(table) - 5) | is_anchor]
         caption += " (the best five, the worst five and the anchor)"
-    return Table(table, caption, set(is_anchor[table.index].to_numpy().nonzero()[0]))
+    flagged = np.flatnonzero(is_anchor[table.index] & bool(analysis.anchor_check.suspect))
+    return Table(table, caption, set(flagged))
 
 
 def _distributions(columns: dict[str, pd.Series]) -> Table:
@@ -180,7 +206,7 @@ def _distributions(columns: dict[str, pd.Series]) -> Table:
 def patches(analysis: Analysis) -> Section:
     """The patches with the lowest agreement, and whether they wait for adjudication."""
     rows, scores = analysis.patches, analysis.scores
-    worst = rows.head(_PATCHES_SHOWN)
+    worst = rows.head(_ROWS_SHOWN)
     table = pd.DataFrame(
         {
             "patch": worst["patch"],
@@ -190,9 +216,12 @@ def patches(analysis: Analysis) -> Section:
             "observed agreement": worst["observed_agreement"].map(percent),
             "kappa, all cells": worst["kappa_all"],
             "split cells": worst["split_cells"],
+            "anchor outvoted": worst["outvoted"],
             "adjudication": worst["adjudication"],
         }
     )
+    if scores.selection.by_consensus:
+        del table["anchor outvoted"]
     reasons = rows["note"][rows["note"] != ""].value_counts()
     parts = [
         f"Mean kappa {shown(scores.mean_kappa)}, with an observed agreement of "
@@ -202,7 +231,8 @@ def patches(analysis: Analysis) -> Section:
         Note(
             "Kappa is taken on the anchor's cells, so it ignores extra points, and on a patch of "
             "one class it is near zero even when nearly all agree. Kappa on all cells counts every "
-            f"point. A cell is split when {SPLIT_RULE}."
+            f"point. A cell is split when {SPLIT_RULE}. On any other cell, an anchor who differs "
+            "is outvoted."
         ),
         *(
             Note(f"Kappa is undefined on {counted(n, 'patch')}: {why}.")

@@ -27,10 +27,10 @@ class Verdict(StrEnum):
 
     LEVEL = ""
     FEW = "low, but too few controls to judge"
-    CHANCE = "low, but this may be the luck of the patches"
+    CHANCE = "low, but perhaps by chance"
     RARE = "low only through a rare class"
     ANCHOR = "low against the anchor, but not against the consensus"
-    SPREAD = "low, but within the spread of the others"
+    SPREAD = "low, but no outlier"
     BELOW = "clearly below the rest"
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from napari_concord.agreement.groups import Lineup
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.stages import stage
+from napari_concord.campaign.adjudication.standing import Status, standings
 from napari_concord.formats import ReadOptions
 from napari_concord.model.progress import Progress
 from napari_concord.model.reading_set import ReadingSet
@@ -88,6 +89,15 @@ def lineup(subject: Subject, aliases: Mapping[str, str]) -> Lineup | None:
     raters = [aliases.get(name, name) for name in found.readings["rater"]]
     unscored = sorted(aliases.get(name, name) for name in found.unscored)
     return Lineup(found.readings.assign(rater=raters), unscored)
+
+
+def adjudicated(subject: Subject) -> dict[str, Status]:
+    """By name, the patches whose adjudication has begun."""
+    if subject.study is None:
+        return {}
+    patches, begun = subject.readings.patches, standings(subject.study)
+    names = zip(patches["id"], patches["name"], strict=True)
+    return {name: begun[id_].status for id_, name in names if id_ in begun}
 
 
 def _name(sources: Sources) -> str:

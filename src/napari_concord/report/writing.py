@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from napari_concord.agreement.groups import Lineup
-from napari_concord.agreement.stages import stage
-from napari_concord.model.errors import listed
+from napari_concord.agreement.stages import stage, weighted
+from napari_concord.model.errors import ConcordError, listed
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.report import pair_sections, score_sections
 from napari_concord.report.analysis import Analysis, analyse
 from napari_concord.report.contested import contested_cards
 from napari_concord.report.examples import MOST_NEW_PATCHES
+from napari_concord.report.experiment import experiment_sections
 from napari_concord.report.feedback import feedback_page
 from napari_concord.report.findings import findings
 from napari_concord.report.methods import methods
@@ -23,9 +24,16 @@ from napari_concord.report.page import (
     Section,
     check_destination,
     write_page,
-    write_tables,
 )
-from napari_concord.report.subject import ReportOptions, Sources, Subject, lineup, masked, opened
+from napari_concord.report.subject import (
+    ReportOptions,
+    Sources,
+    Subject,
+    adjudicated,
+    lineup,
+    masked,
+    opened,
+)
 from napari_concord.report.words import counted
 from napari_concord.study.patches import update_patches
 
@@ -47,10 +55,9 @@ def report_page(
     sources: Sources,
     options: ReportOptions | None = None,
     progress: Progress = no_progress,
-    extra: Sequence[Section] = (),
 ) -> Page:
-    """The report as data. `extra` sections go before the methods."""
-    return _report(sources, options or ReportOptions(), progress, extra)[0]
+    """The report as data."""
+    return _report(sources, options or ReportOptions(), progress)[0]
 
 
 def write_report(
@@ -58,15 +65,15 @@ def write_report(
     path: str | Path,
     options: ReportOptions | None = None,
     progress: Progress = no_progress,
-    extra: Sequence[Section] = (),
 ) -> Written:
     """Write `report_page` as one HTML file."""
     path, options = Path(path), options or ReportOptions()
     check_destination(path)
-    page, notices = _report(
-        sources, options, lambda done, total: progress(9 * done, 10 * total), extra
-    )
-    return _write(page, notices, path, options, stage(progress, 9, 10))
+    computing, drawing = weighted(progress, 9, 1)
+    page, notices = _report(sources, options, computing)
+    _spare_inputs(page, sources, options.csv_folder)
+    write_page(page, path, drawing, options.csv_folder)
+    return _written(page, path, notices)
 
 
 def write_feedback(
@@ -86,31 +93,27 @@ def write_feedback(
         page, shown = feedback_page(subject, rater, exposed, options.seed, stage(progress, 1, 2))
         notices = [*subject.notices, *subject.scores.notices, *subject.pictures.problems.values()]
         notices.append(_exposure_notice(shown, study is not None))
+        _spare_inputs(page, sources, options.csv_folder)
         # Both happen or neither: a sheet must never exist while its controls count as blind.
         with study.transaction() if study and shown else nullcontext():
             if study and (fresh := [patches[name].id for name in shown if name not in exposed]):
                 update_patches(study, fresh, exposed=True)
-            return _write(page, notices, path, options, no_progress)
+            write_page(page, path, csv_folder=options.csv_folder)
+    return _written(page, path, notices)
 
 
-def _report(
-    sources: Sources, options: ReportOptions, progress: Progress, extra: Sequence[Section]
-) -> tuple[Page, list[str]]:
-    with opened(sources, options, stage(progress, 0, 8)) as named:
-        subject = masked(named, options.aliases)
-        analysis = analyse(
-            subject.readings,
-            subject.scores,
-            _adjudicated(subject),
-            options.seed,
-            lambda done, total: progress(total + 7 * done, 8 * total),
-        )
+def _report(sources: Sources, options: ReportOptions, progress: Progress) -> tuple[Page, list[str]]:
+    reading, analysing = weighted(progress, 1, 7)
+    with opened(sources, options, reading) as named:
+        subject, done = masked(named, options.aliases), adjudicated(named)
+        analysis = analyse(subject.readings, subject.scores, done, options.seed, analysing)
         parts = _sections(analysis, subject, lineup(named, options.aliases))
+        trials = experiment_sections(subject.study) if subject.study else []
     found, notices = findings(analysis), [*subject.notices, *analysis.scores.notices]
-    found += [part for section in extra for part in section.parts if isinstance(part, Finding)]
+    found += [part for section in trials for part in section.parts if isinstance(part, Finding)]
     notes = [Note(notice) for notice in notices if notice not in found[0].evidence]
     sections = [Section("Findings", [*found, *notes])]
-    sections += [*(part for part in parts if isinstance(part, Section)), *extra]
+    sections += [*(part for part in parts if isinstance(part, Section)), *trials]
     if analysis.is_scored:
         absent = [Note(part) for part in parts if isinstance(part, str)]
         sections += [Section("Not in this report", absent)] * bool(absent) + [methods(analysis)]
@@ -118,10 +121,6 @@ def _report(
     reveals = "reveals control patches" if options.aliases else "names raters and reveals controls"
     page = Page(title, f"For the study's lead: it {reveals}.", sections)
     return page, [*notices, *subject.pictures.problems.values()]
-
-
-def _adjudicated(subject: Subject) -> dict[str, bool]:
-    return {}
 
 
 def _sections(analysis: Analysis, subject: Subject, training: Lineup | None) -> list[Section | str]:
@@ -168,11 +167,20 @@ def _exposure_notice(shown: list[str], in_study: bool) -> str:
     return f"The sheet reveals {patches}, now {outcome}: {listed(shown)}."
 
 
-def _write(
-    page: Page, notices: list[str], path: Path, options: ReportOptions, progress: Progress
-) -> Written:
-    if options.csv_folder:
-        write_tables(page, options.csv_folder)
-    write_page(page, path, progress)
+def _spare_inputs(page: Page, sources: Sources, csv_folder: Path | None) -> None:
+    """The points may be in a file that is named like one of the page's tables."""
+    paths = [sources] if isinstance(sources, str | Path) else sources
+    if csv_folder is None or not isinstance(paths, Sequence):
+        return
+    targets = {(csv_folder / f"{name}.csv").resolve() for name in page.tables}
+    for source in paths:
+        if Path(source).resolve() in (*targets, csv_folder.resolve()) and csv_folder.is_dir():
+            raise ConcordError(
+                f"The tables would get mixed up with the points in {source}. Write them to "
+                "another folder."
+            )
+
+
+def _written(page: Page, path: Path, notices: list[str]) -> Written:
     headlines = [part.headline for part in page.sections[0].parts if isinstance(part, Finding)]
     return Written(path, headlines, notices)
