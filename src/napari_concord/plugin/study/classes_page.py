@@ -1,0 +1,204 @@
+"""The Classes tab. Each change is saved as it is made."""
+
+from functools import partial
+
+from qtpy.QtCore import QEvent, QObject
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import (
+    QColorDialog,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QPlainTextEdit,
+    QWidget,
+)
+from superqt.utils import signals_blocked
+
+from napari_concord.model.entities import CellClass
+from napari_concord.model.errors import ConcordError
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.terms import fill_combo
+from napari_concord.plugin.study import fields
+from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.study.examples import Examples
+from napari_concord.plugin.study.page import Page
+from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets.text import ring, row
+from napari_concord.study.classes import add_classes, update_class
+from napari_concord.study.repairs import merge_classes
+
+CLASS_KEYS = "1234567890BDEGIJKLMOQRTVY"
+"""The Annotate dock has a use for the other letters."""
+
+_ITSELF, _NOT_SCORED = 0, -1  # no class has either id
+
+
+class ClassesPage(Page):
+    def __init__(self, desk: Desk, runner: Runner) -> None:
+        super().__init__(desk, runner)
+        self._shown: CellClass | None = None
+        self.list = QListWidget()
+        self.list.setMinimumHeight(70)
+        self.list.currentRowChanged.connect(runner.guarded(self._on_chosen))
+        self.add = self.button("Add a class…", self._add)
+        self.merge = self.button("Merge into…", self._merge, "Reclassify all its points for good.")
+        self.name, self.code = QLineEdit(), QLineEdit(placeholderText="such as CL:0000542")
+        self.colour = self.button("Colour…", self._choose_colour)
+        self.key = fields.choice([], "The key that chooses this class while annotating.")
+        self.scored = fields.choice(
+            [], "Scoring one class as another leaves its points as they are."
+        )
+        self.definition = QPlainTextEdit(
+            placeholderText="What annotators read", tabChangesFocus=True
+        )
+        self.definition.setFixedHeight(4 * self.fontMetrics().lineSpacing())
+        self.definition.installEventFilter(self)
+        self.examples = Examples(desk, runner)
+        self._details = QWidget()
+        form = fields.form_layout(self._details)
+        form.addRow("Name", row(self.name, self.colour))
+        form.addRow("Key", self.key)
+        form.addRow("Scored", self.scored)
+        form.addRow("Cell Ontology", self.code)
+        form.addRow("Definition", self.definition)
+        form.addRow("Pictures", self.examples)
+        self.body.addWidget(self.list, 1)
+        self.body.addWidget(row(self.add, self.merge))
+        self.body.addWidget(self._details)
+        for edit in (self.name, self.code):
+            edit.editingFinished.connect(self._save_texts)
+        self.key.activated.connect(lambda _: self._save(key=self.key.currentData()))
+        self.scored.activated.connect(self._save_scoring)
+        self.workspace.closing.connect(self._on_closing, priority=1)
+
+    def set_active(self, active: bool) -> None:
+        self._save_texts()
+        super().set_active(active)
+        self.examples.set_active(active)
+
+    def refresh(self) -> None:
+        classes = self.workspace.classes
+        names = {each.id: each.name for each in classes}
+        with signals_blocked(self.list):
+            if self.list.count() != len(classes):
+                self.list.clear()
+                for _ in classes:
+                    QListWidgetItem(self.list)
+            for position, each in enumerate(classes):
+                note = "" if each.scored else " (not scored)"
+                note = f" (scored as {names[each.merged_into]})" if each.merged_into else note
+                self.list.item(position).setText(f"{each.key or '–'}   {each.name}{note}")
+                self.list.item(position).setIcon(ring(each.colour))
+            shown_id = self._shown.id if self._shown else None
+            self.list.setCurrentRow(list(names).index(shown_id) if shown_id in names else 0)
+        self.merge.setEnabled(len(classes) > 1)
+        self._details.setVisible(bool(classes))
+        self._show(classes[self.list.currentRow()] if classes else None)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FocusOut:
+            self._save_texts()
+        return False
+
+    def _on_chosen(self, position: int) -> None:
+        chosen_id = self.workspace.classes[position].id
+        self._save_texts()
+        self._show(next(each for each in self.workspace.classes if each.id == chosen_id))
+        self.refresh()
+        self.examples.refresh()
+
+    def _show(self, shown: CellClass | None) -> None:
+        # Another window's change must not wipe what is being typed here.
+        typed = self._typed() if shown and self._shown and shown.id == self._shown.id else {}
+        self._shown = shown
+        if shown is None:
+            return
+        self.examples.class_id = shown.id
+        for name, write in (
+            ("name", self.name.setText),
+            ("code", self.code.setText),
+            ("definition", self.definition.setPlainText),
+        ):
+            if name not in typed and name in self._typed():
+                write(getattr(shown, name))
+        self.colour.setIcon(ring(shown.colour))
+        others = [each for each in self.workspace.classes if each.id != shown.id]
+        taken = {each.key.upper() for each in others}
+        keys = [key for key in dict.fromkeys([*CLASS_KEYS, shown.key]) if key and key not in taken]
+        fill_combo(self.key, [("none", ""), *((key, key) for key in keys)], shown.key)
+        hosts = [(f"as {each.name}", each.id) for each in others if each.merged_into is None]
+        scoring = [("as itself", _ITSELF), ("not at all", _NOT_SCORED), *hosts]
+        own = _ITSELF if shown.scored else _NOT_SCORED
+        fill_combo(self.scored, scoring, shown.merged_into or own)
+
+    def _typed(self) -> dict[str, str]:
+        """The texts that differ from the shown class's."""
+        texts = {
+            "name": self.name.text().strip(),
+            "code": self.code.text().strip(),
+            "definition": self.definition.toPlainText().strip(),
+        }
+        return {name: text for name, text in texts.items() if text != getattr(self._shown, name)}
+
+    def _save_texts(self) -> None:
+        if self._shown and self.workspace.study:
+            for name, text in self._typed().items():
+                self._save(**{name: text})
+
+    def _save(self, **changes: object) -> None:
+        assert self._shown
+        try:
+            update_class(self.study, self._shown.id, **changes)
+            self.changed()
+        except ConcordError as error:
+            self.runner.refuse(str(error))
+            self.name.setText(self._shown.name)
+            self._show(self._shown)
+
+    def _save_scoring(self) -> None:
+        chosen = self.scored.currentData()
+        self._save(scored=chosen != _NOT_SCORED, merged_into=chosen if chosen > 0 else None)
+
+    def _on_closing(self) -> None:
+        self._save_texts()
+        self._shown = None
+
+    def _choose_colour(self) -> None:
+        assert self._shown
+        colour = QColorDialog.getColor(QColor(self._shown.colour), self, "Marker colour")
+        if colour.isValid():
+            self._save(colour=colour.name())
+
+    def _add(self) -> None:
+        dialog, name, study = FormDialog(self.desk, "Add a class", "Add"), QLineEdit(), self.study
+        dialog.form.addRow("Name", name)
+
+        def finish(_: object) -> None:
+            self.changed()
+            self.list.setCurrentRow(self.list.count() - 1)
+
+        def add() -> None:
+            names = [name.text()]
+            dialog.run("Adding…", lambda _: add_classes(study, names), finish)
+
+        dialog.submit = add
+        dialog.open()
+
+    def _merge(self) -> None:
+        shown, study = self._shown, self.study
+        assert shown
+        intro = (
+            f"Every point of '{shown.name}' takes the other class, and '{shown.name}' is removed. "
+            "This cannot be undone. To only score two classes as one, use “Scored” instead."
+        )
+        dialog = FormDialog(self.desk, "Merge classes", "Merge", intro)
+        into = fields.choice((c.name, c.id) for c in self.workspace.classes if c.id != shown.id)
+        dialog.form.addRow("Merge into", into)
+
+        def merge() -> None:
+            outcome = f"Merged '{shown.name}' into '{into.currentText()}'."
+            work = partial(merge_classes, study, shown.id, into.currentData())
+            dialog.run("Merging…", work, lambda _: self.changed(outcome, readings=True))
+
+        dialog.submit = merge
+        dialog.open()

@@ -1,0 +1,69 @@
+"""A form that stays open until what it asked for is done."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
+
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.study.fields import form_layout
+from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets.text import caption, label
+
+T = TypeVar("T")
+
+
+class FormDialog(QDialog):
+    """Fill `form` and set `submit`. A refusal appears under the fields, which keep their values."""
+
+    def __init__(self, desk: Desk, title: str, action: str, intro: str = "") -> None:
+        super().__init__(desk.window, windowTitle=title)
+        self.desk, self.workspace = desk, desk.workspace
+        self.submit: Callable[[], object] = self.accept
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(480)
+        self.fields = QWidget()
+        self.form = form_layout(self.fields)
+        if intro:
+            self.form.addRow(label(intro))
+        self.runner = Runner(desk)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.ok = buttons.addButton(caption(action), QDialogButtonBox.ButtonRole.AcceptRole)
+        self.ok.setDefault(True)
+        buttons.accepted.connect(self.runner.guarded(lambda: self.submit()))
+        buttons.rejected.connect(self.reject)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.fields, 1)
+        layout.addWidget(self.runner)
+        layout.addWidget(buttons)
+        self.runner.job.stopped.connect(self._unlock)
+        self.workspace.closing.connect(self._on_study_closing)
+
+    def run(
+        self, doing: str, work: Callable[[Progress], T], on_done: Callable[[T], object]
+    ) -> None:
+        """Do the work, close, and only then call `on_done`."""
+
+        def finish(result: T) -> None:
+            self.accept()
+            self.desk.guarded(on_done)(result)
+
+        self.fields.setEnabled(False)
+        self.ok.setEnabled(False)
+        self.runner.run(doing, work, finish)
+
+    def done(self, result: int) -> None:
+        self.workspace.closing.disconnect(self._on_study_closing)
+        self.runner.job.close()
+        self.runner.job.deleteLater()
+        super().done(result)
+
+    def _unlock(self) -> None:
+        if not self.fields.isEnabled():
+            self.fields.setEnabled(True)
+            self.ok.setEnabled(True)
+
+    def _on_study_closing(self) -> None:
+        self.reject()

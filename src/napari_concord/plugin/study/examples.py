@@ -1,0 +1,102 @@
+"""A class's reference pictures: from files, or cut from the tissue with a click."""
+
+from io import BytesIO
+
+import numpy as np
+from PIL import Image
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtGui import QIcon, QPixmap
+from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem, QPushButton
+
+from napari_concord.campaign.guideline import add_picture
+from napari_concord.plugin.canvas.modes import XY, Action, Mode
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.study import fields
+from napari_concord.plugin.study.page import Page
+from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets.text import row, tooltip
+from napari_concord.slides.sampling import size_px
+from napari_concord.study.classes import add_example, examples, remove_example
+
+_ICON_PX = 52
+_AROUND_CELL_UM = 32.0
+
+
+class Examples(Page):
+    """Of the class `class_id`, which the owner sets before `refresh`."""
+
+    def __init__(self, desk: Desk, runner: Runner) -> None:
+        super().__init__(desk, runner)
+        self.class_id = 0
+        self.list = QListWidget(viewMode=QListView.ViewMode.IconMode)
+        self.list.setMovement(QListView.Movement.Static)
+        self.list.setWrapping(False)
+        self.list.setIconSize(QSize(_ICON_PX, _ICON_PX))
+        self.list.setFixedHeight(_ICON_PX + 24)
+        self.pick = QPushButton("From tissue", checkable=True)
+        self.pick.setToolTip(tooltip("Then click cells in the shown patch."))
+        self.add = self.button("From file…", self._add_files)
+        self.remove = self.button("Remove", self._remove)
+        self.list.itemSelectionChanged.connect(self._offer_actions)
+        self.body.setContentsMargins(0, 0, 0, 0)
+        self.body.addWidget(self.list)
+        self.body.addWidget(row(self.pick, self.add, self.remove))
+        stop = Action("study.stop_picking", "Stop picking", ("Esc",), self.pick.toggle)
+        self._mode = Mode("Pick reference pictures", stop)
+        self._mode.on_click = self._cut
+        self.pick.toggled.connect(self._on_picking)
+        self.workspace.patch_shown.connect(self._offer_actions)
+
+    def set_active(self, active: bool) -> None:
+        super().set_active(active)
+        self.pick.setChecked(False)
+
+    def refresh(self) -> None:
+        self.list.clear()
+        for example in examples(self.study):
+            if example.class_id == self.class_id:
+                pixmap = QPixmap()
+                pixmap.loadFromData(example.png, "PNG")
+                item = QListWidgetItem(self.list)
+                item.setIcon(QIcon(pixmap))
+                item.setToolTip(tooltip(example.caption))
+                item.setData(Qt.ItemDataRole.UserRole, example.id)
+        self.list.setVisible(self.list.count() > 0)
+        self._offer_actions()
+
+    def _offer_actions(self) -> None:
+        self.remove.setEnabled(bool(self.list.selectedItems()))
+        self.pick.setEnabled(self.desk.canvas.tissue.slide is not None)
+        self.pick.setChecked(self.pick.isChecked() and self.pick.isEnabled())
+
+    def _on_picking(self, picking: bool) -> None:
+        self.desk.modes.set_active(self._mode, picking)
+        if picking:
+            self.workspace.hint.emit("Click a typical cell, outside the control patches. Esc ends.")
+
+    def _cut(self, xy: XY) -> None:
+        slide, patch = self.desk.canvas.tissue.slide, self.workspace.patch
+        assert slide
+        assert patch
+        whole = np.array([slide.width, slide.height])
+        if ((xy >= 0) & (xy < whole)).all():
+            size = np.minimum(
+                size_px(_AROUND_CELL_UM, (patch.image.mpp_x, patch.image.mpp_y)), whole
+            )
+            corner = np.round(xy - size / 2).astype(int).clip(0, whole - size)
+            Image.fromarray(slide.read(*corner, *size)).save(png := BytesIO(), "PNG")
+            add_example(self.study, self.class_id, png.getvalue())
+            self.changed()
+
+    def _add_files(self) -> None:
+        kinds = {"Pictures": (".png", ".jpg", ".jpeg", ".tif", ".tiff")}
+        paths = fields.choose_files(self, "Add pictures", fields.home_of(self.workspace), kinds)
+        with self.study.transaction():
+            for path in paths:
+                add_picture(self.study, self.class_id, path)
+        self.changed()
+
+    def _remove(self) -> None:
+        for item in self.list.selectedItems():
+            remove_example(self.study, item.data(Qt.ItemDataRole.UserRole))
+        self.changed()

@@ -1,0 +1,169 @@
+"""The fields that the Study dock's forms share."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import sqlalchemy as sa
+from qtpy.QtWidgets import (
+    QComboBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QWidget,
+)
+
+from napari_concord.model.entities import PatchSet
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.units import DEFAULT_RADIUS_UM, MAX_RADIUS_UM, checked_mpp
+from napari_concord.plugin.opening import STUDY_SUFFIX
+from napari_concord.plugin.review.names import natural_order
+from napari_concord.plugin.review.terms import fill_combo, narrow_combo
+from napari_concord.plugin.widgets.text import button, tooltip
+from napari_concord.plugin.workspace import Workspace
+from napari_concord.study.database import is_url
+from napari_concord.study.postgres import address_of
+
+NO_SET = "no set"
+
+
+def form_layout(parent: QWidget | None = None) -> QFormLayout:
+    layout = QFormLayout(parent)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(4)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    return layout
+
+
+def choice(items: Iterable[tuple[str, object]], tip: str = "") -> QComboBox:
+    """A list of (text, value), with the first chosen."""
+    box = narrow_combo(tip)
+    fill_combo(box, list(items), None)
+    return box
+
+
+def radius_field() -> QDoubleSpinBox:
+    box = QDoubleSpinBox(suffix=" µm", decimals=1, keyboardTracking=False)
+    box.setRange(0.1, MAX_RADIUS_UM)
+    box.setValue(DEFAULT_RADIUS_UM)
+    box.setToolTip(tooltip("How far apart two raters' points may be and mark the same cell."))
+    return box
+
+
+def set_choice() -> QComboBox:
+    return choice([(NO_SET, None), *((each.value, each.value) for each in PatchSet)])
+
+
+def chosen_set(box: QComboBox) -> PatchSet | None:
+    return PatchSet(box.currentData()) if box.currentData() else None
+
+
+def rater_items(workspace: Workspace) -> list[tuple[str, int]]:
+    """(name as shown, id), in the order of the names."""
+    items = [(workspace.rater_name(rater_id), rater_id) for rater_id in workspace.raters]
+    return sorted(items, key=lambda item: natural_order(item[0]))
+
+
+class PixelSizeField(QLineEdit):
+    """Starts empty, since a default would be a guess. A decimal comma is understood."""
+
+    def __init__(self, placeholder: str = "µm per pixel") -> None:
+        super().__init__(placeholderText=placeholder)
+
+    def value(self) -> float | None:
+        text = self.text().strip().replace(",", ".")
+        if text and not re.fullmatch(r"\d+\.?\d*|\.\d+", text):
+            raise ConcordError(f"The pixel size '{self.text()}' must be a number, such as 0.25.")
+        return float(text) if text else None
+
+    def required(self) -> float:
+        return checked_mpp(self.value(), "The image")
+
+
+class PathField(QWidget):
+    """A path that is typed, or that `browse` returns."""
+
+    def __init__(self, browse: Callable[[], Path | None], missing: str) -> None:
+        super().__init__()
+        self._browse, self._missing = browse, missing
+        self.edit = QLineEdit()
+        self.browse = button("Browse…", self._on_browse)
+        self.browse.setAutoDefault(False)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.edit)
+        layout.addWidget(self.browse)
+
+    def path(self) -> Path:
+        if not (text := self.edit.text().strip()):
+            raise ConcordError(self._missing)
+        return Path(text).expanduser().absolute()
+
+    def _on_browse(self) -> None:
+        if path := self._browse():
+            self.edit.setText(str(path))
+
+
+class ServerFields:
+    """A PostgreSQL URL, with the password apart so that it is never on screen."""
+
+    def __init__(self, form: QFormLayout) -> None:
+        self.address = QLineEdit(placeholderText="postgresql://user@host/database")
+        self.password = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+        self.password.setPlaceholderText("if the server asks for one; it is not stored")
+        form.addRow("URL", self.address)
+        form.addRow("Password", self.password)
+
+    def url(self) -> str:
+        text = self.address.text().strip()
+        if not is_url(text):
+            raise ConcordError("A study's URL looks like postgresql://user@host/database.")
+        address_of(text)  # refuses one that is malformed
+        if password := self.password.text():
+            return sa.make_url(text).set(password=password).render_as_string(hide_password=False)
+        return text
+
+
+def home_of(workspace: Workspace) -> Path:
+    """Where file dialogs start."""
+    path = workspace.study.database.path if workspace.study else None
+    return path.parent if path else Path.home()
+
+
+def stem_of(workspace: Workspace) -> str:
+    """What files made from the open study are named after."""
+    assert workspace.study
+    return Path(workspace.study.database.label.partition("?")[0]).stem
+
+
+def choose_folder(parent: QWidget, title: str, start: Path) -> Path | None:
+    folder = QFileDialog.getExistingDirectory(parent, title, str(start))
+    return Path(folder) if folder else None
+
+
+def choose_files(
+    parent: QWidget, title: str, start: Path, kinds: dict[str, Iterable[str]]
+) -> list[Path]:
+    """`kinds` gives the suffixes of each kind of file."""
+    filters = [f"{name} (*{' *'.join(suffixes)})" for name, suffixes in kinds.items()]
+    paths, _ = QFileDialog.getOpenFileNames(
+        parent, title, str(start), ";;".join([*filters, "All files (*)"])
+    )
+    return list(map(Path, paths))
+
+
+def choose_target(parent: QWidget, title: str, suggested: Path) -> Path | None:
+    """A file to write, of the suggested kind. A study never replaces a file, so none is offered."""
+    suffix = suggested.suffix
+    options = QFileDialog.Option.DontConfirmOverwrite if suffix == STUDY_SUFFIX else None
+    name, _ = QFileDialog.getSaveFileName(
+        parent, title, str(suggested), f"*{suffix}", options=options or QFileDialog.Option(0)
+    )
+    return with_suffix(Path(name), suffix) if name else None
+
+
+def with_suffix(path: Path, suffix: str) -> Path:
+    """Add the suffix if it is missing. What follows a dot in "trial 2.1" is no suffix."""
+    return path if path.suffix.lower() == suffix else Path(f"{path}{suffix}")

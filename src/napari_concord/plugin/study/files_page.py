@@ -1,0 +1,133 @@
+"""The Files tab: points in, and points and the report out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from qtpy.QtCore import QUrl
+from qtpy.QtGui import QDesktopServices
+
+from napari_concord.formats.registry import SUFFIXES
+from napari_concord.model.errors import listed
+from napari_concord.model.progress import Progress
+from napari_concord.plugin import launch
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.study import fields
+from napari_concord.plugin.study.export_dialog import ExportDialog
+from napari_concord.plugin.study.import_dialog import ImportDialog
+from napari_concord.plugin.study.page import Page
+from napari_concord.plugin.study.runner import Runner, whole
+from napari_concord.plugin.widgets.table import FrameTable
+from napari_concord.plugin.widgets.text import confirm, label, row
+from napari_concord.study.import_log import PastImport, past_imports, undo_import
+from napari_concord.study.importing import Imported
+
+_HELP = (
+    "Points from QuPath, ASAP, ImageJ, CVAT, Label Studio, napari or a table. You see what would "
+    "come in before anything is saved."
+)
+
+
+class FilesPage(Page):
+    def __init__(self, desk: Desk, runner: Runner) -> None:
+        super().__init__(desk, runner)
+        self._job = desk.job()
+        self._report: Path | None = None
+        self.import_files = self.button("Import files…", self._choose_files)
+        self.import_folder = self.button("Import a folder…", self._choose_folder)
+        self.table = FrameTable()
+        self.table.selectionModel().selectionChanged.connect(self._offer_actions)
+        self.undo = self.button("Undo this import", self._undo)
+        self.review = self.button("See the agreement", lambda: launch.show_dock(desk, "Review"))
+        self.export = self.button("Export…", self._export)
+        self.report = self.button("Write the report…", self._write_report)
+        self.show_report = self.button("Open the report", self._show_report)
+        for widget in (
+            *(label("In", bold=True), label(_HELP), row(self.import_files, self.import_folder)),
+            *(self.table, row(self.undo, self.review)),
+            *(label("Out", bold=True), row(self.export, self.report, self.show_report)),
+        ):
+            self.body.addWidget(widget, widget is self.table)
+        self.workspace.closing.connect(self._forget)
+        self._forget()
+
+    def refresh(self) -> None:
+        study = self.study
+        self._job.start(lambda _: past_imports(study), self._on_loaded)
+
+    def import_paths(self, paths: Sequence[Path]) -> None:
+        def finish(result: Imported) -> None:
+            self.changed(f"Imported {result}.", *result.notices, readings=True)
+
+        if paths:
+            ImportDialog(self.desk, self.study, paths, finish).open()
+
+    def _forget(self) -> None:
+        self._report = None
+        self.show_report.hide()
+        self.table.select(None)
+        self._on_loaded([])
+
+    def _on_loaded(self, imports: list[PastImport]) -> None:
+        rows = {
+            each.id: (
+                f"{each.at_utc.astimezone():%Y-%m-%d %H:%M}",
+                each.readings,
+                # Files are often named after their raters.
+                f"{len(each.files):,}" if self.workspace.masked else listed(each.files, 3),
+            )
+            for each in imports
+        }
+        columns = ["Imported", "Readings", "Files"]
+        self.table.set_frame(pd.DataFrame(rows.values(), index=list(rows), columns=columns))
+        self._offer_actions()
+
+    def _offer_actions(self, *_: object) -> None:
+        self.undo.setEnabled(self.table.selectionModel().hasSelection())
+
+    def _choose_files(self) -> None:
+        home = fields.home_of(self.workspace)
+        self.import_paths(fields.choose_files(self, "Import", home, {"Annotations": SUFFIXES}))
+
+    def _choose_folder(self) -> None:
+        if folder := fields.choose_folder(self, "Import", fields.home_of(self.workspace)):
+            self.import_paths([folder])
+
+    def _undo(self) -> None:
+        study, position = self.study, self.table.selectionModel().selectedRows()[0].row()
+        import_id, chosen = int(self.table.frame.index[position]), self.table.frame.iloc[position]
+        question = (
+            f"Take back the {chosen['Readings']:,} reading(s) imported on {chosen['Imported']}? "
+            "Any that they replaced come back."
+        )
+        if confirm(self, question, "Undo the import"):
+            self.runner.run(
+                "Undoing the import…",
+                whole(study, lambda: undo_import(study, import_id)),
+                lambda _: self.changed("The import is undone.", readings=True),
+            )
+
+    def _export(self) -> None:
+        ExportDialog(self.desk, self.study, lambda lines: self.runner.say(*lines)).open()
+
+    def _write_report(self) -> None:
+        study, workspace = self.study, self.workspace
+        suggested = fields.home_of(workspace) / f"{fields.stem_of(workspace)}-report.html"
+        path = fields.choose_target(self, "Write the report", suggested)
+        if path is None:
+            return
+
+        def write(progress: Progress) -> list[str]:
+            from napari_concord.report.writing import write_report  # slow to import
+
+            return write_report(study, path, progress=progress).notices
+
+        def finish(notices: list[str]) -> None:
+            self._report = path
+            self.show_report.show()
+            self.runner.say(f"Wrote {path}.", *notices)
+
+        self.runner.run("Writing the report…", write, finish)
+
+    def _show_report(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._report)))

@@ -1,0 +1,154 @@
+"""Importing, with a preview that follows every answer. Nothing is saved before Import."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QGridLayout, QWidget
+
+from napari_concord.formats import ReadOptions
+from napari_concord.formats.names import mapped
+from napari_concord.model.annotations import Annotations
+from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.study.import_form import ClassMapping, ImportForm
+from napari_concord.plugin.widgets.table import FrameTable
+from napari_concord.plugin.widgets.text import label
+from napari_concord.study import Study
+from napari_concord.study.importing import (
+    Imported,
+    ImportOptions,
+    WouldOverwrite,
+    import_annotations,
+    read_for,
+)
+from napari_concord.study.placing import CompletedUnknown
+from napari_concord.study.suggesting import suggest_pattern
+
+_TYPING_MS = 400
+_WHICH_PATCHES = (
+    "The points are in slide coordinates, and no rectangle says which patches each rater "
+    "completed. An unvisited patch is not an empty one, so choose under “Completed patches”."
+)
+_WHICH_READINGS = (
+    "The study already has some of these readings, with other points. Choose under “Differing "
+    "readings”, or give another “Round”."
+)
+
+
+def _import(
+    study: Study,
+    annotations: Annotations,
+    class_map: Mapping[str, str],
+    options: ImportOptions,
+    progress: Progress,
+) -> Imported:
+    points = annotations.points.assign(
+        **{"class": mapped(annotations.points["class"], class_map, [])}
+    )
+    return import_annotations(study, replace(annotations, points=points), options, progress)
+
+
+class ImportDialog(FormDialog):
+    def __init__(
+        self, desk: Desk, study: Study, paths: Sequence[Path], on_done: Callable[[Imported], object]
+    ) -> None:
+        super().__init__(desk, "Import points", "Import", f"From {listed(paths, 2)}")
+        self._study, self._paths, self._on_done = study, paths, on_done
+        self._read: tuple[ReadOptions, Annotations] | None = None
+        self._may_suggest = True
+        self.options, self.mapping, self.table = ImportForm(), ClassMapping(), FrameTable()
+        self.timer = QTimer(self, singleShot=True, interval=_TYPING_MS)
+        self.timer.timeout.connect(self.runner.guarded(self._preview))
+        grid = QGridLayout(content := QWidget())
+        grid.setContentsMargins(0, 4, 0, 0)
+        grid.setHorizontalSpacing(14)
+        grid.addWidget(label("About the files", bold=True), 0, 0)
+        grid.addWidget(self.options, 1, 0, 3, 1)
+        grid.addWidget(label("Each class in the files becomes", bold=True), 0, 1)
+        grid.addWidget(self.mapping, 1, 1)
+        grid.addWidget(label("What would come in", bold=True), 2, 1)
+        grid.addWidget(self.table, 3, 1)
+        for stretch in (grid.setColumnStretch, grid.setRowStretch):
+            stretch(1, 1)
+        grid.setColumnStretch(0, 1)
+        grid.setRowStretch(3, 1)
+        self.form.addRow(content)
+        self.resize(860, 540)
+        self.options.changed.connect(self._on_changed)
+        self.mapping.changed.connect(self._on_changed)
+        self.submit = lambda: self.run("Importing…", self._work(dry_run=False), self._on_done)
+        self.ok.setEnabled(False)
+        self._preview()
+
+    def _on_changed(self) -> None:
+        self.runner.job.cancel()
+        self.ok.setEnabled(False)
+        self.table.set_frame(pd.DataFrame())
+        self.timer.start()
+
+    def _preview(self) -> None:
+        reading = self.options.reading()
+        if self._read is None or self._read[0] != reading:
+            work = partial(self._read_files, reading, self._may_suggest and not reading.pattern)
+            self._may_suggest = False
+            self.runner.run("Reading the files…", work, partial(self._on_read, reading))
+        elif unanswered := [name for name, to in self.mapping.answers().items() if to is None]:
+            self.runner.ask(
+                f"The study has no class {listed(unanswered)}. Choose what each becomes."
+            )
+        else:
+            work = partial(_or_question, self._work(dry_run=True))
+            self.runner.run("Trying the import…", work, self._on_tried)
+
+    def _read_files(
+        self, reading: ReadOptions, suggest: bool, progress: Progress
+    ) -> Annotations | str:
+        """The annotations or, if the files cannot be read without one, a likely pattern."""
+        try:
+            return read_for(self._study, self._paths, reading, progress)
+        except ConcordError:
+            if suggest and (pattern := suggest_pattern(self._study, self._paths)):
+                return pattern
+            raise
+
+    def _on_read(self, reading: ReadOptions, found: Annotations | str) -> None:
+        if isinstance(found, str):
+            self.options.pattern.setEditText(found)
+            return
+        counts = found.points["class"].value_counts()
+        self.mapping.fill(counts[counts > 0].to_dict(), self.workspace.classes)
+        self._read = reading, found
+        self._preview()
+
+    def _work(self, dry_run: bool) -> Callable[[Progress], Imported]:
+        assert self._read
+        class_map = {name: to for name, to in self.mapping.answers().items() if to}
+        options = replace(self.options.importing(), dry_run=dry_run)
+        return partial(_import, self._study, self._read[1], class_map, options)
+
+    def _on_tried(self, outcome: Imported | str) -> None:
+        if isinstance(outcome, str):
+            self.runner.ask(outcome)
+            return
+        rows = [
+            (self.workspace.rater_name(name), readings, outcome.points[name])
+            for name, readings in sorted(outcome.readings.items())
+        ]
+        self.table.set_frame(pd.DataFrame(rows, columns=["Rater", "Readings", "Points"]))
+        self.runner.say(f"Would import {outcome}.", *outcome.notices)
+        self.ok.setEnabled(bool(rows))
+
+
+def _or_question(work: Callable[[Progress], Imported], progress: Progress) -> Imported | str:
+    try:
+        return work(progress)
+    except CompletedUnknown:
+        return _WHICH_PATCHES
+    except WouldOverwrite:
+        return _WHICH_READINGS

@@ -1,0 +1,105 @@
+"""Making a study, in a file or on a server."""
+
+import re
+from pathlib import Path
+
+from qtpy.QtWidgets import QLineEdit
+
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.progress import Progress
+from napari_concord.plugin import launch, opening
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.study import fields
+from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.widgets.text import label
+from napari_concord.study import Study, create_study
+from napari_concord.study.classes import PRESETS
+from napari_concord.study.repairs import relink_images
+
+_OWN = "own"
+_CLASS_CHOICES = (
+    ("Tumor, lymphocyte, other", "three"),
+    ("The paper's six classes", "paper"),
+    ("My own", _OWN),
+    ("Those of the first import", None),
+)
+
+
+def _described(preset: str) -> str:
+    classes, merges = PRESETS[preset]
+    lines = []
+    for each in classes:
+        note = f", scored as {merges[each.name]}" if each.name in merges else ""
+        lines.append(f"{each.name} ({each.code}){note}{'' if each.scored else ', not scored'}")
+    return "\n".join(lines)
+
+
+class NewStudyDialog(FormDialog):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk, "New study", "Create")
+        home, form = fields.home_of(desk.workspace), self.form
+        self.on_server = fields.choice(
+            [("In a file", False), ("On a PostgreSQL server, for a team working at once", True)]
+        )
+        self.file = fields.PathField(
+            lambda: fields.choose_target(self, "New study", home / "study.concord"),
+            "Choose where the study's file goes. Beside the images is best.",
+        )
+        self.file.edit.setPlaceholderText("best in the folder above the images")
+        self.image_root = fields.PathField(
+            lambda: fields.choose_folder(self, "The folder that holds the images", home),
+            "Choose the folder that holds the images. Each computer says where its copy is.",
+        )
+        self.classes = fields.choice(_CLASS_CHOICES)
+        self.names = QLineEdit(placeholderText="tumor, lymphocyte, stroma")
+        self.radius = fields.radius_field()
+        self._preset = label()
+        form.addRow("Keep it", self.on_server)
+        form.addRow("File", self.file)
+        self.server = fields.ServerFields(form)
+        form.addRow("Images' folder", self.image_root)
+        form.addRow("Classes", self.classes)
+        form.addRow("", self._preset)
+        form.addRow("Names", self.names)
+        form.addRow("Match radius", self.radius)
+        for box in (self.on_server, self.classes):
+            box.currentIndexChanged.connect(self._arrange)
+        self.submit = self._create
+        self._arrange()
+        self.file.edit.setFocus()
+
+    def _arrange(self, *_: object) -> None:
+        on_server, classes = self.on_server.currentData(), self.classes.currentData()
+        self.form.setRowVisible(self.file, not on_server)
+        for widget in (self.server.address, self.server.password, self.image_root):
+            self.form.setRowVisible(widget, on_server)
+        self.form.setRowVisible(self.names, classes == _OWN)
+        self.form.setRowVisible(self._preset, classes in PRESETS)
+        self._preset.setText(_described(classes) if classes in PRESETS else "")
+        self.form.activate()
+        self.adjustSize()
+
+    def _create(self) -> None:
+        location: str | Path
+        if self.on_server.currentData():
+            location, root = self.server.url(), self.image_root.path()
+            if not root.is_dir():
+                raise ConcordError(f"There is no folder {root}.")
+        else:
+            location, root = fields.with_suffix(self.file.path(), opening.STUDY_SUFFIX), None
+        preset, names, radius_um = self.classes.currentData(), [], self.radius.value()
+        if preset == _OWN:
+            preset, names = None, [n for n in re.split("[,;]", self.names.text()) if n.strip()]
+            if not names:
+                raise ConcordError("Type the names of the classes, with commas between.")
+
+        def create(_: Progress) -> None:
+            with create_study(location, names, radius_um=radius_um, preset=preset) as study:
+                if root:
+                    relink_images(study, root)
+
+        self.run("Creating…", create, lambda _: self._show(location))
+
+    def _show(self, location: str | Path) -> None:
+        launch.show_study(self.desk, Study(location))
+        launch.show_dock(self.desk, "Study")

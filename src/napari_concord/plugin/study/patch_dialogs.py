@@ -1,0 +1,95 @@
+"""Sampling patches, and asking for a pixel size."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from qtpy.QtWidgets import QSpinBox, QWidget
+
+from napari_concord.model.entities import Image, Patch
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.study import fields
+from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.widgets.text import row, tooltip
+from napari_concord.slides.sampling import size_px
+from napari_concord.study import Study
+from napari_concord.study.sampling import sample_patches
+
+_USUAL_SIDE = {False: 1024, True: 250}  # in pixels, and in µm
+
+
+class SideField:
+    """The side of a square patch, in pixels or µm. `widget` goes in a form."""
+
+    def __init__(self) -> None:
+        self.size = QSpinBox(minimum=1, maximum=100_000, value=_USUAL_SIDE[False])
+        self.unit = fields.choice([("pixels", False), ("µm", True)])
+        self.unit.activated.connect(lambda _: self.size.setValue(_USUAL_SIDE[self.in_um]))
+        self.widget: QWidget = row(self.size, self.unit)
+
+    @property
+    def in_um(self) -> bool:
+        return self.unit.currentData()
+
+    def pixels(self, image: Image) -> tuple[int, int]:
+        size = self.size.value()
+        return size_px(size, (image.mpp_x, image.mpp_y)) if self.in_um else (size, size)
+
+
+class SampleDialog(FormDialog):
+    def __init__(
+        self,
+        desk: Desk,
+        study: Study,
+        selected: Sequence[Image],
+        on_done: Callable[[list[Patch]], object],
+    ) -> None:
+        intro = "Patches go at random places on the tissue, and overlap no earlier patch."
+        super().__init__(desk, "Sample patches", "Sample", intro)
+        self._study, self._selected, self._on_done = study, selected, on_done
+        which = selected[0].name if len(selected) == 1 else f"The {len(selected):,} selected images"
+        self.only_selected = fields.choice(
+            [
+                ("Every image at least twice a patch's size", False),
+                *[(which, True)] * bool(selected),
+            ]
+        )
+        self.count = QSpinBox(minimum=1, maximum=10_000, value=10)
+        self.side = SideField()
+        self.seed = QSpinBox(maximum=2**31 - 1)
+        self.seed.setToolTip(tooltip("The same seed gives the same places."))
+        self.set = fields.set_choice()
+        self.form.addRow("From", self.only_selected)
+        self.form.addRow("Patches per slide", self.count)
+        self.form.addRow("Side", self.side.widget)
+        self.form.addRow("Seed", self.seed)
+        self.form.addRow("Set", self.set)
+        self.submit = self._sample
+
+    def _sample(self) -> None:
+        sample = partial(
+            sample_patches,
+            *(self._study, self.count.value(), self.side.size.value()),
+            in_um=self.side.in_um,
+            seed=self.seed.value(),
+            set=fields.chosen_set(self.set),
+            images=self._selected if self.only_selected.currentData() else None,
+        )
+        self.run("Sampling…", lambda progress: sample(progress=progress), self._on_done)
+
+
+class PixelSizeDialog(FormDialog):
+    """Runs `work` with the size that the user gives."""
+
+    def __init__(
+        self,
+        desk: Desk,
+        intro: str,
+        action: str,
+        work: Callable[[float, Progress], object],
+        on_done: Callable[..., object],
+    ) -> None:
+        super().__init__(desk, "Pixel size", action, intro)
+        self.mpp = fields.PixelSizeField("µm per pixel: about 0.25 at 40×, and 0.5 at 20×")
+        self.form.addRow("Pixel size", self.mpp)
+        self.submit = lambda: self.run("Working…", partial(work, self.mpp.required()), on_done)

@@ -1,0 +1,232 @@
+"""The Patches tab: adding images, cutting patches from them, and sorting those into sets."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from qtpy.QtCore import QItemSelectionModel
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
+
+from napari_concord.model.entities import Image, Patch, PatchSet
+from napari_concord.model.errors import listed
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.study import fields
+from napari_concord.plugin.study.drawing import Drawing
+from napari_concord.plugin.study.page import Page
+from napari_concord.plugin.study.patch_dialogs import PixelSizeDialog, SampleDialog
+from napari_concord.plugin.study.runner import Runner, whole
+from napari_concord.plugin.widgets.table import FrameTable
+from napari_concord.plugin.widgets.text import confirm, label, row
+from napari_concord.slides.opening import IMAGE_SUFFIXES
+from napari_concord.study.images import Added, PixelSizeMissing, add_images
+from napari_concord.study.patches import remove_patches, update_patches
+from napari_concord.study.repairs import set_pixel_size
+from napari_concord.study.tallies import patch_tally
+
+_TIPS = {"Read": "Finished readings", "µm/px": "The image's pixel size"}
+
+
+def _rows(tally: pd.DataFrame) -> pd.DataFrame:
+    note = pd.Series("", tally.index).mask(tally["path"].isna(), "no picture")
+    note = note.mask(tally["exposed"] == 1, "exposed").mask(tally["excluded"] == 1, "excluded")
+    columns = {"Patch": tally["name"], "Set": tally["set"].fillna(""), "Read": tally["readings"]}
+    return pd.DataFrame({**columns, "µm/px": tally["mpp_x"], "Note": note})
+
+
+class PatchesPage(Page):
+    def __init__(self, desk: Desk, runner: Runner) -> None:
+        super().__init__(desk, runner)
+        self._job = desk.job()
+        self._tally: pd.DataFrame | None = None
+        self.add = self.menu_button(
+            "Add images", {"Files or a list…": self._add_files, "A folder…": self._add_folder}
+        )
+        self.sample = self.button("Sample…", self._sample, "Cut patches from each slide's tissue.")
+        self.drawing = Drawing(desk)
+        self.whole = self.button("Whole slide", self.drawing.fit_slide, "Zoom out to the slide.")
+        self.summary = label()
+        self.search = QLineEdit(
+            placeholderText="Find by name, set or note", clearButtonEnabled=True
+        )
+        self.search.textChanged.connect(self._fill)
+        self.table = FrameTable()
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        # Sharing the table's, the header asks of every selected row whether its column is too.
+        self.table.horizontalHeader().setSelectionModel(QItemSelectionModel(self.table.model()))
+        self.table.chosen.connect(runner.guarded(self._go_to))
+        self.table.selectionModel().selectionChanged.connect(self._offer_actions)
+        sets = {each.value: partial(self._put_in, each) for each in PatchSet}
+        self.set = self.menu_button("Set", sets | {fields.NO_SET: partial(self._put_in, None)})
+        self.exclude = self.button(
+            "Exclude", self._exclude, "Leave out of queues, scores and exports. Readings are kept."
+        )
+        self.pixel_size = self.button("Pixel size…", self._correct_pixel_size)
+        self.remove = self.button("Remove", self._remove, "Only patches that nobody has begun.")
+        self._actions = row(self.set, self.exclude, self.pixel_size, self.remove)
+        self.body.addWidget(row(self.add, self.sample, self.drawing.toggle, self.whole))
+        for widget in (self.drawing, self.summary, self.search, self.table, self._actions):
+            self.body.addWidget(widget, widget is self.table)
+        self.workspace.closing.connect(self._forget)
+        self.workspace.patch_shown.connect(self._mark_shown)
+        self._offer_actions()
+
+    def set_active(self, active: bool) -> None:
+        super().set_active(active)
+        self.drawing.set_active(active)
+        self._mark_shown()
+
+    def refresh(self) -> None:
+        study = self.study
+        self._job.start(lambda _: patch_tally(study), self._on_loaded)
+
+    def add_paths(self, paths: Sequence[Path]) -> None:
+        """Add images, folders and lists, asking for a pixel size if some have none."""
+        add = partial(add_images, self.study, paths)
+
+        def attempt(progress: Progress) -> Added | PixelSizeMissing:
+            try:
+                return add(progress=progress)
+            except PixelSizeMissing as missing:
+                return missing
+
+        def finish(outcome: Added | PixelSizeMissing) -> None:
+            if isinstance(outcome, Added):
+                self.changed(f"Added {outcome}.", *outcome.notices)
+                if self.workspace.patch is None and (images := self.study.images()):
+                    self.workspace.show(next(iter(self.study.patches(image_id=images[0].id)), None))
+                return
+            intro = (
+                f"No believable pixel size is stated by {len(outcome.names):,} image(s): "
+                f"{listed((Path(name).name for name in outcome.names), 5)}.\n\n"
+                "It sets how far apart two points may be and match, so it is never guessed. "
+                "Images that state their own size keep it."
+            )
+            PixelSizeDialog(
+                self.desk, intro, "Add", lambda mpp, p: add(missing_mpp=mpp, progress=p), finish
+            ).open()
+
+        if paths:
+            self.runner.run("Adding images…", attempt, finish)
+
+    def _add_files(self) -> None:
+        kinds = {"Images, slides and lists": (*IMAGE_SUFFIXES, ".csv", ".tsv", ".txt")}
+        self.add_paths(
+            fields.choose_files(self, "Add images", fields.home_of(self.workspace), kinds)
+        )
+
+    def _add_folder(self) -> None:
+        if folder := fields.choose_folder(self, "Add images", fields.home_of(self.workspace)):
+            self.add_paths([folder])
+
+    def _sample(self) -> None:
+        def finish(patches: list[Patch]) -> None:
+            slides = len({patch.image.id for patch in patches})
+            self.changed(f"Added {len(patches):,} patch(es) on {slides:,} slide(s).")
+            if patches:
+                self.workspace.show(patches[0])
+                self.drawing.fit_slide()
+
+        pictured = [image for image in self._selected_images() if image.path]
+        SampleDialog(self.desk, self.study, pictured, finish).open()
+
+    def _forget(self) -> None:
+        self._tally = None
+        self.search.clear()
+        self.table.set_frame(pd.DataFrame())
+
+    def _on_loaded(self, tally: pd.DataFrame) -> None:
+        if self._tally is not None and tally.equals(self._tally):
+            return
+        self._tally = tally
+        kept = tally[tally["excluded"] == 0]
+        parts = [f"{count:,} {name}" for name, count in kept["set"].value_counts().items()]
+        parts += [f"{len(tally) - len(kept):,} excluded"] * (len(kept) < len(tally))
+        counts = f"{len(tally):,} patch(es) on {tally['image_id'].nunique():,} image(s)"
+        self.summary.setText(
+            f"{counts}{': ' * bool(parts)}{', '.join(parts)}."
+            if len(tally)
+            else "Add slides or images first. The study keeps only their paths."
+        )
+        self.sample.setEnabled(bool(tally["path"].notna().any()))
+        self._fill()
+
+    def _fill(self, *_: object) -> None:
+        if self._tally is None:
+            return
+        rows = _rows(self._tally)
+        if len(rows) and (wanted := self.search.text().strip()):
+            text = rows["Patch"] + "\n" + self._tally["image"] + "\n" + rows["Set"] + "\n"
+            rows = rows[(text + rows["Note"]).str.contains(wanted, case=False, regex=False)]
+        self.table.set_frame(rows, header_tips=_TIPS)
+        header = self.table.horizontalHeader()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self._offer_actions()
+
+    def _mark_shown(self) -> None:
+        patch = self.workspace.patch
+        self.whole.setEnabled(bool(patch and patch.image.path))
+        if self.active and (patch and patch.id) != self.table.current:
+            self.table.select(patch.id if patch else None)
+
+    def _go_to(self, patch_id: int) -> None:
+        if self._selected() == [patch_id]:
+            self.workspace.show(self.study.patch(patch_id))
+
+    def _selected(self) -> list[int]:
+        index, spans = self.table.frame.index, self.table.selectionModel().selection()
+        return list({key: 0 for s in spans for key in index[s.top() : s.bottom() + 1].tolist()})
+
+    def _selected_column(self, name: str) -> pd.Series:
+        return pd.Series() if self._tally is None else self._tally[name].reindex(self._selected())
+
+    def _selected_images(self) -> list[Image]:
+        ids = set(self._selected_column("image_id"))
+        return [image for image in self.study.images() if image.id in ids]
+
+    def _offer_actions(self, *_: object) -> None:
+        excluded = self._selected_column("excluded")
+        self._actions.setEnabled(len(excluded) > 0)
+        self.exclude.setText("Include" if len(excluded) and excluded.all() else "Exclude")
+
+    def _update(self, outcome: str, **changes: Any) -> None:
+        study, ids = self.study, self._selected()
+        self.runner.run(
+            "Saving…",
+            whole(study, lambda: update_patches(study, ids, **changes)),
+            lambda _: self.changed(outcome.format(f"{len(ids):,} patch(es)")),
+        )
+
+    def _put_in(self, patch_set: PatchSet | None) -> None:
+        self._update(f"Put {{}} in {patch_set or fields.NO_SET}.", set=patch_set)
+
+    def _exclude(self) -> None:
+        excluded = not self._selected_column("excluded").all()
+        self._update("Excluded {}." if excluded else "Included {} again.", excluded=excluded)
+
+    def _remove(self) -> None:
+        study, ids = self.study, self._selected()
+        question = f"Remove {len(ids):,} patch(es)? An image left with none is one whole patch."
+        if confirm(self, question, "Remove"):
+            self.runner.run(
+                "Removing…",
+                whole(study, lambda: remove_patches(study, ids)),
+                lambda _: self.changed(f"Removed {len(ids):,} patch(es).", readings=True),
+            )
+
+    def _correct_pixel_size(self) -> None:
+        study, images = self.study, self._selected_images()
+        sizes = listed(sorted({f"{image.mpp_x:g}" for image in images}), 3).replace("'", "")
+        intro = (
+            f"The pixel size of {listed((image.name for image in images), 3)} is now {sizes} µm. "
+            "Points stay on their pixels, and every patch there is scored anew."
+        )
+        PixelSizeDialog(
+            *(self.desk, intro, "Correct"),
+            lambda mpp, _: set_pixel_size(study, [image.id for image in images], mpp),
+            lambda _: self.changed(f"Corrected the pixel size of {len(images):,} image(s)."),
+        ).open()

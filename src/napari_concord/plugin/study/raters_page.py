@@ -1,0 +1,140 @@
+"""The Raters tab: who is in the study, and mending their names."""
+
+import pandas as pd
+from qtpy.QtWidgets import QLineEdit, QPlainTextEdit
+
+from napari_concord.model.entities import Kind, Rater
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.study import fields
+from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.study.page import Page
+from napari_concord.plugin.study.runner import Runner, whole
+from napari_concord.plugin.widgets.table import FrameTable
+from napari_concord.plugin.widgets.text import label, row
+from napari_concord.study.repairs import merge_raters, rename_rater, set_rater_kind
+from napari_concord.study.tallies import rater_tally
+
+_KINDS = {
+    Kind.PERSON: "A person",
+    Kind.MODEL: "A model: scored, but in no kappa or vote",
+    Kind.REFERENCE: "A derived reference: in no kappa or vote",
+}
+_HELP = "Raters also join by importing their points, or by opening the study under their name."
+
+
+class RatersPage(Page):
+    def __init__(self, desk: Desk, runner: Runner) -> None:
+        super().__init__(desk, runner)
+        self._job = desk.job()
+        self.table = FrameTable()
+        self.table.selectionModel().selectionChanged.connect(self._offer_actions)
+        self.add = self.button("Add people…", self._add)
+        self.edit = self.button("Rename…", self._edit, "Or say that it is a model or a reference.")
+        self.merge = self.button("Merge into…", self._merge, "For one person under two names.")
+        self.body.addWidget(label(_HELP))
+        self.body.addWidget(self.table, 1)
+        self.body.addWidget(row(self.add, self.edit, self.merge))
+        self.workspace.closing.connect(self._forget)
+        self._offer_actions()
+
+    def refresh(self) -> None:
+        study = self.study
+        self._job.start(lambda _: rater_tally(study), self._on_loaded)
+
+    def _forget(self) -> None:
+        self.table.select(None)
+        self.table.set_frame(pd.DataFrame())
+
+    def _on_loaded(self, tally: pd.DataFrame) -> None:
+        names = {
+            key: name for name, key in fields.rater_items(self.workspace) if key in tally.index
+        }
+        rows = tally.loc[list(names)].rename(columns=str.capitalize)
+        rows.insert(0, "Rater", list(names.values()))
+        self.table.set_frame(rows, header_tips={"Readings": "Finished readings"})
+        self._offer_actions()
+
+    def _selected(self) -> Rater | None:
+        rows = self.table.selectionModel().selectedRows()
+        return self.workspace.raters.get(self.table.frame.index[rows[0].row()]) if rows else None
+
+    def _offer_actions(self, *_: object) -> None:
+        for widget in (self.edit, self.merge):
+            widget.setEnabled(self._selected() is not None)
+
+    def _add(self) -> None:
+        dialog = FormDialog(self.desk, "Add people", "Add", "Type or paste one name on each line.")
+        text, study = QPlainTextEdit(tabChangesFocus=True), self.study
+        dialog.form.addRow(text)
+
+        def add() -> None:
+            names = [name for name in text.toPlainText().splitlines() if name.strip()]
+
+            def work(_: Progress) -> int:
+                with study.transaction():
+                    known = {rater.id for rater in study.raters()}
+                    return len({study.ensure_rater(name).id for name in names} - known)
+
+            dialog.run("Adding…", work, lambda count: self.changed(f"Added {count:,} rater(s)."))
+
+        dialog.submit = add
+        dialog.open()
+
+    def _edit(self) -> None:
+        rater, study = self._selected(), self.study
+        assert rater
+        dialog, shown = FormDialog(self.desk, "Rater", "Save"), self.workspace.rater_name(rater.id)
+        name, kind = QLineEdit(shown), fields.choice((text, k.value) for k, text in _KINDS.items())
+        name.selectAll()
+        kind.setCurrentIndex(list(_KINDS).index(rater.kind))
+        dialog.form.addRow("Name", name)
+        dialog.form.addRow("Kind", kind)
+
+        def save() -> None:
+            new_name, new_kind = name.text(), Kind(kind.currentData())
+
+            def work(_: Progress) -> None:
+                with study.transaction():
+                    if new_name != shown:  # which may be a mask
+                        rename_rater(study, rater.id, new_name)
+                    if new_kind != rater.kind:
+                        set_rater_kind(study, rater.id, new_kind)
+
+            dialog.run("Saving…", work, lambda _: self.changed())
+
+        dialog.submit = save
+        dialog.open()
+
+    def _merge(self) -> None:
+        rater, study, workspace = self._selected(), self.study, self.workspace
+        assert rater
+        name = workspace.rater_name(rater.id)
+        others = [
+            (other, key)
+            for other, key in fields.rater_items(workspace)
+            if key != rater.id and workspace.raters[key].kind == rater.kind
+        ]
+        if not others:
+            raise ConcordError(f"The study has no other {rater.kind} to merge '{name}' into.")
+        intro = (
+            f"The readings of '{name}' go to the other rater, and '{name}' is removed. Where both "
+            "read a patch, this one's reading becomes a repeat. This cannot be undone."
+        )
+        dialog, into = FormDialog(self.desk, "Merge raters", "Merge", intro), fields.choice(others)
+        dialog.form.addRow("Merge into", into)
+
+        def merge() -> None:
+            into_id, outcome = into.currentData(), f"Merged '{name}' into '{into.currentText()}'."
+
+            def finish(repeats: int) -> None:
+                note = [f"{repeats:,} reading(s) became repeats."] * bool(repeats)
+                self.changed(outcome, *note, readings=True)
+
+            dialog.run(
+                "Merging…", whole(study, lambda: merge_raters(study, rater.id, into_id)), finish
+            )
+
+        dialog.submit = merge
+        dialog.open()

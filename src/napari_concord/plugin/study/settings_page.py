@@ -1,0 +1,130 @@
+"""The Settings tab: the terms of scoring, and the study's upkeep."""
+
+from datetime import date
+from functools import partial
+
+from qtpy.QtWidgets import QSpinBox
+from superqt.utils import signals_blocked
+
+from napari_concord.model.errors import listed
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.opening import STUDY_SUFFIX
+from napari_concord.plugin.review.terms import fill_combo
+from napari_concord.plugin.study import fields
+from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.study.page import Page
+from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets.text import label, tooltip
+from napari_concord.study.checking import check_study
+from napari_concord.study.copying import back_up, copy_study
+from napari_concord.study.repairs import missing_images, relink_images
+
+_MOST_LISTED = 200
+
+
+class SettingsPage(Page):
+    def __init__(self, desk: Desk, runner: Runner) -> None:
+        super().__init__(desk, runner)
+        self.radius = fields.radius_field()
+        self.anchor = fields.choice([], "The rater that the others are scored against.")
+        self.quorum = QSpinBox(prefix="over ", suffix=" %", maximum=99, keyboardTracking=False)
+        self.quorum.setToolTip(tooltip("The share of the raters that a consensus cell needs."))
+        self.margin = QSpinBox(suffix=" µm", maximum=500, keyboardTracking=False)
+        self.margin.setToolTip(tooltip("The tissue that annotators see around a patch."))
+        save = runner.guarded(self._save)
+        self.radius.valueChanged.connect(partial(save, "radius_um"))
+        self.anchor.activated.connect(lambda _: save("anchor_id", self.anchor.currentData()))
+        self.quorum.valueChanged.connect(lambda percent: save("quorum", percent / 100))
+        self.margin.valueChanged.connect(lambda size: save("margin_um", float(size)))
+        self.check = self.button("Check", self._check)
+        self.relink = self.button("Find images…", self._relink)
+        self.back_up = self.button("Back up…", self._back_up)
+        self.copy = self.button("Copy…", self._copy)
+        self._copy_help = label()
+        form = fields.form_layout()
+        form.addRow("Match radius", self.radius)
+        form.addRow("Anchor", self.anchor)
+        form.addRow("Quorum", self.quorum)
+        form.addRow("Margin", self.margin)
+        form.addRow(label("\nUpkeep", bold=True))
+        for widget, text in (
+            (self.check, label("Verify every reading and image file.")),
+            (self.relink, label("After the images' folder has moved.")),
+            (self.back_up, label("Safe while people work. Without images.")),
+            (self.copy, self._copy_help),
+        ):
+            widget.setMinimumWidth(110)
+            form.addRow(widget, text)
+        self.body.addLayout(form)
+        self.body.addStretch()
+
+    def refresh(self) -> None:
+        settings = self.workspace.settings
+        for box, value in (
+            (self.radius, settings.radius_um),
+            (self.quorum, round(settings.quorum * 100)),
+            (self.margin, round(settings.margin_um)),
+        ):
+            if box.value() != value:
+                with signals_blocked(box):
+                    box.setValue(value)
+        raters = fields.rater_items(self.workspace)
+        fill_combo(self.anchor, [("Automatic", None), *raters], settings.anchor_id)
+        in_file = self.study.database.path is not None
+        self._copy_help.setText("To a PostgreSQL server." if in_file else "To a file.")
+
+    def _save(self, name: str, value: object) -> None:
+        self.study.configure(**{name: value})
+        self.changed()
+
+    def _check(self) -> None:
+        def finish(problems: list[str]) -> None:
+            if problems:
+                self.runner.refuse(f"{len(problems):,} problem(s):", *problems[:_MOST_LISTED])
+            else:
+                self.runner.say("The study is whole.")
+
+        self.runner.run("Checking…", partial(check_study, self.study), finish)
+
+    def _relink(self) -> None:
+        study, workspace = self.study, self.workspace
+        folder = fields.choose_folder(self, "Where the images are now", fields.home_of(workspace))
+        if folder is None:
+            return
+
+        def search(progress: Progress) -> list[str]:
+            found, missing = relink_images(study, folder, progress), missing_images(study)
+            rest = f"Still missing: {listed(each.name for each in missing)}."
+            return [f"Found {found:,} image(s). {rest if missing else 'None is missing.'}"]
+
+        def finish(lines: list[str]) -> None:
+            self.changed(*lines)
+            if study.database.path is None:  # its paths are as they were; only their root moved
+                workspace.show(workspace.patch)
+
+        self.runner.run("Searching…", search, finish)
+
+    def _back_up(self) -> None:
+        study, name = self.study, f"{fields.stem_of(self.workspace)}-{date.today()}{STUDY_SUFFIX}"
+        if path := fields.choose_target(self, "Back up", fields.home_of(self.workspace) / name):
+            outcome = f"Wrote {path}. To restore it, put it in the study's place."
+            work = partial(back_up, study, path)
+            self.runner.run("Backing up…", work, lambda _: self.runner.say(outcome))
+
+    def _copy(self) -> None:
+        study, name = self.study, f"{fields.stem_of(self.workspace)}{STUDY_SUFFIX}"
+
+        def finish(_: object) -> None:
+            self.runner.say("Copied the study. This window is still on the original.")
+
+        if study.database.path:
+            intro = "The database must exist, and be empty. The images stay where they are."
+            dialog = FormDialog(self.desk, "Copy to a server", "Copy", intro)
+            server = fields.ServerFields(dialog.form)
+            dialog.submit = lambda: dialog.run(
+                "Copying…", partial(copy_study, study, server.url()), finish
+            )
+            dialog.open()
+        elif path := fields.choose_target(self, "Copy", fields.home_of(self.workspace) / name):
+            self.runner.run("Copying…", partial(copy_study, study, path), finish)
