@@ -177,3 +177,13 @@ def test_outlines_with_no_rater_go_to_every_rater_and_stay_in_the_folder(tmp_pat
     files = sorted(tmp_path.rglob("*.xml"))
     assert files == [tmp_path / "(outlines)/b.xml", tmp_path / "r/a.xml"]
     assert all("Rectangle" in file.read_text() for file in files)
+
+
+def test_assisted_and_unassisted_readings_are_never_written_as_one(tmp_path):
+    table = pd.DataFrame(
+        {"rater": "r", "image": "a", "x": [1, 2], "y": 3, "class": "t", "assisted": [True, False]}
+    )
+    with pytest.raises(ConcordError, match="both assisted and unassisted"):
+        write_annotations(Annotations(table), tmp_path / "a.geojson")
+    write_annotations(Annotations(table.assign(round=[1, 2])), tmp_path / "a.geojson")
+    assert len(list(tmp_path.glob("a.geojson/round-*/r/a.geojson"))) == 2

@@ -75,10 +75,23 @@ def _first_readings(points: pd.DataFrame, entry: Format, notices: list[str]) -> 
     if points.empty and notices:
         raise ConcordError(f"{entry.label} cannot hold repeated readings. Write a points table.")
     if "assisted" in points and points["assisted"].any():
+        _check_one_kind(points, entry)
         notices.append(f"{entry.label} does not record that a reading was assisted.")
     if "kind" in points and points["kind"].isin(["model", "reference"]).any():
         notices.append(f"{entry.label} does not record that a rater is a model or a reference.")
     return points
+
+
+def _check_one_kind(points: pd.DataFrame, entry: Format) -> None:
+    """A rater's assisted and unassisted readings of one patch would become one, doubled."""
+    reading = [name for name in ("round", "rater", "image", "patch") if name in points]
+    kinds = points.drop_duplicates([*reading, "assisted"])
+    if len(both := kinds[kinds.duplicated(reading)]):
+        raise ConcordError(
+            f"'{both['rater'].iloc[0]}' read '{both['image'].iloc[0]}' both assisted and "
+            f"unassisted in one round, which {entry.label} cannot tell apart. "
+            "Write each kind by itself, or write a points table."
+        )
 
 
 def _groups(frame: pd.DataFrame) -> dict[_Key, np.ndarray]:

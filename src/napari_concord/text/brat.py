@@ -1,0 +1,56 @@
+"""brat's standoff format: a `.txt` file that is one screen, and an `.ann` file beside it."""
+
+import re
+from pathlib import Path
+
+from napari_concord.formats.inputs import opening
+from napari_concord.model.errors import ConcordError
+from napari_concord.text.collecting import Collector
+from napari_concord.text.offsets import BadLine, covered
+from napari_concord.text.sources import SpanFile
+
+MAX_FILE_BYTES = 2**25
+MAX_FRAGMENTS = 100
+_PAIR = r"-?[0-9]{1,15} +-?[0-9]{1,15}"
+_SPAN = re.compile(rf"T\S*\t(\S+) +({_PAIR}(?:; ?{_PAIR})*) *(?:\t(.*))?", re.DOTALL)
+# Relations, events, attributes, normalisations, notes and equivalences.
+_OTHER = re.compile(r"([REAMN][A-Za-z]*[0-9]\S*|#\S*|\*)\t")
+
+
+def read_brat(file: SpanFile, found: Collector) -> None:
+    """Add the document and its text-bound annotations."""
+    lines = _decoded(file.path).removeprefix("\ufeff")
+    text_path = file.path.with_suffix(".txt")
+    if not text_path.exists():
+        raise ConcordError(f"{file.path} has no text. Put {text_path.name} beside it.")
+    # As in brat, a byte-order mark and both characters of a Windows line end have offsets.
+    text = _decoded(text_path)
+    found.add_reading(file.rater, 1, text, file.document)
+    for line, content in enumerate(re.split(r"\r\n?|\n", lines), start=1):
+        try:
+            if _OTHER.match(content):
+                found.left_out["Relations, events, attributes and notes"] += 1
+            elif content.strip():
+                _add_span(content, line, text, found)
+        except BadLine as fault:
+            found.refuse_line(line, fault)
+
+
+def _decoded(path: Path) -> str:
+    with opening(path, MAX_FILE_BYTES):
+        return path.read_bytes().decode()
+
+
+def _add_span(content: str, line: int, text: str, found: Collector) -> None:
+    span = _SPAN.fullmatch(content)
+    if not span:
+        raise BadLine(
+            f"{content[:40]!r} is not a brat annotation. "
+            "A span reads: T1, a tab, 'Label start end', a tab, and its text."
+        )
+    label, offsets, stored = span.groups()
+    if offsets.count(";") >= MAX_FRAGMENTS:
+        raise BadLine(f"a span has more than {MAX_FRAGMENTS} fragments. Split it.")
+    fragments = [(int(start), int(end)) for start, end in map(str.split, offsets.split(";"))]
+    phrase = covered(text, fragments, stored if stored and stored.strip() else None)
+    found.add_span(line, fragments, phrase, label)

@@ -1,0 +1,133 @@
+"""Prodigy's JSONL, as `prodigy db-out` writes it: one task on each line."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from napari_concord.formats.inputs import MAX_TABLE_BYTES, opening
+from napari_concord.model.errors import ConcordError, listed
+from napari_concord.text.collecting import Collector
+from napari_concord.text.offsets import BadLine, covered
+from napari_concord.text.sources import SpanFile
+
+MAX_LINE_BYTES = 2**25
+_LINES_PER_REPORT = 2_000
+_EXPORT = "Export it again with `prodigy db-out`, which writes one task on each line."
+_LEFT_OUT = {"reject": "Rejected screens", "ignore": "Ignored screens"}
+# A session that nobody named is called after the moment it began, so one person has several.
+_UNNAMED_SESSION = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+def read_prodigy(file: SpanFile, found: Collector, reached: Callable[[int], None]) -> None:
+    """Add the accepted tasks. `reached` is told how many bytes have been read."""
+    first, ids, tasks = found.count, set(), 0
+    with opening(file.path, MAX_TABLE_BYTES), file.path.open("rb") as stream:
+        lines = iter(partial(stream.readline, MAX_LINE_BYTES + 1), b"")
+        for line, raw in enumerate(lines, start=1):
+            if len(raw) > MAX_LINE_BYTES:
+                raise ConcordError(
+                    f"{file.path}, line {line} is longer than the limit of "
+                    f"{MAX_LINE_BYTES // 2**20} MB. {_EXPORT}"
+                )
+            try:
+                if (task := _parsed(raw)) is not None:
+                    tasks += 1
+                    ids.add(_add_task(task, line, file, found))
+            except BadLine as fault:
+                tasks += 1
+                found.refuse_line(line, fault)
+            if line % _LINES_PER_REPORT == 0:
+                reached(stream.tell())
+    if not tasks:
+        raise ConcordError(f"{file.path} is empty.")
+    _settle_raters(sorted(filter(None, ids)), first, file, found)
+
+
+def _parsed(raw: bytes) -> dict[str, Any] | None:
+    try:
+        text = raw.decode().removeprefix("\ufeff")
+        if not text.strip():
+            return None
+        task = json.loads(text)
+    except UnicodeError:
+        raise BadLine("this is not UTF-8 text. Save the file as UTF-8.") from None
+    except ValueError as error:
+        raise BadLine(f"this is not JSON ({getattr(error, 'msg', error)}). {_EXPORT}") from None
+    except RecursionError:
+        raise BadLine("this is nested too deeply to be a task.") from None
+    if not isinstance(task, dict):
+        raise BadLine(f"this is not a task. {_EXPORT}")
+    return task
+
+
+def _add_task(task: dict[str, Any], line: int, file: SpanFile, found: Collector) -> str:
+    """Returns the id of the task's annotator, or "" if it has none or is left out."""
+    if (answer := _answer(task)) != "accept":
+        found.left_out[_LEFT_OUT[answer]] += 1
+        return ""
+    text, spans = task.get("text"), task.get("spans") or []
+    if not isinstance(text, str):
+        raise BadLine("the task has no 'text'. Give an export of a task that marks spans in text.")
+    if not isinstance(spans, list) or (not spans and task.get("ents")):
+        raise BadLine("the task's spans must be a list under 'spans', each with start and end.")
+    text, own = _whole(text), _name(task, "_annotator_id") or _name(task, "_session_id")
+    found.add_reading(own or file.rater, line, text, _name(task, "_input_hash"))
+    for span in spans:
+        if not isinstance(span, dict):
+            raise BadLine("each span must be an object with 'start', 'end' and 'label'.")
+        if "answer" in span and _answer(span) != "accept":
+            found.left_out["Spans that were not accepted"] += 1
+            continue
+        fragments, stored = [(_offset(span, "start"), _offset(span, "end"))], span.get("text")
+        phrase = covered(text, fragments, None if stored is None else _whole(str(stored)))
+        found.add_span(line, fragments, phrase, _name(span, "label"))
+    return own
+
+
+def _answer(entry: dict[str, Any]) -> str:
+    """A model's predictions have no answer, and count as accepted."""
+    given = entry.get("answer")
+    answer = "accept" if given is None else str(given).strip().lower()
+    if answer != "accept" and answer not in _LEFT_OUT:
+        raise BadLine(f"the answer is {answer[:40]!r}. Use 'accept', 'reject' or 'ignore'.")
+    return answer
+
+
+def _name(entry: dict[str, Any], key: str) -> str:
+    value = entry.get(key)
+    if isinstance(value, list | dict):
+        raise BadLine(f"'{key}' must be text or a number.")
+    return "" if value is None else str(value).strip()
+
+
+def _offset(span: dict[str, Any], key: str) -> int:
+    value: Any = span.get(key)
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return int(value)
+    if isinstance(value, str) and re.fullmatch("[0-9]{1,15}", value):
+        return int(value)
+    raise BadLine(f"a span needs '{key}' as a whole number of characters, not {value!r:.40}.")
+
+
+def _whole(text: str) -> str:
+    """Half an emoji, left where a browser cut a text, keeps its place but cannot be written out."""
+    return text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
+
+
+def _settle_raters(ids: list[str], first: int, file: SpanFile, found: Collector) -> None:
+    """A pattern's rater replaces the file's ids, unless these name several people."""
+    named = [own for own in ids if not _UNNAMED_SESSION.search(own)]
+    if file.rater_is_given and len(named) > 1:
+        found.notices.append(
+            f"{file.path} names its own raters, {listed(named)}, so '{file.rater}' was not applied."
+        )
+    elif file.rater_is_given and ids:
+        found.rename_raters(first, file.rater)
+    elif len(ids) - len(named) > 1:
+        found.notices.append(
+            f"Each unnamed session in {file.path} counts as a rater. If the file is one person's, "
+            "give --pattern '{rater}.jsonl'."
+        )
