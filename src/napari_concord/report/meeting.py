@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_concord.campaign.adjudication.agenda import Agenda, Item, expose, outcomes
-from napari_concord.campaign.adjudication.cases import Case, Stage
+from napari_concord.campaign.adjudication.agenda import Agenda, Item, expose, outcomes, verdict
+from napari_concord.campaign.adjudication.cases import Case
 from napari_concord.campaign.adjudication.masking import masked
 from napari_concord.campaign.adjudication.session import Adjudication
 from napari_concord.model.errors import ConcordError
@@ -47,11 +47,13 @@ def write_minutes(
     names = {each.id: aliases.get(each.name, each.name) for each in study.raters()}
     rows, cards = [], {}
     with CellPictures.of_study(study) as pictures:
-        for number, (item, bench, case) in enumerate(outcomes(study, agenda, progress), 1):
-            rows.append({"item": number} | _row(item, bench, case, aliases))
-            image = bench.patch.image
-            jpeg = pictures.jpeg(bench.patch.name, (item.x, item.y), (image.mpp_x, image.mpp_y))
-            cards[number] = _card(rows[-1], jpeg, _who_said(bench, case, names))
+        for number, (item, adjudication, case) in enumerate(outcomes(study, agenda, progress), 1):
+            rows.append({"item": number} | _row(item, adjudication, case, aliases))
+            image = adjudication.patch.image
+            jpeg = pictures.jpeg(
+                adjudication.patch.name, (item.x, item.y), (image.mpp_x, image.mpp_y)
+            )
+            cards[number] = _card(rows[-1], jpeg, _who_said(adjudication, case, names))
         notices = list(pictures.problems.values())
     table = pd.DataFrame(rows)
     page = Page(
@@ -69,32 +71,28 @@ def write_minutes(
 
 
 def _row(
-    item: Item, bench: Adjudication, case: Case | None, aliases: Mapping[str, str]
+    item: Item, adjudication: Adjudication, case: Case | None, aliases: Mapping[str, str]
 ) -> dict[str, object]:
     ruling = case.decision if case and case.ruled else None
-    decision = _UNDECIDED
-    if case and ruling:
-        accepted = case.stage == Stage.ACCEPTED
-        decision = bench.ballot.answer_name(case.class_id) if accepted else "rejected"
     return {
-        "patch": bench.patch.name,
+        "patch": adjudication.patch.name,
         "x": round(item.x, 1),
         "y": round(item.y, 1),
-        "votes": bench.ballot.tally(case.row) if case else item.votes,
+        "votes": adjudication.ballot.tally(case.row) if case else item.votes,
         "decided": ruling is not None,
-        "decision": decision,
+        "decision": verdict(adjudication, case) or _UNDECIDED,
         "by": masked(ruling.actor, aliases) if ruling else "",
         "at_utc": f"{ruling.at_utc:%Y-%m-%d %H:%M}" if ruling else "",
         "comments": masked("\n".join(case.remarks), aliases) if case else "",
     }
 
 
-def _who_said(bench: Adjudication, case: Case | None, names: Mapping[int, str]) -> list[str]:
+def _who_said(adjudication: Adjudication, case: Case | None, names: Mapping[int, str]) -> list[str]:
     lines = []
-    for answer, raters in (bench.ballot.answers(case.row) if case else {}).items():
+    for answer, raters in (adjudication.ballot.answers(case.row) if case else {}).items():
         who = sorted(names[rater] for rater in raters)
         listed = f": {', '.join(who)}" if len(who) <= _NAMES_PER_ANSWER else ""
-        lines.append(f"{bench.ballot.answer_name(answer)} ({len(who)}){listed}")
+        lines.append(f"{adjudication.ballot.answer_name(answer)} ({len(who)}){listed}")
     return lines
 
 

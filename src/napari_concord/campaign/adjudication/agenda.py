@@ -126,6 +126,13 @@ def case_at(adjudication: Adjudication, item: Item) -> Case | None:
     return adjudication.nearest((item.x, item.y), adjudication.study.settings.radius_um / 2)
 
 
+def verdict(adjudication: Adjudication, case: Case | None) -> str:
+    """A class's name or "rejected". Empty unless the cell was decided by itself."""
+    if case is None or not case.ruled:
+        return ""
+    return adjudication.ballot.answer_name(case.class_id) if case.class_id else "rejected"
+
+
 def outcomes(
     study: Study, agenda: Agenda, progress: Progress = no_progress
 ) -> Iterator[tuple[Item, Adjudication, Case | None]]:

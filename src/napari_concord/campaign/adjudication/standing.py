@@ -83,10 +83,10 @@ def adjudicated_readings(study: Study, **equal: object) -> dict[int, Reading]:
     return {each.patch_id: each for each in reversed(own) if each.head}
 
 
-def standings(study: Study) -> dict[int, Standing]:
-    """By patch id. A patch that is not listed is still to do."""
+def standings(study: Study, **equal: object) -> dict[int, Standing]:
+    """By patch id. A patch that is not listed is still to do. Filter as in `patch_id=3`."""
     with study.connection() as db:
-        own = adjudicated_readings(study)
+        own = adjudicated_readings(study, **equal)
         now = peoples_readings(study, list(own))
         authors = {each.uuid: each.rater_id for readings in now.values() for each in readings}
         gone = [

@@ -1,0 +1,184 @@
+"""The cell in hand: its votes, what was decided, and the buttons that decide it."""
+
+from collections.abc import Callable
+
+from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtGui import QKeyEvent
+from qtpy.QtWidgets import QGridLayout, QLabel, QLineEdit, QSizePolicy, QVBoxLayout, QWidget
+
+from napari_concord.agreement.cells import TIED
+from napari_concord.campaign.adjudication.cases import Case, Stage
+from napari_concord.campaign.adjudication.log import describe
+from napari_concord.campaign.adjudication.record import Step, detail_of
+from napari_concord.campaign.adjudication.session import MAX_COMMENT_LENGTH, Adjudication
+from napari_concord.model.entities import CellClass
+from napari_concord.plugin.adjudication.bench import Bench
+from napari_concord.plugin.adjudication.keys import ActionButton, cell_actions, class_actions
+from napari_concord.plugin.adjudication.votes import VoteBars
+from napari_concord.plugin.widgets.text import clear_layout, ring, row, tooltip
+
+_TIPS = {
+    "accept": "Keep the cell, with the class that most of those who marked it gave.",
+    "reject": "Leave the cell out of the reference.",
+    "skip": "Come back to this cell after the others.",
+    "example": "Put a picture of this cell in its class's guideline, which annotators see.",
+}
+
+
+class CellControls(QWidget):
+    """`give_focus_back` is called when a comment is done, so that keys decide again."""
+
+    def __init__(
+        self, bench: Bench, give_focus_back: Callable[[], object], *, large: bool = False
+    ) -> None:
+        super().__init__()
+        self._bench, self._across = bench, 2 if large else 3
+        self._classes: list[CellClass] = []
+        self.votes = VoteBars(bench.workspace, tall=large)
+        self.state = _Lines(3 if large else 2)
+        self.buttons = {
+            name: ActionButton(bench.desk, action, _TIPS.get(name, ""), key_shown=name in _TIPS)
+            for name, action in cell_actions(bench).items()
+            if name != "comment"
+        }
+        self.class_buttons: dict[int, ActionButton] = {}
+        self._grid = QGridLayout()
+        self.comment = CommentBox(bench, give_focus_back)
+        last = row(*(self.buttons[name] for name in ("undo", "redo", "example")))
+        for position, stretch in enumerate((2, 2, 6)):
+            last.layout().setStretch(position, stretch)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        layout.addWidget(self.votes)
+        layout.addWidget(self.state)
+        layout.addWidget(row(*(self.buttons[name] for name in ("accept", "reject", "skip"))))
+        layout.addLayout(self._grid)
+        layout.addWidget(self.comment)
+        layout.addWidget(last)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        bench.changed.connect(self.refresh)
+        bench.workspace.structure_changed.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        bench = self._bench
+        adjudication, case = bench.adjudication, bench.case
+        self._show_classes()
+        if adjudication and case:
+            self.votes.show_votes(adjudication.ballot, case.row)
+        else:
+            self.votes.clear()
+        self.state.say(bench.masked(_state(adjudication, case)) if adjudication else bench.why_not)
+        record = adjudication.record if adjudication else None
+        enabled = {
+            "undo": record and record.can_undo,
+            "redo": record and record.can_redo,
+            "example": case and case.stage == Stage.ACCEPTED,
+        }
+        for name, widget in self.buttons.items():
+            widget.setEnabled(bool(enabled.get(name, case)))
+        for widget in self.class_buttons.values():
+            widget.setEnabled(case is not None)
+        self.comment.setEnabled(adjudication is not None)
+        self.comment.setPlaceholderText(f"Comment on this {'cell' if case else 'patch'}")
+
+    def _show_classes(self) -> None:
+        if self._classes == self._bench.workspace.classes:
+            return
+        self._classes, self.class_buttons = self._bench.workspace.classes, {}
+        clear_layout(self._grid)
+        actions = class_actions(self._bench)
+        for position, each in enumerate(self._classes):
+            tip = f"Accept the cell as {each.name}. {each.definition}".strip()
+            widget = ActionButton(self._bench.desk, actions[each.id], tip)
+            widget.setIcon(ring(each.colour))
+            widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            self.class_buttons[each.id] = widget
+            self._grid.addWidget(widget, *divmod(position, self._across))
+
+
+class CommentBox(QLineEdit):
+    """Return saves and Escape gives up. Moving on saves too, so that nothing typed is lost."""
+
+    def __init__(self, bench: Bench, give_focus_back: Callable[[], object]) -> None:
+        super().__init__(maxLength=MAX_COMMENT_LENGTH)
+        self._bench, self._give_focus_back = bench, give_focus_back
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        bench.comment_wanted.connect(self._on_wanted)
+        bench.leaving.connect(self.save)
+
+    def save(self) -> None:
+        if self.text().strip():
+            with self._bench.workspace.reporting():
+                self._bench.comment(self.text())
+                self.clear()
+        if self.hasFocus():
+            self._give_focus_back()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.clear()
+        if event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.save()
+        else:
+            super().keyPressEvent(event)
+
+    def _on_wanted(self) -> None:
+        if self.isVisible():
+            self.setFocus()
+
+
+class _Lines(QLabel):
+    """A fixed number of lines, in whatever font it is given. Its tooltip has the whole text."""
+
+    def __init__(self, lines: int) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self._lines = lines
+        self.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.setMinimumWidth(1)
+
+    def say(self, text: str) -> None:
+        self.setText(text)
+        self.setToolTip(tooltip(text))
+
+    def sizeHint(self) -> QSize:
+        return QSize(100, self.minimumHeight())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.FontChange, QEvent.Type.Show):
+            self.setFixedHeight(self._lines * self.fontMetrics().lineSpacing() + 6)
+        return super().event(event)
+
+
+def _state(adjudication: Adjudication, case: Case | None) -> str:
+    ballot, record = adjudication.ballot, adjudication.record
+    people = len(ballot.voters)
+    if case is None:
+        steps = [
+            edit for edit in (record.in_force if record else []) if edit.operation == Step.COMMENT
+        ]
+        remarks = [detail_of(e)["comment"] for e in steps if not detail_of(e)["cells"]]
+        who = "One person" if people == 1 else f"{people} people"
+        text = f"{who} read this patch; the quorum is {ballot.needed}."
+    else:
+        remarks, text = case.remarks, _decided(adjudication, case)
+    return " ".join([text, *(f"“{remark}”" for remark in reversed(remarks))])
+
+
+def _decided(adjudication: Adjudication, case: Case) -> str:
+    ballot, edit = adjudication.ballot, case.decision
+    if case.overtaken:
+        was = f"accepted as {ballot.answer_name(case.class_id)}" if case.class_id else "rejected"
+        return f"It was {was}, but the consensus has changed since."
+    if edit and case.ruled:
+        return f"{edit.actor}: {describe(edit, ballot.classes)}."
+    if case.stage == Stage.ACCEPTED:
+        return f"In the reference as {ballot.answer_name(case.class_id)}."
+    if case.stage == Stage.REJECTED:
+        return "Rejected with the rest that fell short of the quorum."
+    if case.consensus == TIED:
+        return "The class is tied. Choose one."
+    if case.consensus:
+        return f"At quorum, as {ballot.answer_name(case.consensus)}."
+    return f"Marked by {case.marked_by} of {len(ballot.voters)}; the quorum is {ballot.needed}."

@@ -1,0 +1,104 @@
+"""The keys that decide a cell, and buttons that show their action's key."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLabel, QPushButton, QWidget
+
+from napari_concord.plugin.adjudication.bench import Bench
+from napari_concord.plugin.canvas.modes import Action, Mode
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.key_list import KeyList, key_text
+from napari_concord.plugin.widgets.text import caption, row, tooltip
+
+_MOUSE = {
+    "Click a cell": "Look at it again",
+    "Click elsewhere": "Add a cell that everyone missed",
+    "Right click": "Reject the cell",
+    "Drag": "Pan",
+}
+
+
+def class_actions(bench: Bench) -> dict[int, Action]:
+    """By class id. They are named as in Annotate, so a key that is changed there works here."""
+    return {
+        each.id: Action(
+            f"class.{each.name}",
+            each.name,
+            (each.key.upper(),) if each.key else (),
+            partial(bench.set_class, each.id),
+        )
+        for each in bench.workspace.classes
+    }
+
+
+def cell_actions(bench: Bench) -> dict[str, Action]:
+    actions = {
+        "accept": ("Accept", ("A",), bench.accept),
+        "reject": ("Reject", ("X", "Del", "Backspace"), bench.reject),
+        "skip": ("Skip", ("S",), bench.skip),
+        "comment": ("Comment", ("C",), bench.comment_wanted.emit),
+        "example": ("Save as example", ("G",), bench.save_example),
+        "undo": ("Undo", ("Ctrl+Z",), bench.undo),
+        "redo": ("Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), bench.redo),
+    }
+    return {name: Action(f"adjudicate.{name}", *rest) for name, rest in actions.items()}
+
+
+class BenchKeys(KeyList):
+    """A tab's `mode`, kept up with the study's classes, and the list of its keys."""
+
+    def __init__(self, bench: Bench, name: str, own: Iterable[Action]) -> None:
+        mode = Mode(name)
+        mode.on_click, mode.on_right_click = bench.click, bench.right_click
+        super().__init__(bench.desk, mode, _MOUSE)
+        self.mode, self._bench = mode, bench
+        self._others = [*cell_actions(bench).values(), *own]
+        self._classes: object = None
+        bench.workspace.opened.connect(self._follow_classes)
+        bench.workspace.structure_changed.connect(self._follow_classes)
+        self._follow_classes()
+
+    def _follow_classes(self) -> None:
+        if self._classes != self._bench.workspace.classes:
+            self._classes = self._bench.workspace.classes
+            self.mode.actions = [*class_actions(self._bench).values(), *self._others]
+            self.refresh()
+
+
+class ActionButton(QPushButton):
+    """It never takes the focus, so that Space cannot press it again by accident."""
+
+    def __init__(
+        self, desk: Desk, action: Action, tip: str = "", *, key_shown: bool = True
+    ) -> None:
+        super().__init__()
+        self._desk, self._action, self._tip, self._key_shown = desk, action, tip, key_shown
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMinimumWidth(1)
+        self.clicked.connect(lambda: desk.guarded(action.run)())
+        desk.keymap.changed.connect(self._show_key)
+        self.say(action.label)
+
+    def say(self, text: str) -> None:
+        self._text = text
+        self._show_key()
+
+    def _show_key(self) -> None:
+        key = key_text(self._desk, self._action)
+        keyed = f"{self._text} ({key})" if key else self._text
+        self.setText(caption(keyed if self._key_shown else self._text))
+        self.setToolTip(tooltip(self._tip or (f"{self._action.label} ({key})" if key else "")))
+
+
+def stepper(desk: Desk, back: Action, place: QLabel, forward: Action) -> QWidget:
+    """Two arrows, with a label between them."""
+    arrows = [ActionButton(desk, action, key_shown=False) for action in (back, forward)]
+    for widget, arrow in zip(arrows, "◀▶", strict=True):
+        widget.say(arrow)
+    place.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    steps = row(arrows[0], place, arrows[1])
+    for position, stretch in enumerate((1, 7, 1)):
+        steps.layout().setStretch(position, stretch)
+    return steps

@@ -1,0 +1,1 @@
+"""The Review dock's Meeting tab, and its presentation mode."""

@@ -1,0 +1,174 @@
+"""The Meeting tab: gather an agenda, go through it, and export what was decided."""
+
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+
+from napari_concord.campaign.adjudication.agenda import (
+    Agenda,
+    gather_agenda,
+    keep_agenda,
+    last_agenda,
+)
+from napari_concord.model.progress import Progress
+from napari_concord.plugin import host
+from napari_concord.plugin.adjudication.controls import CellControls
+from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, stepper
+from napari_concord.plugin.canvas.modes import Action
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.meeting.chair import Chair
+from napari_concord.plugin.meeting.masks import MaskBox
+from napari_concord.plugin.meeting.presentation import Presentation
+from napari_concord.plugin.meeting.topic import TopicForm
+from napari_concord.plugin.study.fields import choose_target
+from napari_concord.plugin.widgets.dock import section
+from napari_concord.plugin.widgets.job_bar import JobBar
+from napari_concord.plugin.widgets.table import FrameTable
+from napari_concord.plugin.widgets.text import button, label, row
+
+_SHORTEST_TABLE_PX = 90
+
+
+class MeetingPanel(QScrollArea):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self._desk, self._workspace = desk, desk.workspace
+        self._in_front = False
+        self.chair = chair = Chair(desk)
+        self.presentation: Presentation | None = None  # made when first asked for
+        self._own = self._own_actions()
+        self._keys = BenchKeys(chair.bench, "Meeting", self._own.values())
+        self.form, self.bar = TopicForm(desk.workspace), JobBar(desk)
+        self.gather = button("Gather the agenda", self._gather)
+        self.form.layout().addWidget(self.gather)
+        self._topic = section("Agenda", self.form, expanded=True)
+        self.items, self.place = FrameTable(), label(bold=True)
+        self.items.setMinimumHeight(_SHORTEST_TABLE_PX)
+        self.items.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.items.chosen.connect(desk.guarded(chair.go_to))
+        self._steps = stepper(desk, self._own["back"], self.place, self._own["next"])
+        self.controls = CellControls(chair.bench, host.canvas_widget(desk.viewer).setFocus)
+        self.mask_names = MaskBox(desk.workspace)
+        self.present = ActionButton(desk, self._own["present"])
+        self.export = button("Export decisions…", desk.guarded(self._export))
+        self.setWidget(self._laid_out())
+        chair.changed.connect(self._refresh)
+        self._workspace.opened.connect(self._on_opened)
+        self._refresh()
+
+    def set_active(self, active: bool) -> None:
+        """Take the canvas and the keys, or leave them to others."""
+        self._in_front = active
+        self._share_canvas()
+        self._recall_agenda()
+
+    def _laid_out(self) -> QWidget:
+        content = QWidget()
+        layout = QVBoxLayout(content)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        layout.addWidget(self._topic)
+        layout.addWidget(self.bar)
+        layout.addWidget(self.items, 1)
+        layout.addWidget(self._steps)
+        layout.addWidget(self.controls)
+        layout.addWidget(row(self.mask_names, self.present, self.export))
+        layout.addWidget(section("Keys", self._keys))
+        return content
+
+    def _own_actions(self) -> dict[str, Action]:
+        step, workspace = self.chair.step, self._workspace
+        actions = {
+            "next": ("Next cell", ("N", "Right", "PgDown"), partial(step, 1)),
+            "back": ("Previous cell", ("B", "Left", "PgUp"), partial(step, -1)),
+            "present": ("Present", ("F5",), self._present),
+            # No key unmasks: a slip of the finger must not name anyone in front of the room.
+            "mask": ("Mask names", ("M",), lambda: workspace.set_masked(True)),
+        }
+        return {name: Action(f"meeting.{name}", *rest) for name, rest in actions.items()}
+
+    def _share_canvas(self) -> None:
+        """A presentation hides the dock, yet the meeting goes on."""
+        presenting = bool(self.presentation and self.presentation.on)
+        if not presenting:
+            self._desk.modes.set_active(self._keys.mode, self._in_front)
+        self.chair.set_active(self._in_front or presenting)
+
+    def _on_opened(self) -> None:
+        self.bar.say("")
+        self._topic.heading.setChecked(True)
+        self._recall_agenda()
+
+    def _recall_agenda(self) -> None:
+        if self._in_front and self.chair.agenda is None and (study := self._workspace.study):
+            with self._workspace.reporting():
+                if agenda := last_agenda(study):
+                    self.chair.take(agenda)
+                    self.bar.say(f"The last meeting's agenda. {agenda.topic}")
+
+    def _gather(self) -> None:
+        if study := self._workspace.study:
+            work = partial(gather_agenda, study, self.form.topic())
+            self.bar.run("Looking for contested cells…", work, self._on_gathered)
+
+    def _on_gathered(self, agenda: Agenda) -> None:
+        self.chair.take(agenda)
+        count, matching = len(agenda.items), agenda.matching
+        if not count:
+            self.bar.say(
+                "No cell fits. Allow a wider split or other answers, or wait for readings."
+            )
+        else:
+            self.bar.say(f"The {count} most evenly split of {matching:,}." * (matching > count))
+
+    def _refresh(self) -> None:
+        chair, items = self.chair, self.chair.agenda.items if self.chair.agenda else []
+        rows = [
+            (position + 1, verdict, item.votes)
+            for position, (item, verdict) in enumerate(zip(items, chair.verdicts, strict=True))
+        ]
+        self.items.set_frame(pd.DataFrame(rows, columns=["#", "Decision", "Votes"]))
+        if self.items.current != chair.position:
+            self.items.select(chair.position)
+        self.place.setText(chair.place())
+        self._steps.setVisible(bool(items))
+        self.export.setEnabled(bool(items))
+        if chair.bench.active and self.controls.isHidden():
+            self._topic.heading.setChecked(False)  # there is no room for both on a laptop
+        self.controls.setVisible(chair.bench.active)
+
+    def _present(self) -> None:
+        if not self.chair.begin():
+            return
+        if self.presentation is None:
+            self.presentation = Presentation(self.chair, self._keys.mode, self._own)
+            self.presentation.toggled.connect(self._share_canvas)
+        self.controls.comment.save()
+        self.presentation.enter()
+
+    def _export(self) -> None:
+        study, agenda, aliases = (
+            self._workspace.study,
+            self.chair.agenda,
+            self.chair.bench.aliases(),
+        )
+        if not (study and agenda and self.chair.may_show_agenda()):
+            return
+        self.controls.comment.save()
+        if (path := choose_target(self, "Export the decisions", Path("meeting.html"))) is None:
+            return
+
+        def write(progress: Progress) -> list[str]:
+            from napari_concord.report.meeting import write_minutes  # matplotlib is slow to load
+
+            notices = write_minutes(study, agenda, path, aliases, progress)
+            keep_agenda(study, agenda)
+            return notices
+
+        def on_written(notices: list[str]) -> None:
+            self.bar.say(" ".join([f"Wrote {path}.", *notices]))
+            self._workspace.refresh()
+
+        self.bar.run("Writing the decisions…", write, on_written)

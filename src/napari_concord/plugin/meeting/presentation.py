@@ -1,0 +1,101 @@
+"""Giving the whole window to the stage, and putting everything back afterwards."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from psygnal import Signal
+from qtpy.QtCore import QByteArray, QEvent, QObject
+from qtpy.QtWidgets import QDockWidget, QToolBar, QWidget
+
+from napari_concord.plugin import host
+from napari_concord.plugin.canvas.modes import Action, Mode
+from napari_concord.plugin.meeting.chair import Chair
+from napari_concord.plugin.meeting.stage import Stage
+
+
+class Presentation(QObject):
+    """`meeting` is the tab's mode, whose keys go on working. `steps` has "next" and "back"."""
+
+    toggled = Signal()
+
+    def __init__(self, chair: Chair, meeting: Mode, steps: Mapping[str, Action]) -> None:
+        self._desk = desk = chair.bench.desk
+        super().__init__(desk)
+        self._meeting, self._mode = meeting, Mode("Presentation")
+        self._actions = {
+            "leave": Action("present.leave", "Leave", ("Esc", "F5"), self.leave),
+            "more": Action("present.more", "More raters", ("]",), lambda: self._add_panes(1)),
+            "fewer": Action("present.fewer", "Fewer raters", ("[",), lambda: self._add_panes(-1)),
+        }
+        self.stage = Stage(chair, {**steps, **self._actions}, desk.window)
+        self._layout: QByteArray | None = None
+        self._hidden: list[QWidget] = []
+        desk.workspace.closing.connect(self.leave, priority=1)
+
+    @property
+    def on(self) -> bool:
+        return self._layout is not None
+
+    def enter(self) -> None:
+        if self.on:
+            return
+        window = self._desk.window
+        self._layout = window.saveState()
+        self.toggled.emit()
+        panels = [*window.findChildren(QDockWidget), *window.findChildren(QToolBar)]
+        panels += [window.menuBar(), window.statusBar(), window.centralWidget()]
+        self._hidden = [each for each in panels if not each.isHidden()]
+        for each in self._hidden:
+            each.hide()
+        window.installEventFilter(self)
+        self.stage.setGeometry(window.rect())
+        self.stage.show()
+        self.stage.raise_()
+        self.stage.setFocus()
+        self._mode.actions = [*self._actions.values(), *self._meeting.actions, *self._view_keys()]
+        self._desk.modes.set_active(self._mode)
+
+    def leave(self) -> None:
+        if self._layout is None:
+            return
+        window = self._desk.window
+        self._desk.modes.set_active(self._mode, False)
+        window.removeEventFilter(self)
+        self.stage.hide()
+        for each in self._hidden:
+            each.show()
+        window.restoreState(self._layout)
+        self._layout, self._hidden = None, []
+        host.canvas_widget(self._desk.viewer).setFocus()
+        self.toggled.emit()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self.stage.setGeometry(self._desk.window.rect())
+        elif event.type() == QEvent.Type.Close:
+            self.leave()  # or napari would remember a window without panels
+        return False
+
+    def _add_panes(self, more: int) -> None:
+        self.stage.set_panes(len(self.stage.seats) + more)
+
+    def _view_keys(self) -> list[Action]:
+        """The keys that work everywhere, turned on the stage."""
+        usual, scene = (
+            {each.name: each for each in self._desk.modes.always.actions},
+            self.stage.scene,
+        )
+
+        def repainting(action: Action) -> Action:
+            return replace(action, run=lambda: (action.run(), scene.changed.emit()))
+
+        return [
+            replace(
+                usual["view.hide"],
+                run=lambda: scene.set_markers_hidden(True),
+                release=lambda: scene.set_markers_hidden(False),
+            ),
+            replace(usual["view.fit"], run=self.stage.fit_patch),
+            repainting(usual["view.larger"]),
+            repainting(usual["view.smaller"]),
+        ]
