@@ -14,6 +14,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.files import file_name
 
 PACKET_SUFFIX, RESULTS_SUFFIX = ".concord-packet", ".concord-results"
 VERSION = 1
@@ -22,6 +23,7 @@ MANIFEST = "manifest.json"
 
 _INDEX = "concord.json"
 _MAX_JSON_BYTES = 32 * 2**20
+_MAX_HELD_BYTES = 2**30  # all but the patches' pictures, which never are in memory together
 _MEMBER_NAME = re.compile(r"[a-z]+(/[0-9a-f]{1,32})?\.[a-z]+")
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ZIP_ERRORS = (
@@ -59,10 +61,15 @@ RESULTS = Format(
 )
 
 
-class _Index(BaseModel):
+class _Label(BaseModel):
+    """The part of the index that every version keeps."""
+
     format: str
     version: int
-    sha256: dict[str, str] = {}
+
+
+class _Index(_Label):
+    sha256: dict[str, str]
 
 
 class Writer:
@@ -71,15 +78,16 @@ class Writer:
     def __init__(self, file: zipfile.ZipFile, format: Format) -> None:
         self._file, self._format = file, format
         self._sums: dict[str, str] = {}
-        self._bytes = 0
+        self._bytes = self._held_bytes = 0
 
     def add(self, name: str, content: bytes) -> None:
         self._bytes += len(content)
-        too_large = len(content) > _member_limit(self._format, name)
-        if too_large or self._bytes > self._format.max_bytes or len(self._sums) + 2 > MAX_MEMBERS:
+        self._held_bytes += len(content) * _is_held(name)
+        limit = _passed_limit(self._format, len(self._sums) + 2, self._bytes, self._held_bytes)
+        if limit := limit or _passed_member_limit(self._format, name, len(content)):
             raise ConcordError(
-                f"The {self._format.noun} would be past the limit of {_size(self._format.max_bytes)}"
-                f" and {MAX_MEMBERS:,} parts. Put fewer patches in each packet."
+                f"The {self._format.noun} would be past the limit of {limit}. "
+                "Put fewer patches in each packet."
             )
         self._sums[name] = hashlib.sha256(content).hexdigest()
         method = zipfile.ZIP_STORED if name.endswith(".png") else zipfile.ZIP_DEFLATED
@@ -109,9 +117,9 @@ class Reader:
         if _INDEX not in names:
             raise ConcordError(f"{path} is not a Concord {format.noun}.")
         content = self._unpack(_INDEX)
-        index = self._parse(_INDEX, content, _Index)
-        self._check_format(index)
+        self._check_format(self._parse(_INDEX, content, _Label))
         self._check_members()
+        index = self._parse(_INDEX, content, _Index)
         if sorted(names) != sorted([*index.sha256, _INDEX]):
             raise self.damaged("parts were added or removed")
         self._sums = index.sha256
@@ -131,7 +139,7 @@ class Reader:
     def load(self, name: str, model: type[Model]) -> Model:
         return self._parse(name, self.read(name), model)
 
-    def _check_format(self, index: _Index) -> None:
+    def _check_format(self, index: _Label) -> None:
         wanted = self._format
         if index.format != wanted.name:
             other = next((each for each in (PACKET, RESULTS) if each.name == index.format), None)
@@ -144,9 +152,11 @@ class Reader:
             )
 
     def _check_members(self) -> None:
-        members, limit = self._file.infolist(), self._format.max_bytes
-        if len(members) > MAX_MEMBERS or sum(each.file_size for each in members) > limit:
-            raise self._oversized(f"{_size(limit)} and {MAX_MEMBERS:,} parts")
+        members = self._file.infolist()
+        size = sum(each.file_size for each in members if each.filename != _INDEX)
+        held = sum(each.file_size for each in members if _is_held(each.filename))
+        if limit := _passed_limit(self._format, len(members), size, held):
+            raise self._oversized(limit)
         for each in members:
             if not _MEMBER_NAME.fullmatch(each.filename):
                 raise self.damaged(f"it holds the forbidden path {each.filename[:80]!r}")
@@ -155,9 +165,9 @@ class Reader:
         return self.damaged(f"it unpacks past the limit of {limit}")
 
     def _unpack(self, name: str) -> bytes:
-        member, limit = self._file.getinfo(name), _member_limit(self._format, name)
-        if member.file_size > limit:
-            raise self._oversized(f"{_size(limit)} for one part")
+        member = self._file.getinfo(name)
+        if limit := _passed_member_limit(self._format, name, member.file_size):
+            raise self._oversized(limit)
         if member.compress_type not in _METHODS:
             raise self.damaged(f"{name} was packed by another program")
         try:
@@ -199,12 +209,30 @@ def is_archive(path: str | Path) -> bool:
     return False
 
 
+def file_stem(rater: str) -> str:
+    """The start of a file's name, short enough for any disk."""
+    return file_name(rater).encode()[:150].decode(errors="ignore")
+
+
 def _damaged(path: Path, format: Format, cause: str) -> ConcordError:
     return ConcordError(f"{path} is incomplete or altered: {cause}. {format.remedy}.")
 
 
-def _member_limit(format: Format, name: str) -> int:
-    return _MAX_JSON_BYTES if name.endswith(".json") else format.max_member_bytes
+def _is_held(name: str) -> bool:
+    return name != _INDEX and not name.startswith("patches/")
+
+
+def _passed_limit(format: Format, members: int, size_bytes: int, held_bytes: int) -> str:
+    if members > MAX_MEMBERS:
+        return f"{MAX_MEMBERS:,} parts"
+    if size_bytes > format.max_bytes:
+        return _size(format.max_bytes)
+    return f"{_size(_MAX_HELD_BYTES)} beside its patches" if held_bytes > _MAX_HELD_BYTES else ""
+
+
+def _passed_member_limit(format: Format, name: str, size_bytes: int) -> str:
+    limit = _MAX_JSON_BYTES if name.endswith(".json") else format.max_member_bytes
+    return f"{_size(limit)} for one part" if size_bytes > limit else ""
 
 
 def _size(size_bytes: int) -> str:

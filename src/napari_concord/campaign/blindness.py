@@ -1,12 +1,14 @@
 """What could tell a control from another patch: margins, sizes and pre-fill."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
 from napari_concord.campaign.plan import Plan, Scheme
 from napari_concord.model.entities import Kind, Patch, PatchSet, State
+from napari_concord.model.errors import ConcordError
 from napari_concord.study import Study, schema
 
 ALIKE_MPP = 1.15  # pixel sizes within this ratio look the same
@@ -50,24 +52,39 @@ def is_alike(mpp: float, other: float) -> bool:
     return abs(math.log(mpp / other)) <= math.log(ALIKE_MPP)
 
 
-def prefill_model(study: Study, patch_ids: Collection[int]) -> tuple[int | None, str]:
-    """The newest model that has read all these patches, or why there is to be no pre-fill.
+def told_mpps(patches: Sequence[Patch]) -> dict[float, float]:
+    """Each pixel size → the one that packets state. Those that look the same share one.
+
+    An exact pixel size is a scanner's fingerprint, and controls often share a scanner.
+    """
+    sizes = Counter(mpp for patch in patches for mpp in (patch.image.mpp_x, patch.image.mpp_y))
+    usual: list[float] = []
+    told = {}
+    for mpp, _ in sizes.most_common():
+        if not any(is_alike(mpp, each) for each in usual):
+            usual.append(mpp)
+        told[mpp] = float(f"{next(each for each in usual if is_alike(mpp, each)):.2g}")
+    return told
+
+
+def prefill_model(study: Study, patch_ids: Collection[int]) -> int | None:
+    """The newest model that has read all these patches. None with no model, or pre-fill off.
 
     A model that is the anchor holds the answers, so it never pre-fills.
     """
     settings = study.settings
     models = [r for r in study.raters() if r.kind == Kind.MODEL and r.id != settings.anchor_id]
     if not (settings.prefill and models):
-        return None, ""
+        return None
     reading, wanted, lacking = schema.reading.c, set(patch_ids), {}
     with study.connection() as db:
         for model in reversed(models):
             own = (reading.rater_id == model.id) & (reading.state == State.FINISHED)
             lacking[model] = len(wanted - set(db.scalars(sa.select(reading.patch_id).where(own))))
     best = min(lacking, key=lacking.__getitem__)
-    if not lacking[best]:
-        return best.id, ""
-    return None, (
-        f"Packets hold no pre-fill: '{best.name}' has not read {lacking[best]:,} of the patches, "
-        "and a gap could give the controls away. Run the detector on all patches."
-    )
+    if lacking[best]:
+        raise ConcordError(
+            f"Pre-fill is on, but '{best.name}' has not read {lacking[best]:,} of the patches, and "
+            "a gap could give the controls away. Run the detector on all, or turn pre-fill off."
+        )
+    return best.id

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 import sqlalchemy as sa
 
+from napari_concord.campaign.handouts import lock_queues
 from napari_concord.campaign.successors import class_successors, rater_successors
 from napari_concord.campaign.versions import RESOLVE, SENT, Branch, branches
 from napari_concord.model.entities import Patch, Rater, Reading, State
@@ -26,6 +27,10 @@ class Version:
     at_utc: datetime  # by the clock of the machine that made it
     from_file: bool
 
+    @property
+    def source(self) -> str:
+        return "results file" if self.from_file else "this study"
+
 
 @dataclass(frozen=True)
 class Conflict:
@@ -36,9 +41,12 @@ class Conflict:
 
 
 def conflicts(study: Study) -> list[Conflict]:
+    """Also settles the readings that forked in an outage but have only one real version, as when
+    another window merely looked at the patch.
+    """
+    found, forked = [], []
     with study.connection() as db:
         raters, classes = {each.id: each for each in study.raters()}, class_successors(study)
-        found = []
         for uuid in db.scalars(sa.select(schema.conflict.c.reading)).all():
             [reading] = study.readings(uuid=uuid)
             live = branches(history.edits_of(study, uuid), reading.head)
@@ -47,6 +55,13 @@ def conflicts(study: Study) -> list[Conflict]:
                 versions = [_version(study, each, classes) for each in live]
                 patch, rater = study.patch(reading.patch_id), raters[reading.rater_id]
                 found.append(Conflict(reading, patch, rater, versions))
+            else:
+                forked.append(uuid)
+    for uuid in forked:
+        with study.transaction():
+            if locked := locked_reading(study, uuid):
+                edits = history.edits_of(study, uuid)
+                settle(study, locked, edits, classes, rater_successors(study))
     return sorted(found, key=lambda each: (each.rater.name, each.patch.name, each.reading.uuid))
 
 
@@ -59,6 +74,7 @@ def _version(study: Study, branch: Branch, classes: Mapping[int, int]) -> Versio
 def resolve(study: Study, reading_uuid: str, head: str) -> None:
     """Make the version that ends at `head` the reading. The others stay in the log."""
     with study.transaction() as db:
+        lock_queues(db)  # before the reading's, in the order that merging takes them
         reading = locked_reading(study, reading_uuid)
         edits = history.edits_of(study, reading_uuid)
         live = branches(edits, reading and reading.head)

@@ -3,7 +3,7 @@
 import heapq
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from napari_concord.campaign.handouts import DONE
@@ -12,6 +12,15 @@ from napari_concord.model.entities import Patch, PatchSet, Reading, State
 
 HELD_OUT_READERS = 3  # for validation and test patches
 REPEAT_GAP = 20  # the patches between a reading and its repeat, where the queue is long enough
+
+
+def expected_controls(plan: Plan, sets: Mapping[PatchSet | None, int], team: int) -> float:
+    """About how many controls a blind plan gives each rater of a team that starts afresh."""
+    controls = sets.get(PatchSet.CONTROL, 0)
+    held_out = sets.get(PatchSet.VALIDATION, 0) + sets.get(PatchSet.TEST, 0)
+    work = sum(sets.values()) - controls + held_out * (min(HELD_OUT_READERS, team) - 1)
+    odds = plan.control_rate / (1 - plan.control_rate)
+    return min(controls, plan.onboarding + (work / team + 1) * odds)
 
 
 class Slot(NamedTuple):

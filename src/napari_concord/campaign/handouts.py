@@ -24,10 +24,15 @@ def is_handed_out(*, packed: bool = False) -> sa.ColumnElement[bool]:
 
 def is_served(anchor_id: int | None) -> sa.ColumnElement[bool]:
     """A condition on readings joined to patches: is this one part of its rater's queue?"""
-    reading, patch = schema.reading.c, schema.patch.c
+    reading = schema.reading.c
+    return reading.queue_position.is_not(None) & may_be_shown(reading.rater_id == anchor_id)
+
+
+def may_be_shown(to_anchor: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """An exposed control stays only with those who were done with it, and with the anchor."""
+    patch = schema.patch.c
     blind = ~patch.exposed | patch.set.is_distinct_from(PatchSet.CONTROL)
-    allowed = blind | reading.head.is_not(None) | (reading.rater_id == anchor_id)
-    return reading.queue_position.is_not(None) & ~patch.excluded & allowed
+    return ~patch.excluded & (blind | schema.reading.c.state.in_(DONE) | to_anchor)
 
 
 def claim(study: Study, reading: Reading) -> Reading | None:

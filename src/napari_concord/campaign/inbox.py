@@ -1,14 +1,18 @@
 """A folder whose results files are merged as they arrive."""
 
+import hashlib
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from napari_concord.campaign.merging import Merged, merge_results, results_in
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.study import Study
 from napari_concord.study.database import StoreError
+from napari_concord.study.postgres import local_folder
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,28 @@ class Arrival:
     path: Path
     merged: Merged | None  # None if the file was refused
     refusal: str = ""
+
+
+def watched_folder(study: Study) -> Path | None:
+    """The inbox that this computer was watching when the study was last open."""
+    with suppress(OSError):
+        return Path(_note(study).read_text(encoding="utf-8"))
+    return None
+
+
+def set_watched_folder(study: Study, folder: Path | None) -> None:
+    if folder is None:
+        _note(study).unlink(missing_ok=True)
+        return
+    with replacing(_note(study)) as draft:
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(str(folder.absolute()), encoding="utf-8")
+
+
+def _note(study: Study) -> Path:
+    """Copies of a study share its uuid, and a backup that is opened must not take in files."""
+    place = hashlib.sha256(os.fsencode(study.location)).hexdigest()[:16]
+    return local_folder(study.uuid) / f"inbox-{place}.v1.txt"
 
 
 class Inbox:

@@ -15,7 +15,7 @@ from napari_concord.campaign.packets import packet_digests
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.campaign.sent_edits import Destination, read_edits
 from napari_concord.campaign.successors import class_successors, rater_successors
-from napari_concord.model.entities import Rater, Reading
+from napari_concord.model.entities import PatchSet, Rater, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.study import Study, history, schema
@@ -31,10 +31,14 @@ class Merged:
     conflicts: set[str] = field(default_factory=set)
     notices: list[str] = field(default_factory=list)
 
-    def __str__(self) -> str:
+    @property
+    def outcome(self) -> str:
         news = f"{len(self.readings):,} reading(s) updated" if self.readings else "nothing new"
         conflicts = f", {len(self.conflicts):,} in conflict" if self.conflicts else ""
-        return f"{self.files:,} file(s): {news}{conflicts}"
+        return news + conflicts
+
+    def __str__(self) -> str:
+        return f"{self.files:,} file(s): {self.outcome}"
 
 
 def results_in(folder: Path) -> list[Path]:
@@ -43,7 +47,8 @@ def results_in(folder: Path) -> list[Path]:
         paths = sorted(folder.iterdir())
     except OSError as error:
         raise ConcordError(f"Cannot read the folder {folder}: {error.strerror}.") from error
-    return [p for p in paths if p.suffix.lower() == RESULTS_SUFFIX and not p.name.startswith(".")]
+    named = (p for p in paths if p.suffix.lower() == RESULTS_SUFFIX and not p.name.startswith("."))
+    return [path for path in named if path.is_file()]
 
 
 def merge_results(
@@ -86,13 +91,15 @@ class _Merger:
         self._campaign = campaign_of(study.settings)
         self._digests = packet_digests(study)
         self._classes, self._rater_ids = class_successors(study), rater_successors(study)
+        shown = study.patches(set=PatchSet.CONTROL, exposed=True)
+        self._exposed = {patch.id for patch in shown}
         self._raters = {rater.id: rater for rater in study.raters()}
 
     def merge(self, reader: Reader) -> None:
         results = reader.load(archive.MANIFEST, records.Results)
         rater = self._sender(reader, results)
         known = self._stored(list(results.heads.values()))
-        removed = late = 0
+        removed = late = exposed = 0
         for uuid, head in results.heads.items():
             if head in known:
                 # Nothing is new, but a damaged file is still refused whatever came before it.
@@ -101,6 +108,7 @@ class _Merger:
             elif found := self._reading_for(reader, uuid, rater):
                 self._merge_reading(reader, uuid, head, *found)
                 late += found[0].queue_position is None
+                exposed += found[0].patch_id in self._exposed
             else:
                 removed += 1
         self.merged.files += 1
@@ -108,6 +116,8 @@ class _Merger:
             self._tell(reader, f"{removed:,} reading(s) were left out: their patches were removed.")
         if late:
             self._tell(reader, f"{late:,} reading(s) came after a hand-over. They were kept.")
+        if exposed:
+            self._tell(reader, f"{exposed:,} reading(s) came after their control was exposed.")
 
     def _tell(self, reader: Reader, notice: str) -> None:
         self.merged.notices.append(f"{reader.path.name}: {notice}")
@@ -124,7 +134,8 @@ class _Merger:
             )
         if any(self._digests.get(uuid, own) != own for uuid, own in results.packets.items()):
             raise ConcordError(
-                f"{reader.path} comes from a packet that was altered. Send the annotator a new one."
+                f"{reader.path} comes from a packet that was altered. Have the annotator open "
+                "the packet as you wrote it, and save results again."
             )
         if address.rater_id not in self._rater_ids:
             raise ConcordError(f"{reader.path} is from '{address.rater}', who is not in the study.")

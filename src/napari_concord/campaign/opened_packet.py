@@ -1,6 +1,7 @@
 """The annotator's side: a packet opens as a small study of its own, and its work goes back."""
 
 import tempfile
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from napari_concord.campaign.unpacking import (
 )
 from napari_concord.model.entities import Patch, Rater, Reading
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.files import file_name, replacing
+from napari_concord.model.files import replacing
 from napari_concord.model.points import POINT_DTYPE
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.study import Study, create_study, history, schema
@@ -80,19 +81,28 @@ def packet_rater(study: Study) -> Rater:
 def unsent(study: Study) -> int:
     """How many finished or flagged patches are in no results file as they now stand."""
     reading, handout = schema.reading.c, schema.handout.c
-    query = sa.select(sa.func.count()).where(
+    query = sa.select(reading.uuid, reading.head, handout.saved_head).where(
         handout.reading == reading.uuid,
         reading.state.in_(DONE),
         reading.head.is_distinct_from(handout.saved_head),
     )
     with study.connection() as db:
-        return db.execute(query).scalar_one()
+        return sum(_has_news(study, *row) for row in db.execute(query).all())
+
+
+def _has_news(study: Study, uuid: str, head: str, saved_head: str | None) -> bool:
+    """Looking at a patch again adds to its time, which can wait for the next file."""
+    if saved_head is None:
+        return True
+    line = history.lineage(history.edits_of(study, uuid), head)
+    since = takewhile(lambda edit: edit.uuid != saved_head, reversed(line))
+    return any(edit.operation != "time" for edit in since)
 
 
 def results_name(study: Study) -> str:
     """A file name that differs between annotators, and as the work goes on."""
     done = len(study.readings(rater_id=ANNOTATOR_ID, state=DONE))
-    stem = file_name(packet_rater(study).name[:60])[:180]
+    stem = archive.file_stem(packet_rater(study).name)
     return f"{stem}-{done}-patches{archive.RESULTS_SUFFIX}"
 
 

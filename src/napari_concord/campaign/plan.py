@@ -8,6 +8,7 @@ from napari_concord.study.store import Settings
 
 MAX_CONTROL_RATE = 0.9
 MAX_REPEAT_RATE = 0.5
+MAX_READINGS = 1_000_000  # that one round's queues hold together
 
 
 class Scheme(StrEnum):
@@ -34,6 +35,15 @@ class Plan:
             raise ConcordError("The number of onboarding controls cannot be negative.")
         if self.readers < 1:
             raise ConcordError("Each patch needs at least one reader.")
+
+    def __str__(self) -> str:
+        onboarding = f", after a run of {self.onboarding:,}" if self.onboarding else ""
+        repeats = f"; {self.repeat_rate:.0%} of patches come twice" if self.repeat_rate else ""
+        return {
+            Scheme.BLIND: f"blind controls at a rate of {self.control_rate:g}{onboarding}",
+            Scheme.EVERYONE: "everyone reads every patch",
+            Scheme.READERS: f"{self.readers} reader(s) for each patch",
+        }[self.scheme] + repeats
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,14 @@ import sqlalchemy as sa
 from napari_concord.campaign.blindness import common_margin_um
 from napari_concord.campaign.dealing import Dealer, Slot
 from napari_concord.campaign.handouts import DONE, is_handed_out, lock_queues
-from napari_concord.campaign.plan import Campaign, Plan, Scheme, campaign_of, required_campaign
+from napari_concord.campaign.plan import (
+    MAX_READINGS,
+    Campaign,
+    Plan,
+    Scheme,
+    campaign_of,
+    required_campaign,
+)
 from napari_concord.campaign.successors import rater_successors
 from napari_concord.model.entities import Kind, Patch, Reading, State
 from napari_concord.model.errors import ConcordError
@@ -20,12 +27,16 @@ _READING = schema.reading.c
 
 
 def plan_campaign(
-    study: Study, plan: Plan | None = None, raters: Iterable[str] = (), anchor: str | None = None
+    study: Study,
+    plan: Plan | None = None,
+    raters: Iterable[str] = (),
+    anchor: str | None = None,
+    prefill: bool | None = None,
 ) -> None:
     """Start the campaign, or bring its queues up to date with new patches, raters and rules.
 
     `raters` join the team; with none, a first plan takes all the study's people. Without `plan`,
-    the rules stay as they were.
+    the rules stay as they were, and so do the anchor and pre-fill unless given.
     """
     with study.transaction() as db:
         lock_queues(db)
@@ -41,9 +52,19 @@ def plan_campaign(
         _check(study, campaign)
         if anchor is not None:
             study.configure(anchor_id=study.rater(anchor).id)
+        if prefill is not None:
+            study.configure(prefill=prefill)
         if not old:
             _adopt_begun(db, team, study.settings.round)
         _deal(study, campaign)
+
+
+def deal_again(study: Study) -> None:
+    """Let the queues, if there are any, follow a change to the patches or the raters."""
+    with study.transaction() as db:
+        lock_queues(db)
+        if campaign := campaign_of(study.settings):
+            _deal(study, campaign)
 
 
 def pause(study: Study, name: str, *, hand_over: bool = False) -> int:
@@ -74,8 +95,7 @@ def resume(study: Study, name: str) -> None:
     with study.transaction() as db:
         lock_queues(db)
         _set_paused(study, study.rater(name).id, False)
-        if campaign := campaign_of(study.settings):
-            _deal(study, campaign)
+        deal_again(study)
 
 
 def new_round(study: Study, *, again: bool = False) -> int:
@@ -142,8 +162,15 @@ def _check(study: Study, campaign: Campaign) -> None:
         )
     if not study.classes():
         raise ConcordError("The study has no classes to mark. Add them first.")
-    if not servable(study.patches()):
+    patches = len(servable(study.patches()))
+    if not patches:
         raise ConcordError("The study has no patches with a picture. Add images first.")
+    readers = {Scheme.BLIND: 1, Scheme.EVERYONE: size, Scheme.READERS: plan.readers}[plan.scheme]
+    if patches * readers > MAX_READINGS:
+        raise ConcordError(
+            f"That plan needs {patches * readers:,} readings, and the limit is {MAX_READINGS:,}. "
+            "Ask for fewer readers of each patch."
+        )
 
 
 def _set_paused(study: Study, rater_id: int, paused: bool) -> None:

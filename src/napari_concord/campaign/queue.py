@@ -5,7 +5,7 @@ from collections import deque
 
 import sqlalchemy as sa
 
-from napari_concord.campaign.handouts import DONE, claim, is_served
+from napari_concord.campaign.handouts import DONE, claim, is_served, may_be_shown
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.model.entities import Rater, Reading, State
 from napari_concord.study import Study, schema
@@ -161,4 +161,5 @@ class RaterQueue:
             return query.order_by(reading.c.queue_position)
         first = own & (reading.c.patch_id == patch.c.id) & (reading.c.repeat == 0)
         query = query.join_from(patch, reading, first, isouter=True)
-        return query.where(~patch.c.excluded).order_by(patch.c.id)
+        is_anchor = sa.literal(self._rater_id == self._settings.anchor_id)
+        return query.where(may_be_shown(is_anchor)).order_by(patch.c.id)

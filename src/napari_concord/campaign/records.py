@@ -48,8 +48,8 @@ class Address(Record):
 class GuideClass(Record):
     id: Id
     name: Name
-    colour: str
-    key: str
+    colour: Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]
+    key: Annotated[str, Field(max_length=40)]
     code: str
     definition: str
 

@@ -1,13 +1,15 @@
 """Splitting patches into sets, so that no slide or patient spans two."""
 
+import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 from scipy.cluster.hierarchy import DisjointSet
 
 from napari_concord.campaign.handouts import is_handed_out, lock_queues
+from napari_concord.campaign.planning import deal_again
 from napari_concord.model.entities import Image, Kind, Patch, PatchSet, State
 from napari_concord.model.errors import ConcordError, listed
 from napari_concord.model.names import folded
@@ -18,22 +20,24 @@ from napari_concord.study.patches import update_patches
 def split(
     study: Study,
     *,
-    control: float = 0.1,
+    control: float | None = None,
     validation: float = 0.1,
     test: float = 0.0,
     seed: int = 0,
     redo: bool = False,
-) -> Counter[PatchSet]:
+) -> Counter[PatchSet | None]:
     """Give a set to each patch that has none, and return how many each set then holds.
 
     A size below 1 is a share of all patches, and any other a number of them; the rest is for
     training. Whole patients or slides move together, so sizes are met as nearly as that allows.
-    With `redo`, patches that nobody has read or been sent lose their set first.
+    With `redo`, patches that nobody has read or been sent lose their set first. A campaign's
+    queues follow.
     """
-    asked = {PatchSet.CONTROL: control, PatchSet.VALIDATION: validation, PatchSet.TEST: test}
     with study.transaction() as db:
         lock_queues(db)
         patches = study.patches()
+        control = usual_controls(len(patches)) if control is None else control
+        asked = {PatchSet.CONTROL: control, PatchSet.VALIDATION: validation, PatchSet.TEST: test}
         targets = _targets(asked, len(patches))
         settled = _in_use(db) if redo else None
         sets = {p.id: p.set for p in patches if p.set and (settled is None or p.id in settled)}
@@ -48,7 +52,13 @@ def split(
         for each in PatchSet:
             if ids := [p.id for p in patches if sets[p.id] == each != p.set]:
                 update_patches(study, ids, set=each)
+        deal_again(study)
     return Counter(sets.values())
+
+
+def usual_controls(patches: int) -> int:
+    """A tenth, but no more than the paper's 150: the anchor has to read them all."""
+    return min(math.ceil(patches / 10), 150)
 
 
 def _targets(asked: dict[PatchSet, float], patches: int) -> dict[PatchSet, float]:
@@ -133,7 +143,8 @@ def leak_notices(patches: Sequence[Patch], most: int = 5) -> list[str]:
 
 def make_controls(study: Study, names: Iterable[str] = (), read_by: str | None = None) -> int:
     """Make controls of the named patches, and of all that a rater finished; returns how many."""
-    with study.transaction():
+    with study.transaction() as db:
+        lock_queues(db)
         ids = {study.patch(name).id for name in names}
         if read_by is not None:
             rater = study.rater(read_by)
@@ -143,4 +154,24 @@ def make_controls(study: Study, names: Iterable[str] = (), read_by: str | None =
         if not ids:
             raise ConcordError("Name the patches, or the rater who read them.")
         update_patches(study, sorted(ids), set=PatchSet.CONTROL)
+        deal_again(study)
     return len(ids)
+
+
+def exclude(study: Study, names: Iterable[str], *, undo: bool = False) -> int:
+    """Take patches out of all queues and scores, or put them back; returns how many."""
+    with study.transaction() as db:
+        lock_queues(db)
+        ids = {study.patch(name).id for name in names}
+        update_patches(study, sorted(ids), excluded=not undo)
+        if undo:
+            deal_again(study)
+    return len(ids)
+
+
+def sizes_text(sets: Mapping[PatchSet | None, int]) -> str:
+    """Such as "150 control, 2,000 train, 12 with no set"."""
+    named = [
+        f"{sets[each]:,} {each or 'with no set'}" for each in (*PatchSet, None) if sets.get(each)
+    ]
+    return ", ".join(named) or "none"

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import sqlalchemy as sa
 
 from napari_concord.campaign.blindness import telltale_controls
+from napari_concord.campaign.conflicts import Conflict, conflicts
 from napari_concord.campaign.dealing import HELD_OUT_READERS
 from napari_concord.campaign.handouts import is_served
 from napari_concord.campaign.plan import Campaign, Scheme, blind_margin_um, campaign_of
@@ -25,7 +26,6 @@ _READING, _PATCH = schema.reading.c, schema.patch.c
 class Flag:
     """A patch that a rater found unusable."""
 
-    patch_id: int
     patch: str
     rater: str
     reason: str
@@ -35,13 +35,18 @@ class Flag:
 class Status:
     round: int
     campaign: Campaign | None
+    team: list[int]
+    anchor: str | None
+    prefill: bool
     sets: Counter[PatchSet | None]
     raters: pd.DataFrame  # as `progress_table` gives it
     flags: list[Flag]
+    conflicts: list[Conflict]
     notices: list[str]
 
 
 def campaign_status(study: Study, round: int | None = None) -> Status:
+    in_conflict = conflicts(study)
     with study.connection():
         settings, patches = study.settings, study.patches()
         campaign, round = campaign_of(settings), round or settings.round
@@ -52,7 +57,15 @@ def campaign_status(study: Study, round: int | None = None) -> Status:
         if campaign and campaign.plan.scheme == Scheme.BLIND:
             notices += _control_notices(study, servable(patches), raters)
         sets = Counter(patch.set for patch in patches)
-        return Status(round, campaign, sets, raters, flagged(study), notices)
+        team = team_ids(study, campaign) if campaign else []
+        rules = campaign, team, study.anchor_name(), settings.prefill
+        return Status(round, *rules, sets, raters, flagged(study), in_conflict, notices)
+
+
+def caught_up(study: Study, status: Status) -> Status:
+    """With the parts that annotators' work changes read again, which is quick."""
+    raters = progress_table(study, status.round)
+    return replace(status, raters=raters, flags=flagged(study), conflicts=conflicts(study))
 
 
 def progress_table(study: Study, round: int | None = None) -> pd.DataFrame:
@@ -115,7 +128,7 @@ def _totals(round: int, anchor_id: int | None) -> sa.Select:
 def flagged(study: Study) -> list[Flag]:
     """The unusable patches that are not excluded yet."""
     rater = schema.rater
-    query = sa.select(_PATCH.id, _PATCH.name, rater.c.name, _READING.note)
+    query = sa.select(_PATCH.name, rater.c.name, _READING.note)
     query = query.join_from(schema.reading, schema.patch)
     query = query.join(rater, rater.c.id == _READING.rater_id).order_by(_PATCH.id, rater.c.id)
     with study.connection() as db:

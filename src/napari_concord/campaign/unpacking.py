@@ -80,7 +80,8 @@ def _read_png(reader: Reader, name: str) -> tuple[bytes, tuple[int, int]]:
     try:
         with PngImageFile(io.BytesIO(png)) as header:
             size_px = header.size
-    except (SyntaxError, ValueError, OSError) as error:
+            header.verify()
+    except (SyntaxError, ValueError, OSError, IndexError) as error:
         raise reader.damaged(f"{name} is not a picture") from error
     if max(size_px) > records.MAX_SIDE_PX:
         raise reader.damaged(f"{name} is past the limit of {records.MAX_SIDE_PX:,} pixels a side")

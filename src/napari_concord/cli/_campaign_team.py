@@ -1,0 +1,129 @@
+"""The commands that follow and steer a running campaign."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from napari_concord.cli._console import notice, print_json, print_table
+from napari_concord.cli._options import AsJson, StudyArg
+
+if TYPE_CHECKING:
+    from napari_concord.study import Study
+
+RaterArg = Annotated[str, typer.Argument(metavar="RATER")]
+
+
+def status(
+    study: StudyArg,
+    round: Annotated[int | None, typer.Option(min=1, help="By default the current one.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show each rater's progress, controls, hours and cells per hour."""
+    from napari_concord.campaign.status import campaign_status
+    from napari_concord.study import Study
+
+    with Study(study) as opened:
+        if not as_json:
+            return print_status(opened, round)
+        now = campaign_status(opened, round)
+    return print_json(
+        {
+            "round": now.round,
+            "plan": now.campaign and asdict(now.campaign.plan),
+            "anchor": now.anchor,
+            "prefill": now.prefill,
+            "sets": {each or "none": size for each, size in now.sets.items()},
+            "raters": json.loads(now.raters.to_json(orient="records")),
+            "unusable": [asdict(flag) for flag in now.flags],
+            "conflicts": len(now.conflicts),
+            "notices": now.notices,
+        }
+    )
+
+
+def print_status(study: "Study", round: int | None = None) -> None:
+    from napari_concord.campaign.sets import sizes_text
+    from napari_concord.campaign.status import campaign_status
+
+    now = campaign_status(study, round)
+    rules = now.campaign.plan if now.campaign else "no campaign yet, so everyone reads every patch"
+    print(f"Round {now.round}: {rules}.")
+    print(f"Anchor: {now.anchor or 'not chosen'}. Pre-fill: {'on' if now.prefill else 'off'}.")
+    print(f"Patches: {sizes_text(now.sets)}.\n")
+    header = ["Rater", "Finished", "Unusable", "Controls", "Hours", "Cells", "Cells per hour"]
+    rows = [
+        (
+            row.rater + (" (paused)" if row.paused else ""),
+            f"{row.finished:,} of {row.patches:,}",
+            row.unusable,
+            f"{row.controls_finished:,} of {row.controls:,}",
+            f"{row.hours:,.1f}",
+            f"{row.cells:,}",
+            f"{row.cells_per_hour:,.0f}" if row.cells_per_hour >= 0 else None,
+        )
+        for row in now.raters.itertuples()
+    ]
+    print_table(header, rows)
+    if now.flags:
+        flags = [(flag.patch, flag.rater, flag.reason) for flag in now.flags]
+        print_table(["Patch", "Rater", "Reason"], flags, "Flagged as unusable")
+    notice(*now.notices)
+    if now.conflicts:
+        notice(f"{len(now.conflicts):,} conflict(s) wait: see 'concord campaign conflicts'.")
+
+
+def pause(
+    study: StudyArg,
+    rater: RaterArg,
+    hand_over: Annotated[
+        bool, typer.Option("--hand-over", help="Give what they have not finished to the others.")
+    ] = False,
+) -> None:
+    """Stop serving a rater. Their finished work stays."""
+    from napari_concord.campaign import planning
+    from napari_concord.study import Study
+
+    with Study(study) as opened:
+        taken = planning.pause(opened, rater, hand_over=hand_over)
+    print(f"Paused {rater}." + (f" {taken:,} patch(es) left their queue." if hand_over else ""))
+
+
+def resume(study: StudyArg, rater: RaterArg) -> None:
+    """Serve a paused rater again, with an even share of what is left."""
+    from napari_concord.campaign import planning
+    from napari_concord.study import Study
+
+    with Study(study) as opened:
+        planning.resume(opened, rater)
+    print(f"Resumed {rater}.")
+
+
+def exclude(
+    study: StudyArg,
+    patches: Annotated[list[str], typer.Argument(metavar="PATCH...")],
+    undo: Annotated[bool, typer.Option("--undo", help="Put them back.")] = False,
+) -> None:
+    """Take patches, such as unusable ones, out of all queues and scores."""
+    from napari_concord.campaign import sets
+    from napari_concord.study import Study
+
+    with Study(study) as opened:
+        count = sets.exclude(opened, patches, undo=undo)
+    print(f"{'Put back' if undo else 'Excluded'} {count:,} patch(es).")
+
+
+def next_round(
+    study: StudyArg,
+    again: Annotated[
+        bool, typer.Option("--again", help="Deal the patches that were already read, too.")
+    ] = False,
+) -> None:
+    """Start the next round, with the patches that are still unread."""
+    from napari_concord.campaign.planning import new_round
+    from napari_concord.study import Study
+
+    with Study(study) as opened:
+        new_round(opened, again=again)
+        print_status(opened)
