@@ -1,0 +1,79 @@
+"""Writing packets, and merging the results that come back."""
+
+from pathlib import Path
+
+from qtpy.QtWidgets import QCheckBox, QFileDialog
+
+from napari_concord.campaign.archive import RESULTS_SUFFIX
+from napari_concord.campaign.merging import merge_results
+from napari_concord.campaign.packets import write_packets
+from napari_concord.campaign.records import MAX_PATCHES
+from napari_concord.campaign.status import Status
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.campaign.part import Part, combo, offer, spin
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.text import button, label, row, tooltip
+from napari_concord.study import Study
+
+
+class PacketsPart(Part):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.rater = combo()
+        self.patches = spin(MAX_PATCHES, tip="The next so many of each queue.")
+        self.patches.setSpecialValueText("All that are left")
+        self.only_new = QCheckBox("Leave out what was sent before")
+        self.only_new.setToolTip(tooltip("Packets opened on one computer add up to one queue."))
+        self.write_button = button("Write packets…", self._choose_folder)
+        self.merge_button = button(
+            "Merge results…", self._choose_files, "The Review dock can watch a folder for them."
+        )
+        self.form.addRow(label("One file for each annotator, who needs no server or network."))
+        self.form.addRow("For", self.rater)
+        self.form.addRow("Patches in each", self.patches)
+        self.form.addRow(self.only_new)
+        self.form.addRow(row(self.write_button, self.merge_button))
+        self.workspace.structure_changed.connect(self._mask)
+
+    def show_status(self, status: Status) -> None:
+        names = status.raters["rater"]
+        offer(self.rater, [("Everyone", None), *((self.workspace.rater_name(n), n) for n in names)])
+        for each in (self.write_button, self.merge_button):
+            each.setEnabled(status.campaign is not None)
+
+    def write_to(self, folder: Path) -> None:
+        raters = [name] if (name := self.rater.currentData()) else []
+        patches, only_new = self.patches.value() or None, self.only_new.isChecked()
+
+        def work(study: Study, progress: Progress) -> str:
+            written = write_packets(
+                study, folder, raters, patches=patches, only_new=only_new, progress=progress
+            )
+            outcome = (
+                f"Wrote {len(written.files):,} packet(s) with {sum(written.patches.values()):,} "
+                f"patches to {folder}. Send each to its annotator, and to nobody else."
+            )
+            return "\n".join([outcome, *written.notices])
+
+        self.run("Writing packets…", work)
+
+    def merge(self, paths: list[Path]) -> None:
+        def work(study: Study, progress: Progress) -> str:
+            merged = merge_results(study, paths, progress)
+            return "\n".join([f"Merged {merged}.", *merged.notices])
+
+        self.run("Merging…", work)
+
+    def _choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Write the packets to"):
+            self.write_to(Path(folder))
+
+    def _choose_files(self) -> None:
+        kinds = f"Results (*{RESULTS_SUFFIX});;All files (*)"
+        if names := QFileDialog.getOpenFileNames(self, "Merge results", "", kinds)[0]:
+            self.merge([Path(name) for name in names])
+
+    def _mask(self) -> None:
+        """Messages name files, and files are named after raters."""
+        if self.workspace.masked and not self.bar.job.running:
+            self.forget_message()

@@ -1,0 +1,113 @@
+"""The Campaign tab of the Study dock: from sets to merged results."""
+
+from qtpy.QtCore import QEvent, QTimer
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_concord.campaign.status import Status, campaign_status, caught_up
+from napari_concord.plugin.campaign.attention import ConflictsPart, FlagsPart
+from napari_concord.plugin.campaign.packets import PacketsPart
+from napari_concord.plugin.campaign.progress import ProgressPart
+from napari_concord.plugin.campaign.sets import SetsPart
+from napari_concord.plugin.campaign.team import TeamPart
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.dock import section
+from napari_concord.plugin.widgets.text import label
+
+_EVERY_MS = 3000
+
+
+class CampaignPanel(QWidget):
+    """It reads the study only while it is on screen."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.workspace = desk.workspace
+        self.status: Status | None = None
+        self._stale = True
+        self._job = desk.job(report=False)
+        self.summary, self.notices = label(bold=True), label()
+        self.conflicts, self.flags = ConflictsPart(desk), FlagsPart(desk)
+        self.sets, self.team = SetsPart(desk), TeamPart(desk)
+        self.progress, self.packets = ProgressPart(desk), PacketsPart(desk)
+        self.sections = {
+            self.conflicts: section("Conflicts", self.conflicts, expanded=True),
+            self.sets: section("1  Sets", self.sets),
+            self.team: section("2  Team and queues", self.team),
+            self.packets: section("3  Packets", self.packets),
+            self.progress: section("4  Progress", self.progress),
+            self.flags: section("Unusable", self.flags),
+        }
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(2, 4, 2, 2)
+        layout.setSpacing(2)
+        for widget in (self.summary, self.notices, *self.sections.values()):
+            layout.addWidget(widget)
+        layout.addStretch()
+        self._job.failed.connect(self._notify)
+        self.workspace.opened.connect(self._on_opened)
+        self.workspace.structure_changed.connect(self._on_changed)
+        self.workspace.readings_changed.connect(self._on_changed)
+        timer = QTimer(self, interval=_EVERY_MS)
+        timer.timeout.connect(self.catch_up)
+        timer.start()
+        self._on_opened()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Show:
+            self.catch_up()
+        elif event.type() == QEvent.Type.Hide and self.workspace.study and self.status:
+            self.conflicts.put_away()
+        return super().event(event)
+
+    def catch_up(self) -> None:
+        study, status = self.workspace.study, self.status
+        if study and self.workspace.is_lead and self.isVisible() and not self._job.running:
+            if status is None or self._stale:
+                self._job.start(lambda _: campaign_status(study), self._show)
+            else:
+                self._job.start(lambda _: caught_up(study, status), self._show)
+
+    def _on_opened(self) -> None:
+        self.status = None
+        self.summary.setText("Reading the study…" if self.workspace.study else "Open a study.")
+        for widget in (self.notices, *self.sections.values()):
+            widget.hide()
+        self._on_changed()
+
+    def _on_changed(self) -> None:
+        self._stale = True
+        self._job.cancel()
+        if self.status and self.workspace.masked:
+            self._show_parts(self.status)  # true names must not wait for the worker
+        self.catch_up()
+
+    def _show(self, status: Status) -> None:
+        if self.status is None:
+            self._unfold_next_step(status)
+        self.status, self._stale = status, False
+        plan = status.campaign.plan if status.campaign else None
+        self.summary.setText(
+            f"Round {status.round}: {plan}."
+            if plan
+            else "No campaign yet: everyone reads every patch, in order."
+        )
+        self._notify("\n".join(f"⚠ {notice}" for notice in status.notices))
+        self._show_parts(status)
+
+    def _show_parts(self, status: Status) -> None:
+        waiting = {self.conflicts: status.conflicts, self.flags: status.flags}
+        for part, fold in self.sections.items():
+            part.show_status(status)
+            fold.setVisible(part not in waiting or bool(waiting[part]))
+        self.sections[self.conflicts].heading.setText(f"Conflicts ({len(status.conflicts):,})")
+        self.sections[self.flags].heading.setText(f"Flagged as unusable ({len(status.flags):,})")
+
+    def _notify(self, text: str) -> None:
+        self.notices.setText(text)
+        self.notices.setVisible(bool(text))
+
+    def _unfold_next_step(self, status: Status) -> None:
+        unsplit = status.sets[None] == status.sets.total()
+        step = self.progress if status.campaign else self.sets if unsplit else self.team
+        for part in (self.sets, self.team, self.packets, self.progress):
+            self.sections[part].heading.setChecked(part is step)

@@ -1,0 +1,109 @@
+"""Each rater's progress; pausing a rater; the next round."""
+
+from decimal import Decimal
+
+import pandas as pd
+from qtpy.QtWidgets import QCheckBox
+
+from napari_concord.campaign import planning
+from napari_concord.campaign.status import Status
+from napari_concord.model.entities import Rater
+from napari_concord.plugin.campaign.part import Part, fit_rows
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.table import FrameTable
+from napari_concord.plugin.widgets.text import button, confirm, row, tooltip
+from napari_concord.study import Study
+
+_TIPS = {
+    "Done": "Patches finished or flagged in this round.",
+    "Left": "Patches still in the queue.",
+    "Controls": "Controls finished, and how many the rater will reach.",
+    "Hours": "Active time in this round, without idle time.",
+    "Cells/h": "Cells marked in an hour of active time, on finished patches.",
+}
+
+
+class ProgressPart(Part):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.table = FrameTable()
+        self.table.chosen.connect(lambda _: self._enable())
+        self.pause_button = button("Pause", self._pause_or_resume, "Their queue waits for them.")
+        self.hand_over_button = button(
+            "Hand over…", self._hand_over, "Pause the rater, and give the rest to the others."
+        )
+        self.again = QCheckBox("With patches already read")
+        self.again.setToolTip(tooltip("Otherwise the round holds only what is still unread."))
+        self.round_button = button("New round…", self._new_round)
+        self.form.addRow(self.table)
+        self.form.addRow(row(self.pause_button, self.hand_over_button))
+        self.form.addRow(row(self.again, self.round_button))
+
+    def show_status(self, status: Status) -> None:
+        raters = status.raters
+        done, width = raters["finished"] + raters["unusable"], len(str(raters["controls"].max()))
+        frame = pd.DataFrame(
+            {
+                "Rater": [
+                    self.workspace.rater_name(name) + (" (paused)" if paused else "")
+                    for name, paused in zip(raters["rater"], raters["paused"], strict=True)
+                ],
+                "Done": done,
+                "Left": raters["patches"] - done,
+                # Padded with figure spaces, so that these texts sort as their numbers do.
+                "Controls": [
+                    f"{each.controls_finished:\u2007>{width}} of {each.controls:\u2007>{width}}"
+                    for each in raters.itertuples()
+                ],
+                "Hours": [Decimal(f"{hours:.1f}") for hours in raters["hours"]],
+                "Cells/h": raters["cells_per_hour"].round().astype("Int64"),
+            },
+            index=raters.index,
+        )
+        untimed = raters["cells_per_hour"].isna().map({True: "No finished patch was timed."})
+        self.table.set_frame(frame, untimed.to_frame("Cells/h"), _TIPS)
+        fit_rows(self.table, 8)
+        self._enable()
+
+    def _rater(self) -> Rater | None:
+        chosen = self.table.current
+        return self.workspace.raters.get(chosen) if isinstance(chosen, int) else None
+
+    def _enable(self) -> None:
+        rater = self._rater()
+        self.pause_button.setText("Resume" if rater and rater.paused else "Pause")
+        self.pause_button.setEnabled(rater is not None)
+        self.hand_over_button.setEnabled(bool(rater and self.workspace.settings.campaign))
+
+    def _pause_or_resume(self) -> None:
+        if not (rater := self._rater()):
+            return
+
+        def work(study: Study) -> str:
+            (planning.resume if rater.paused else planning.pause)(study, rater.name)
+            return "Resumed." if rater.paused else "Paused. A packet that is out cannot be stopped."
+
+        self.change("Resuming…" if rater.paused else "Pausing…", work)
+
+    def _hand_over(self) -> None:
+        if not (rater := self._rater()):
+            return
+        question = (
+            f"Pause {self.workspace.rater_name(rater.id)}, and give what they have not finished to "
+            "the others? Their finished work stays."
+        )
+
+        def work(study: Study) -> str:
+            taken = planning.pause(study, rater.name, hand_over=True)
+            return f"{taken:,} patch(es) left their queue. If you use packets, write new ones."
+
+        if confirm(self, question, "Hand over"):
+            self.change("Handing over…", work)
+
+    def _new_round(self) -> None:
+        again = self.again.isChecked()
+        holding = "all patches anew" if again else "the patches that are still unread"
+        if confirm(self, f"Start a new round, with {holding}?", "Start round"):
+            self.change(
+                "Dealing…", lambda study: f"Round {planning.new_round(study, again=again)} began."
+            )

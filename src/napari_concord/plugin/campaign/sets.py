@@ -1,0 +1,71 @@
+"""Splitting the patches into sets."""
+
+from qtpy.QtWidgets import QCheckBox
+
+from napari_concord.campaign.sets import make_controls, sizes_text, split, usual_controls
+from napari_concord.campaign.status import Status
+from napari_concord.model.entities import PatchSet
+from napari_concord.plugin.campaign.part import Part, combo, offer, spin
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.text import button, label, row, tooltip
+from napari_concord.study import Study
+
+_MOST = 1_000_000
+
+
+class SetsPart(Part):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.sizes = label()
+        self.controls = spin(
+            _MOST, suffix=" patches", tip="The anchor reads them all; raters are scored on them."
+        )
+        self.validation = spin(99, 10, " %", "Each of these goes to three raters.")
+        self.test = spin(99, 0, " %", "Each of these goes to three raters.")
+        self.seed = spin(_MOST, tip="The same seed gives the same split.")
+        self.redo = QCheckBox("Also patches that have a set")
+        self.redo.setToolTip(tooltip("Those that someone has read or been sent keep theirs."))
+        self.split_button = button(
+            "Split", self._split, "Patients and slides stay together. The rest is for training."
+        )
+        self.reader = combo("Such as an expert whose points you imported.")
+        self.adopt_button = button(
+            "Make controls", self._adopt, "Of every patch that this rater has finished."
+        )
+        self._suggested = 0
+        self.form.addRow(self.sizes)
+        self.form.addRow("Controls", self.controls)
+        self.form.addRow("Validation", self.validation)
+        self.form.addRow("Test", self.test)
+        self.form.addRow("Seed", self.seed)
+        self.form.addRow(row(self.redo, self.split_button))
+        self.form.addRow("Read by", row(self.reader, self.adopt_button))
+
+    def show_status(self, status: Status) -> None:
+        self.sizes.setText(f"Patches: {sizes_text(status.sets)}.")
+        suggested = status.sets[PatchSet.CONTROL] or usual_controls(status.sets.total())
+        if suggested != self._suggested:
+            self._suggested = suggested
+            self.controls.setValue(suggested)
+        raters = self.workspace.raters.values()
+        offer(self.reader, [(self.workspace.rater_name(each.id), each.name) for each in raters])
+        self.adopt_button.setEnabled(bool(raters))
+
+    def _split(self) -> None:
+        control, seed, redo = self.controls.value(), self.seed.value(), self.redo.isChecked()
+        validation, test = self.validation.value() / 100, self.test.value() / 100
+
+        def work(study: Study) -> str:
+            before = study.patches()
+            split(study, control=control, validation=validation, test=test, seed=seed, redo=redo)
+            moved = sum(a.set != b.set for a, b in zip(before, study.patches(), strict=True))
+            return f"{moved:,} patch(es) got a set." if moved else "No patch changed its set."
+
+        self.change("Splitting…", work)
+
+    def _adopt(self) -> None:
+        name = self.reader.currentData()
+        self.change(
+            "Making controls…",
+            lambda study: f"{make_controls(study, read_by=name):,} patch(es) are now controls.",
+        )

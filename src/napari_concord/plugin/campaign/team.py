@@ -1,0 +1,180 @@
+"""Choosing the team and the rules, and dealing the queues."""
+
+from collections import Counter
+from dataclasses import replace
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QCheckBox, QInputDialog, QListWidget, QListWidgetItem
+
+from napari_concord.campaign.dealing import expected_controls
+from napari_concord.campaign.plan import MAX_CONTROL_RATE, MAX_REPEAT_RATE, Plan, Scheme
+from napari_concord.campaign.planning import plan_campaign
+from napari_concord.campaign.status import Status
+from napari_concord.model.entities import Kind, PatchSet
+from napari_concord.plugin.campaign.part import Part, combo, offer, spin
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.text import button, label, row, tooltip
+from napari_concord.study import Study
+
+_SCHEMES = {
+    Scheme.BLIND: "One rater, with blind controls",
+    Scheme.EVERYONE: "Everyone",
+    Scheme.READERS: "Several raters",
+}
+_ID = Qt.ItemDataRole.UserRole
+_CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
+
+
+class TeamPart(Part):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self._sets: Counter[PatchSet | None] = Counter()
+        self._stored: object = None  # the study's own choices, as last shown
+        self._listed: object = None
+        self._plan = Plan()
+        self.people = QListWidget(toolTip=tooltip("To take someone off the team, pause them."))
+        self.people.setFixedHeight(5 * self.fontMetrics().height() + 12)
+        self.add_button = button("Add raters…", self._ask_for_raters)
+        self.scheme = combo()
+        offer(self.scheme, [(text, scheme.value) for scheme, text in _SCHEMES.items()])
+        self.readers = spin(1000)
+        self.readers.setMinimum(1)
+        self.control_rate = spin(
+            round(100 * MAX_CONTROL_RATE), 0, " %", "The chance that the next patch is a control."
+        )
+        self.onboarding = spin(1000, 0, " controls", "A run of controls that opens each queue.")
+        self.repeat_rate = spin(
+            round(100 * MAX_REPEAT_RATE), 0, " %", "Patches that a rater reads a second time."
+        )
+        self.anchor = combo("The anchor reads every control. The others are scored against them.")
+        self.prefill = QCheckBox("Offer pre-fill")
+        self.prefill.setToolTip(
+            tooltip("A model's proposals, on controls and other patches alike.")
+        )
+        self.outlook = label()
+        self.deal_button = button(
+            "Deal queues", self._deal, "What a rater has seen or been sent stays theirs."
+        )
+        self.form.addRow(self.people)
+        self.form.addRow(self.add_button)
+        self.form.addRow("A patch goes to", self.scheme)
+        self.form.addRow("Raters a patch", self.readers)
+        self.form.addRow("Control rate", self.control_rate)
+        self.form.addRow("Onboarding", self.onboarding)
+        self.form.addRow("Repeats", self.repeat_rate)
+        self.form.addRow("Anchor", self.anchor)
+        self.form.addRow(self.outlook)
+        self.form.addRow(row(self.prefill, self.deal_button))
+        self.prefill.clicked.connect(self._set_prefill)
+        for signal in (
+            self.scheme.currentIndexChanged,
+            self.control_rate.valueChanged,
+            self.onboarding.valueChanged,
+            self.people.itemChanged,
+        ):
+            signal.connect(lambda *_: self._show_outlook())
+
+    def show_status(self, status: Status) -> None:
+        workspace, campaign = self.workspace, status.campaign
+        named = [(workspace.rater_name(each.id), each.name) for each in workspace.raters.values()]
+        offer(self.anchor, [("Not chosen", None), *named])
+        self._sets, self._plan = status.sets, campaign.plan if campaign else Plan()
+        stored = workspace.study, self._plan, status.anchor
+        if stored != self._stored:
+            self._stored = stored
+            self.scheme.setCurrentIndex(self.scheme.findData(self._plan.scheme.value))
+            self.readers.setValue(self._plan.readers)
+            self.control_rate.setValue(round(100 * self._plan.control_rate))
+            self.onboarding.setValue(self._plan.onboarding)
+            self.repeat_rate.setValue(round(100 * self._plan.repeat_rate))
+            self.anchor.setCurrentIndex(max(self.anchor.findData(status.anchor), 0))
+        self.prefill.setChecked(status.prefill)
+        self.deal_button.setText("Deal again" if campaign else "Deal queues")
+        self._list_people(status)
+        self._show_outlook()
+
+    def add_raters(self, names: list[str]) -> None:
+        def work(study: Study) -> str:
+            added = {study.ensure_rater(name) for name in names}
+            return f"Added {len(added):,} rater(s). Deal the queues to give them patches."
+
+        self.change("Adding…", work)
+
+    def _ask_for_raters(self) -> None:
+        text, accepted = QInputDialog.getMultiLineText(
+            self, "Add raters", "One name a line. You can paste a column from a spreadsheet."
+        )
+        if accepted and (names := [line for line in text.splitlines() if line.strip()]):
+            self.add_raters(names)
+
+    def _list_people(self, status: Status) -> None:
+        """Those who were left out of a running campaign stay out until they are ticked."""
+        workspace = self.workspace
+        people = [each.id for each in workspace.raters.values() if each.kind == Kind.PERSON]
+        names = {each: workspace.rater_name(each) for each in people}
+        if (workspace.study, names, status.team) == self._listed:
+            return
+        same_study = isinstance(self._listed, tuple) and self._listed[0] is workspace.study
+        self._listed = workspace.study, names, status.team
+        ticks = {item.data(_ID): item.checkState() for item in self._items() if same_study}
+        newcomers = _CHECKED if same_study or not status.campaign else _UNCHECKED
+        self.people.clear()
+        for rater_id in sorted(people, key=lambda each: each in status.team):
+            item = QListWidgetItem(names[rater_id])
+            item.setData(_ID, rater_id)
+            item.setCheckState(ticks.get(rater_id, newcomers))
+            if rater_id in status.team:
+                item.setCheckState(_CHECKED)
+                item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+            self.people.addItem(item)
+        self.people.setVisible(bool(people))
+
+    def _items(self) -> list[QListWidgetItem]:
+        return [self.people.item(position) for position in range(self.people.count())]
+
+    def _team(self) -> list[str]:
+        ids = [item.data(_ID) for item in self._items() if item.checkState() == _CHECKED]
+        return [rater.name for rater in map(self.workspace.raters.get, ids) if rater]
+
+    def _chosen_plan(self) -> Plan:
+        def share(percent: int, stored: float) -> float:
+            return stored if percent == round(100 * stored) else percent / 100
+
+        return replace(
+            self._plan,
+            scheme=Scheme(self.scheme.currentData()),
+            control_rate=share(self.control_rate.value(), self._plan.control_rate),
+            onboarding=self.onboarding.value(),
+            repeat_rate=share(self.repeat_rate.value(), self._plan.repeat_rate),
+            readers=self.readers.value(),
+        )
+
+    def _show_outlook(self) -> None:
+        plan, team = self._chosen_plan(), len(self._team())
+        blind = plan.scheme == Scheme.BLIND
+        self.form.setRowVisible(self.readers, plan.scheme == Scheme.READERS)
+        for field in (self.control_rate, self.onboarding):
+            self.form.setRowVisible(field, blind)
+        self.deal_button.setEnabled(team > 0)
+        text = f"The team has {team:,} rater(s)." if team else "Add raters, and tick the team."
+        if team and blind:
+            reached = expected_controls(plan, self._sets, team)
+            controls = self._sets[PatchSet.CONTROL]
+            text += f" Each will reach about {reached:,.0f} of the {controls:,} controls."
+        self.outlook.setText(text)
+
+    def _deal(self) -> None:
+        plan, team, anchor = self._chosen_plan(), self._team(), self.anchor.currentData()
+
+        def work(study: Study) -> str:
+            plan_campaign(study, plan, team, anchor)
+            return "The queues are dealt. Progress shows each rater's patches and controls."
+
+        self.change("Dealing…", work)
+
+    def _set_prefill(self, on: bool) -> None:
+        def work(study: Study) -> str:
+            study.configure(prefill=on)
+            return f"Pre-fill is {'on' if on else 'off'}. Packets that are out stay as they are."
+
+        self.change("Saving…", work)
