@@ -71,3 +71,15 @@ def test_the_detector_gives_a_points_table():
     assert found["score"].between(0, 1).all()
     both = pd.concat([found, found.assign(rater="copy", kind="person")])
     assert concord.score(both, anchor="copy").raters["mf1"].tolist() == [1]
+
+
+def test_text_spans_are_scored_too(tmp_path):
+    for rater, ends in {"a": (4, 9), "b": (4,)}.items():
+        spans = [{"start": end - 4, "end": end, "label": "sign"} for end in ends]
+        screen = {"text": "weak numb", "spans": spans, "answer": "accept"}
+        (tmp_path / f"{rater}.jsonl").write_text(json.dumps(screen))
+    scores = concord.score_text(tmp_path, models="b")
+    assert scores.pairs[["span_concordance", "span_f1"]].values.tolist() == [[1 / 2, 2 / 3]]
+    assert scores.disagreements["passage"].tolist() == ["numb"]
+    means = scores.by_kind.set_index(["measure", "group"])["mean"]
+    assert means["span_f1", "human–model"] == 2 / 3

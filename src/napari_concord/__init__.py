@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from napari_concord._api import (
         Agreement,
         Study,
+        TextAgreement,
         detect,
         read_points,
         score,
+        score_text,
         write_points,
         write_report,
     )
@@ -25,10 +27,12 @@ __all__ = [
     "Agreement",
     "ConcordError",
     "Study",
+    "TextAgreement",
     "__version__",
     "detect",
     "read_points",
     "score",
+    "score_text",
     "write_points",
     "write_report",
 ]

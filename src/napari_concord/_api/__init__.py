@@ -5,5 +5,16 @@ from napari_concord._api.detection import detect
 from napari_concord._api.points import read_points, write_points
 from napari_concord._api.report import write_report
 from napari_concord._api.study import Study
+from napari_concord._api.text import TextAgreement, score_text
 
-__all__ = ["Agreement", "Study", "detect", "read_points", "score", "write_points", "write_report"]
+__all__ = [
+    "Agreement",
+    "Study",
+    "TextAgreement",
+    "detect",
+    "read_points",
+    "score",
+    "score_text",
+    "write_points",
+    "write_report",
+]

@@ -74,7 +74,7 @@ def add_classes(study: Study, classes: Iterable[CellClass | str]) -> list[CellCl
     """Add classes, giving each a free colour and key unless it has its own."""
     with study.transaction() as db:
         old = study.classes()
-        together = _with_colours_and_keys(checked_classes([*old, *classes]))
+        together = with_colours_and_keys(checked_classes([*old, *classes]))
         for each in together[len(old) :]:
             row = {name: value for name, value in asdict(each).items() if name != "id"}
             db.execute(schema.cell_class.insert().values(row))
@@ -82,7 +82,7 @@ def add_classes(study: Study, classes: Iterable[CellClass | str]) -> list[CellCl
         return study.classes()[len(old) :]
 
 
-def _with_colours_and_keys(classes: Sequence[CellClass]) -> list[CellClass]:
+def with_colours_and_keys(classes: Sequence[CellClass]) -> list[CellClass]:
     colours = [each.colour for each in classes]
     for position, each in enumerate(classes):
         usual = _USUAL_COLOURS.get(folded(each.name))
