@@ -21,6 +21,33 @@ contributions:
     - id: napari-concord.read_slide
       title: Open a slide
       python_name: napari_concord.plugin.reader:slide_reader
+    - id: napari-concord.read_annotations
+      title: Open annotations
+      python_name: napari_concord.plugin.study.layer_reader:annotation_reader
+    - id: napari-concord.write_table
+      title: Save as points table
+      python_name: napari_concord.plugin.study.layer_writer:write_table
+    - id: napari-concord.write_qupath_geojson
+      title: Save as QuPath GeoJSON
+      python_name: napari_concord.plugin.study.layer_writer:write_qupath_geojson
+    - id: napari-concord.write_qupath_points
+      title: Save as QuPath points TSV
+      python_name: napari_concord.plugin.study.layer_writer:write_qupath_points
+    - id: napari-concord.write_asap
+      title: Save as ASAP XML
+      python_name: napari_concord.plugin.study.layer_writer:write_asap
+    - id: napari-concord.write_cell_counter
+      title: Save as ImageJ Cell Counter XML
+      python_name: napari_concord.plugin.study.layer_writer:write_cell_counter
+    - id: napari-concord.write_napari
+      title: Save as napari CSV with classes
+      python_name: napari_concord.plugin.study.layer_writer:write_napari
+    - id: napari-concord.write_cvat
+      title: Save as CVAT XML
+      python_name: napari_concord.plugin.study.layer_writer:write_cvat
+    - id: napari-concord.write_ocelot
+      title: Save as OCELOT JSON
+      python_name: napari_concord.plugin.study.layer_writer:write_ocelot
   widgets:
     - command: napari-concord.annotate
       display_name: Annotate
@@ -38,6 +65,44 @@ contributions:
       filename_patterns:
         ["*.svs", "*.ndpi", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.zarr",
          "*.mrxs", "*.dcm", "*.scn", "*.bif", "*.vms", "*.vmu"]
+    - command: napari-concord.read_annotations
+      filename_patterns:
+        ["*.geojson", "*.json", "*.xml", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.xlsm",
+         "*.qpproj", "*.qpdata"]
+  # With "image*", napari's own writer stays the first choice for a plain .csv.
+  writers:
+    - command: napari-concord.write_table
+      display_name: points table
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.csv, .tsv]
+    - command: napari-concord.write_qupath_geojson
+      display_name: QuPath GeoJSON
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.geojson]
+    - command: napari-concord.write_qupath_points
+      display_name: QuPath points TSV
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.tsv]
+    - command: napari-concord.write_asap
+      display_name: ASAP XML
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.xml]
+    - command: napari-concord.write_cell_counter
+      display_name: ImageJ Cell Counter XML
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.xml]
+    - command: napari-concord.write_napari
+      display_name: napari CSV with classes
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.csv]
+    - command: napari-concord.write_cvat
+      display_name: CVAT XML
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.xml]
+    - command: napari-concord.write_ocelot
+      display_name: OCELOT JSON
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.json]
   sample_data:
     - key: sample
       display_name: Simulated study with six raters

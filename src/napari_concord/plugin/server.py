@@ -13,6 +13,17 @@ from napari_concord.study.repairs import relink_images
 _EXAMPLE = "postgresql://user@host/database"
 
 
+def url_with(address: str, password: str) -> str:
+    """The URL for what a user typed. The password may be empty."""
+    url = address.strip()
+    if not is_url(url):
+        raise ConcordError(f"An address looks like {_EXAMPLE}.")
+    address_of(url)  # refuses a malformed one
+    if not password:
+        return url
+    return sa.make_url(url).set(password=password).render_as_string(hide_password=False)
+
+
 class ServerDialog(QDialog):
     """Once accepted, `url` leads to the study. Its password is kept only in memory."""
 
@@ -34,18 +45,12 @@ class ServerDialog(QDialog):
         (self.password if address else self.address).setFocus()
 
     def _on_connect(self) -> None:
-        url = self.address.text().strip()
         try:
-            if not is_url(url):
-                raise ConcordError(f"An address looks like {_EXAMPLE}.")
-            address_of(url)
+            self.url = url_with(self.address.text(), self.password.text())
         except ConcordError as error:
             self.advice.setText(str(error))
-            return
-        if password := self.password.text():
-            url = sa.make_url(url).set(password=password).render_as_string(hide_password=False)
-        self.url = url
-        self.accept()
+        else:
+            self.accept()
 
 
 def locate_images(parent: QWidget, study: Study) -> None:

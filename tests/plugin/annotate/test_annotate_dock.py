@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from qtpy.QtCore import QEvent, Qt, QTimer
-from qtpy.QtGui import QKeyEvent
+from qtpy.QtGui import QCloseEvent, QKeyEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QLabel, QPushButton
 
@@ -22,7 +22,6 @@ from napari_concord.plugin.canvas import keyboard
 from napari_concord.plugin.canvas.keymap import Keymap
 from napari_concord.plugin.widgets.waiting import wait_for
 from napari_concord.study import Study, history
-from napari_concord.study.checking import check_study
 from napari_concord.study.classes import add_example, update_class
 from napari_concord.study.editor import Editor
 
@@ -258,8 +257,10 @@ def test_faults_are_shown_and_lose_nothing(study, desk, hand, dock, qtbot, tmp_p
         finally:
             ended.set()
 
-    QTimer.singleShot(400, lambda: begun.wait() and desk.window.close())
+    QTimer.singleShot(
+        400, lambda: begun.wait() and QApplication.sendEvent(desk.window, QCloseEvent())
+    )
     with pytest.raises(Cancelled):
         wait_for(desk, "Working…", endless)
     assert ended.is_set()
-    assert not check_study(study)
+    assert desk.workspace.study is None

@@ -108,11 +108,11 @@ class AnnotateDock(Dock):
             self.place,
             self._progress,
             self.classes,
-            self.prefill,
             row(self.buttons["undo"], self.buttons["redo"]),
             self.buttons["finish"],
             row(self.buttons["previous"], self.buttons["skip"], self.buttons["flag"]),
             self.results,
+            self.prefill,  # which grows and shrinks, and so must not move Finish under the cursor
             self._guideline_section,
             self.patch_section,
             section("Mouse and keys", self.keys, expanded=True),
@@ -206,6 +206,10 @@ class AnnotateDock(Dock):
         self._clock.tick()
         if self.workspace.editor and self.desk.canvas.tissue.slide is None:
             self.workspace.hint.emit("A patch without its picture cannot be finished. Skip it.")
+        elif offered := len(self.prefill.offered):
+            self.walk.finish(
+                f"Proposals not accepted: {offered:,}. Finish again to leave them out."
+            )
         else:
             self.walk.finish()
 

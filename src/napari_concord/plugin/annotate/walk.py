@@ -56,14 +56,16 @@ class Walk:
             reading = self._queue.claim(chosen[0]) if chosen else None
             self._go_or_say(reading, "That patch is no longer in your queue.")
 
-    def finish(self) -> None:
-        """An empty reading needs a second press."""
+    def finish(self, doubt: str = "") -> None:
+        """An empty reading needs a second press, as does one of which the caller has a `doubt`."""
         editor = self._workspace.editor
         if editor is None:
             return
         finished = editor.reading.state == State.FINISHED
-        if not (len(editor.points) or finished or self._confirmed()):
-            self._workspace.hint.emit("Nothing is marked. Finish again if there are no cells here.")
+        if not (doubt or len(editor.points) or finished):
+            doubt = "Nothing is marked. Finish again if there are no cells here."
+        if doubt and not self._confirmed():
+            self._workspace.hint.emit(doubt)
             return
         if self._touched or not finished:
             editor.finish()

@@ -16,7 +16,7 @@ MOST_DRAWN = 4_000
 """In one layer. Beyond this, only what is in view is drawn, and nothing if that is too many."""
 
 _SMALLEST_MARKER_PX = 7
-_LINE_PX = 2.0  # on screen, for lines and for the rings of markers
+_LINE_PX, _RING_PX = 2.0, 2.5  # on screen
 _SAME_WIDTH = 0.15  # a smaller change of zoom redraws nothing
 _THICKEST_RING = 0.2  # of a small marker's diameter
 
@@ -217,7 +217,7 @@ class Markers(_Marks):
         size = np.multiply(size, self._diameter_um / self._view.frame.um_per_px)
         if self._rings_are_off():
             self._ring_zoom = self._view.zoom
-        ring = np.minimum(_LINE_PX / (size * self._ring_zoom), _THICKEST_RING)
+        ring = np.minimum(_RING_PX / (size * self._ring_zoom), _THICKEST_RING)
         uniform = (colour, symbol, size, ring) if all(map(np.isscalar, self._style)) else None
         # Unblocked, every step would redraw the layer and have napari measure all the others.
         with layer.events.blocker_all():
