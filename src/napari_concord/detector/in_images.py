@@ -14,7 +14,7 @@ from napari_concord.detector.devices import process_group
 from napari_concord.detector.regions import Box, Region
 from napari_concord.detector.survey import Finding, Job, gathered, own_share, survey
 from napari_concord.formats import ImageInfo, WriteOptions, write_annotations
-from napari_concord.model.annotations import Annotations
+from napari_concord.model.annotations import POINT_COLUMNS, Annotations
 from napari_concord.model.entities import Kind
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
@@ -61,17 +61,9 @@ def _images_at(path: Path) -> list[Path]:
 
 def detect_in_images(images: Sequence[ImageFile], job: Job) -> list[Count]:
     """Count the cells of each image. Under `torchrun`, the first process writes and returns all."""
-    own = own_share([i.box.width * i.mpp_x * i.box.height * i.mpp_y for i in images])
-    classes = job.detector.info.classes
-    with process_group(job.detector.predictor.device):
-        findings = gathered(
-            {
-                position: _surveyed(images[position], job, stage(job.progress, done, len(own)))
-                for done, position in enumerate(own)
-            }
-        )
+    findings, classes = _findings(images, job), job.detector.info.classes
     if findings and job.output:
-        annotations = _annotations(job.rater or job.detector.name, classes, images, findings)
+        annotations = _annotations(job, images, findings)
         known = {image.name: image.info for image in images}
         options = WriteOptions(format=job.format, image_info=known.get)
         for notice in write_annotations(annotations, job.output, options):
@@ -84,16 +76,37 @@ def detect_in_images(images: Sequence[ImageFile], job: Job) -> list[Count]:
     return counts
 
 
+def points_in_images(images: Sequence[ImageFile], job: Job) -> Annotations:
+    """The points table. Under `torchrun`, it is empty for all but the first process."""
+    findings = _findings(images, job)
+    if not findings:
+        return Annotations(pd.DataFrame(columns=list(POINT_COLUMNS)))
+    annotations = _annotations(job, images, findings)
+    for finding in findings:
+        finding.settle()
+    return annotations
+
+
+def _findings(images: Sequence[ImageFile], job: Job) -> list[Finding]:
+    own = own_share([i.box.width * i.mpp_x * i.box.height * i.mpp_y for i in images])
+    with process_group(job.detector.predictor.device):
+        return gathered(
+            {
+                position: _surveyed(images[position], job, stage(job.progress, done, len(own)))
+                for done, position in enumerate(own)
+            }
+        )
+
+
 def _surveyed(image: ImageFile, job: Job, progress: Progress) -> Finding:
     with open_slide(image.path) as slide:
         region = Region(image.name, image.box, image.mpp_x, image.mpp_y, lambda: slide)
         return survey(job.detector, region, progress, job.skip_glass)
 
 
-def _annotations(
-    rater: str, classes: Sequence[str], images: Sequence[ImageFile], findings: Sequence[Finding]
-) -> Annotations:
+def _annotations(job: Job, images: Sequence[ImageFile], findings: Sequence[Finding]) -> Annotations:
     """The cells as a points table, in which an image with none has a row that says so."""
+    rater, classes = job.rater or job.detector.name, job.detector.info.classes
     tables = []
     for position, (image, finding) in enumerate(zip(images, findings, strict=True)):
         xy, labels, scores = finding.cells

@@ -57,12 +57,18 @@ def normalised(rgb: Tensor) -> Tensor:
 
 
 def fold_batch_norms(network: nn.Module) -> None:
-    """Merge each normalisation into the convolution before it, which saves a pass over memory."""
+    """Merge each normalisation into the convolution before it, and rectify in place.
+
+    Both save a pass over memory.
+    """
     leaves = [(name, part) for name, part in network.named_modules() if not any(part.children())]
     for (conv_name, conv), (norm_name, norm) in pairwise(leaves):
         if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
             network.set_submodule(conv_name, nn.utils.fuse_conv_bn_eval(conv, norm))
             network.set_submodule(norm_name, nn.Identity())
+    for _, part in leaves:
+        if isinstance(part, nn.ReLU):
+            part.inplace = True
 
 
 @torch.no_grad()

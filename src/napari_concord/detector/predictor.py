@@ -12,6 +12,7 @@ from torch.nn import functional
 from napari_concord.detector.devices import fast_dtype
 from napari_concord.detector.network import ENCODER_STRIDE_PX, fold_batch_norms, normalised
 from napari_concord.detector.peaks import find_peaks
+from napari_concord.detector.quantised import has_int8, quantise
 from napari_concord.detector.recipes import Architecture
 from napari_concord.model.errors import ConcordError
 from napari_concord.slides.colour import Rgb
@@ -48,6 +49,10 @@ class Predictor:
         if not eager:
             fold_batch_norms(self._network)
         self._network.to(device, self._dtype, memory_format=self._layout)  # type: ignore[call-overload]
+        self.precision = str(self._dtype).removeprefix("torch.")
+        if not eager and self._dtype == torch.float32 and has_int8():
+            quantise(self._network)
+            self.precision = "int8"
 
     def peaks(self, tiles: Sequence[Rgb], floor: float) -> list[NDArray[np.float32]]:
         """For tiles of one size, rows of x, y and a likelihood per class."""

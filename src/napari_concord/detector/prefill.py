@@ -60,6 +60,7 @@ class Prefiller:
         self.model, self.targets, self.stored_only = model, targets, stored_only
         self._study = study
         self._rater: ModelRater | None = None
+        self._waited_for: set[int] = set()
         self._lock = Lock()
 
     def model_classes(self) -> tuple[str, ...]:
@@ -93,9 +94,19 @@ class Prefiller:
         with self._lock:
             model = self._model_rater()
             if view is None:
-                return Proposals(model.read(patch, progress)[0], model.rater.id)
+                return Proposals(self._read(model, patch, progress), model.rater.id)
             cells = model.detector.detect(model.regions.of(patch), progress, view=view)
             return Proposals(as_points(cells, model.targets, model.rater.id), model.rater.id)
+
+    def _read(self, model: "ModelRater", patch: Patch, progress: Progress) -> Points:
+        study = self._study
+        is_stored = study.reading(patch.id, model.rater.id).state == State.FINISHED
+        if is_stored and study.settings.campaign and patch.id not in self._waited_for:
+            # Colleagues have had the controls predicted, so a quick answer would give them away.
+            model.detector.detect(model.regions.of(patch), progress)
+        points = model.read(patch, progress)[0]
+        self._waited_for.add(patch.id)
+        return points
 
     def _stored(self, patch: Patch) -> Reading | None:
         """The latest reading by the newest model that is not the anchor."""
@@ -105,8 +116,9 @@ class Prefiller:
         models = [
             r.id for r in study.raters() if r.kind == Kind.MODEL and r.id != settings.anchor_id
         ]
-        if settings.campaign:
-            # Proposals that only some patches have could give the blind controls away.
+        if settings.campaign and not self.stored_only:
+            # Proposals that only some patches have could give the blind controls away. For a
+            # packet, the lead's side has seen to that.
             models = [model_id for model_id in models if _has_read_all(study, model_id)]
         found = study.readings(patch_id=patch.id, rater_id=models, state=State.FINISHED)
         return found[-1] if found else None
