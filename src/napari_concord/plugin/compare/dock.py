@@ -32,6 +32,7 @@ from napari_concord.plugin.review.terms import Notices
 from napari_concord.plugin.widgets.dock import Dock, section
 from napari_concord.plugin.widgets.job_bar import JobBar
 
+_WIDTH_PX = 380
 _GATHER_MS = 30  # one edit sends several events
 # Pasting sends no `data` event, and a drag none until it ends; both send `set_data`.
 _EVENTS = (
@@ -67,6 +68,7 @@ class CompareDock(Dock):
         self._timer = QTimer(self, singleShot=True, interval=_GATHER_MS)
         self.form, self.notices, self.saving = Form(), Notices(), JobBar(self.desk)
         self.scores = ScoresPanel(self.desk, "comparison")
+        self.setMinimumWidth(_WIDTH_PX)
         self.save = PushButton(text="Save as a study…")
         self.body.addWidget(section("Layers", self.form.mapping.native, expanded=True))
         self.body.addWidget(self.form.matching.native)
@@ -84,7 +86,7 @@ class CompareDock(Dock):
         frame = self.desk.canvas.view.frame
         draft = draft_of(self._result.marked, frame, image if isinstance(image, Image) else None)
         chosen = self._result.scores.selection
-        anchor = None if chosen.automatic or chosen.by_consensus else chosen.anchor
+        anchor = None if chosen.by_consensus else chosen.anchor
         work = partial(save_study, path, draft, self._result.scores.radius_um, anchor)
         self.saving.run("Saving…", work, self.saving.say)
 
@@ -100,6 +102,8 @@ class CompareDock(Dock):
         viewer.layers.events.inserted.connect(self._ask)
         viewer.layers.events.removed.connect(self._ask)
         viewer.dims.events.point.connect(self._follow_plane)
+        viewer.dims.events.order.connect(self._ask)
+        viewer.dims.events.ndisplay.connect(self._ask)
 
     def _ask(self, *_: object) -> None:
         if not (self.desk.closed or self._timer.isActive()):
@@ -121,7 +125,8 @@ class CompareDock(Dock):
         layers = self._layers() if working else []
         self._watch(layers)
         self._job.cancel()
-        self.scores.set_drawing(working)
+        dims = self.desk.viewer.dims
+        self.scores.set_drawing(working and dims.displayed == (dims.ndim - 2, dims.ndim - 1))
         self.form.set_layers([each for each in layers if isinstance(each, Points)])
         self.form.mpp.visible = needs_pixel_size(layers)
         if not layers:
@@ -166,7 +171,7 @@ class CompareDock(Dock):
         return None
 
     def _follow_plane(self) -> None:
-        if self._result and not self._timer.isActive() and not self.desk.closed:
+        if self._result and not self.desk.closed:
             row = self._plane_row()
             if row != self.scores.patch_row:
                 self.scores.set_patch(row)
@@ -194,8 +199,9 @@ def _score(marked: Marked, anchor: str | None, radius_um: float, progress: Progr
     """The table passes the checks of an import, so a study saved from it scores the same."""
     checked = check_table(marked.table, ReadOptions())
     readings = ReadingSet.from_table(checked.points)
-    if anchor != CONSENSUS and anchor not in set(readings.raters["name"]):
-        anchor = None  # its layer has gone
+    names = list(readings.raters["name"])
+    if anchor != CONSENSUS and anchor not in names:  # none was chosen, or its layer has gone
+        anchor = marked.first_rater if marked.first_rater in names else None
     scores = score(readings, anchor=anchor, radius_um=radius_um, progress=progress)
     scores = with_kappa_all(scores, patch_cells(readings, scores, progress))
     return _Result(marked, readings, scores, [*checked.notices, *scores.notices])

@@ -12,7 +12,7 @@ from napari_concord.model.units import DEFAULT_RADIUS_UM, MAX_MPP, MAX_RADIUS_UM
 from napari_concord.plugin.compare.reading import Choice, Role
 
 _FROM_LIST = ("The list below", None)
-_AUTOMATIC = ("Automatic", None)
+_FIRST = ("The first rater", None)
 _MOST_ROWS = 4
 
 
@@ -64,6 +64,9 @@ class Form:
             lines = min(len(rows), _MOST_ROWS) + 1
             self.roles.native.setFixedHeight(lines * header.defaultSectionSize() + 6)
         self._offer_columns(sorted({str(name) for each in layers for name in each.features}))
+        from_column = all(self.class_column.value in each.features for each in layers)
+        self.roles.native.setColumnHidden(1, bool(layers) and from_column)
+        self.roles.visible = bool(layers)
 
     def set_raters(self, names: Sequence[str]) -> None:
         if list(names) != self._raters:
@@ -85,7 +88,7 @@ class Form:
 
     def _anchors(self, _box: object) -> list[tuple[str, str | None]]:
         consensus = [] if CONSENSUS in self._raters else [("The consensus", CONSENSUS)]
-        return [_AUTOMATIC, *consensus, *((name, name) for name in self._raters)]
+        return [_FIRST, *consensus, *((name, name) for name in self._raters)]
 
     def _sources(self, _box: object) -> list[tuple[str, str | None]]:
         return [_FROM_LIST, *((f"Column '{name}'", name) for name in self._columns)]

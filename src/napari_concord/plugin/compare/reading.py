@@ -45,6 +45,7 @@ class Marked(NamedTuple):
 
     table: pd.DataFrame
     planes: dict[str, Floats]  # by image: where it lies on the axes before y and x
+    first_rater: str  # that of the lowest layer
 
 
 def um_per_unit(layer: Layer) -> float | None:
@@ -111,10 +112,13 @@ def read_layers(choice: Choice, frame: Frame, image: str) -> Marked:
     points = pd.concat(parts, ignore_index=True)
     points["image"], planes = _planes(np.concatenate(worlds)[:, :-2], image)
     named = [role.rater for layer, role in used if choice.rater_column not in layer.features]
-    read = pd.MultiIndex.from_product([sorted({*named, *points["rater"]}), planes])
+    raters = list(dict.fromkeys([*named, *points["rater"].unique()]))
+    if not raters:
+        raise ConcordError("The layers have no points yet.")
+    read = pd.MultiIndex.from_product([raters, planes])
     empty = read.difference(pd.MultiIndex.from_frame(points[["rater", "image"]]))
     table = pd.concat([points, empty.to_frame(False, ["rater", "image"])], ignore_index=True)
-    return Marked(table.assign(mpp=frame.um_per_px), planes)
+    return Marked(table.assign(mpp=frame.um_per_px), planes, raters[0])
 
 
 def _rows(layer: Points, role: Role, choice: Choice, xy: Floats) -> pd.DataFrame:

@@ -3,14 +3,13 @@
 from napari import Viewer
 from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
 
-from napari_concord.plugin.opening import choose_and_open
 from napari_concord.plugin.review.live import LiveScores
-from napari_concord.plugin.review.names import masked_text
+from napari_concord.plugin.review.report_tab import ReportTab
 from napari_concord.plugin.review.study_scores import StudyScores
-from napari_concord.plugin.review.terms import Notices, Terms
+from napari_concord.plugin.review.terms import Terms
 from napari_concord.plugin.widgets.dock import Dock
 from napari_concord.plugin.widgets.key_list import KeyList
-from napari_concord.plugin.widgets.text import button
+from napari_concord.plugin.widgets.open_buttons import OpenButtons
 
 _MOUSE = {"Hover": "Who said what", "Click": "Step on from that cell", "Drag": "Pan"}
 
@@ -20,39 +19,45 @@ class ReviewDock(Dock):
         super().__init__(napari_viewer)
         desk = self.desk
         self.live = LiveScores.of(desk)
-        self._open = button("Open a study…", lambda: choose_and_open(desk))
-        self.terms, self.notices = Terms(desk, self.live), Notices()
-        self.scores = StudyScores(desk, self.live)
+        self.terms = Terms(desk, self.live)
+        self.scores, self.report = StudyScores(desk, self.live), ReportTab(desk, self.live)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.scores, "Scores")
+        self.tabs.addTab(self.report, "Report")
         self.tabs.addTab(_scrolling(KeyList(desk, self.scores.mode, _MOUSE)), "Keys")
-        for widget in (self._open, self.terms, self.notices):
-            self.body.addWidget(widget)
+        self.body.addWidget(OpenButtons(desk))
+        self.body.addWidget(self.terms)
         self.body.addWidget(self.tabs, 1)
+        self.report.rater_wanted.connect(self._on_rater_wanted)
+        self.report.patch_wanted.connect(desk.guarded(self._on_patch_wanted))
+        self.tabs.currentChanged.connect(lambda _: self.report.files.offer(self.scores.rater))
         self.tabs.currentChanged.connect(self._share_canvas)
         self.fronted.connect(self._share_canvas)
-        self.live.changed.connect(self._on_changed)
-        self.live.failed.connect(self._on_failed)
-        self.workspace.opened.connect(self._share_canvas)
-        self._on_changed()
+        self.workspace.opened.connect(self._on_opened)
+        self._on_opened()
 
     def _share_canvas(self, *_: object) -> None:
         """Only the tab in front draws on the tissue and hears the keys."""
         self.scores.set_active(self.in_front and self.workspace.study is not None)
 
-    def _on_changed(self) -> None:
-        is_open, board = self.workspace.study is not None, self.live.board
-        self._open.setVisible(not is_open)
+    def _on_opened(self) -> None:
+        is_open = self.workspace.study is not None
         self.terms.setEnabled(is_open)
         self.tabs.setEnabled(is_open)
-        notices = board.scores.notices if board else ["Scoring…"] * is_open
-        self.notices.say([masked_text(self.workspace, each) for each in notices])
+        self._share_canvas()
 
-    def _on_failed(self, message: str) -> None:
-        self.notices.say([masked_text(self.workspace, message)])
+    def _on_rater_wanted(self, rater: str) -> None:
+        if self.scores.scores and rater in self.scores.scores.rater_names:
+            self.scores.choose_rater(rater)
+            self.report.files.offer(rater)
+
+    def _on_patch_wanted(self, name: str) -> None:
+        if study := self.workspace.study:
+            self.workspace.show(study.patch(name))
 
 
 def _scrolling(content: QWidget) -> QScrollArea:
+    """A tall tab must not make the others taller."""
     area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
     area.setWidget(content)
     return area

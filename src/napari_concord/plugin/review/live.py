@@ -48,6 +48,7 @@ class LiveScores(QObject):
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._on_tick)
         self.loading.failed.connect(self._on_failed)
+        self._polling.failed.connect(self._on_unreachable)
         workspace.opened.connect(self._on_opened)
         workspace.closing.connect(self._on_closing)
         workspace.structure_changed.connect(self._on_structure_changed)
@@ -64,6 +65,11 @@ class LiveScores(QObject):
     @property
     def radius_um(self) -> float:
         return self.view.radius_um or self._workspace.settings.radius_um
+
+    @property
+    def confirmed_anchor(self) -> str | None:
+        anchor = self._workspace.raters.get(self._workspace.settings.anchor_id or -1)
+        return anchor.name if anchor else None
 
     @property
     def settled(self) -> bool:
@@ -152,7 +158,7 @@ class LiveScores(QObject):
 
     def _on_load(self, loaded: _Loaded) -> None:
         before, self.pulse = self.board, loaded.pulse
-        board = _with_cells_of(loaded.board, before) if before else loaded.board
+        board = loaded.board.with_cells_of(before) if before else loaded.board
         if before is None or _terms(before) != _terms(board):
             self.intervals = None
         self.board = self._with_edit(board)
@@ -163,6 +169,10 @@ class LiveScores(QObject):
         self.board = self.intervals = self._refined = None
         self.changed.emit()
         self.failed.emit(message)
+
+    def _on_unreachable(self) -> None:
+        """A load may have failed for the same reason, so load again once the study answers."""
+        self.pulse = None
 
     def _on_tick(self) -> None:
         study = self._workspace.study
@@ -190,7 +200,7 @@ class LiveScores(QObject):
         if self.board is start:
             self.board = self._refined = board
         elif self.board:
-            self.board = _with_cells_of(self.board, board)
+            self.board = self.board.with_cells_of(board)
         if self.board and _terms(self.board) == _terms(board):
             self.intervals = bounds
             self.refined.emit()
@@ -217,7 +227,3 @@ def _load(
 def _refine(board: Scoreboard, progress: Progress) -> tuple[Scoreboard, pd.DataFrame]:
     board = board.with_cells(progress)
     return board, intervals(board.scores).set_index("rater")
-
-
-def _with_cells_of(board: Scoreboard, other: Scoreboard) -> Scoreboard:
-    return replace(board, _cells={**board._cells, **other._cells})

@@ -4,14 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from napari.utils.colormaps.standardize_color import transform_color
-from qtpy.QtCore import QPointF, QRectF, QSize, Qt, QTimer
-from qtpy.QtGui import QColor, QIcon, QPainter, QPainterPath, QPen, QPixmap, QPolygonF, QShowEvent
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import (
     QComboBox,
     QLabel,
-    QPushButton,
-    QSizePolicy,
-    QToolTip,
     QVBoxLayout,
     QWidget,
 )
@@ -20,21 +17,17 @@ from napari_concord.agreement.crowd import Ints, Mask
 from napari_concord.plugin import host
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.spots import PAIR_STYLES, Spots, Style
+from napari_concord.plugin.review.callout import Callout
+from napari_concord.plugin.review.legend import legend_button
+from napari_concord.plugin.review.spots import PAIR_STYLES, Spots
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 
 _CLOSE_UP_UM = 90.0
 _SIGHTS = "#ffff00"
-_SIGHTS_SPAN = 1.9, 3.2  # in marker sizes from the cell, which leaves it in full view
+_SIGHTS_SPAN = 1.4, 2.6  # in marker sizes from the cell, which leaves it in full view
 _AXES = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
-_BESIDE = QPointF(30, 20)  # so that the tooltip does not cover the cell
 _HOVER_MS = 150
 _HOVER_PX = 10  # on screen, however small the markers are
-_CORNERS = {
-    "diamond": [(16, 2), (30, 16), (16, 30), (2, 16)],
-    "square": [(5, 5), (27, 5), (27, 27), (5, 27)],
-    "triangle_up": [(16, 4), (29, 27), (3, 27)],
-}
 
 
 class Overlay(QWidget):
@@ -44,10 +37,14 @@ class Overlay(QWidget):
         super().__init__()
         self.spots: Spots | None = None
         self.focus: int | None = None  # the spot that was stepped to
+        self._hovered: int | None = None
         self._desk = desk
+        self.callout = Callout(host.canvas_widget(desk.viewer))
         self._markers = desk.canvas.markers(name)
         self._lines = desk.canvas.lines(f"{name} partners")
-        self.legend = [self._legend_button(style) for style in PAIR_STYLES]
+        self.legend = [legend_button(style) for style in PAIR_STYLES]
+        for widget in self.legend:
+            widget.toggled.connect(lambda _: self._draw())
         self.only_class = QComboBox(toolTip=tooltip("Show only the cells of one class."))
         self.only_class.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -69,6 +66,8 @@ class Overlay(QWidget):
         self._resting = QTimer(self, singleShot=True, interval=_HOVER_MS)
         self._resting.timeout.connect(self._tell_hovered)
         desk.mouse.hovered.connect(self._on_hovered)
+        desk.canvas.view.settled.connect(self._tell)
+        desk.modes.changed.connect(self._tell)
         self.set_classes([])
         self.show_spots(None)
 
@@ -83,8 +82,6 @@ class Overlay(QWidget):
         """With `same`, these are the last spots after an edit, and stepping carries on."""
         before = self.spots.xy[self.focus] if self.spots and self.focus is not None else None
         self.spots, self.focus = spots, None
-        if not same:
-            QToolTip.hideText()
         if spots and same and before is not None:
             self.focus = self._nearest(before, np.ones(len(spots.xy), bool), _CLOSE_UP_UM)
         self._draw()
@@ -105,8 +102,6 @@ class Overlay(QWidget):
         zoom_in = self.focus is None and width_um > _CLOSE_UP_UM
         self.focus = int(route[(ahead - (by < 0)) % len(route)])
         view.centre_on(self.spots.xy[self.focus], _CLOSE_UP_UM if zoom_in else None)
-        QToolTip.hideText()
-        self._desk.workspace.hint.emit(_one_line(self.spots.describe(self.focus)))
         self._draw()
 
     def pick(self, xy: XY) -> None:
@@ -118,14 +113,6 @@ class Overlay(QWidget):
         """Which spots the legend lets through."""
         assert self.spots
         return self._of_class() & np.array([b.isChecked() for b in self.legend])[self.spots.style]
-
-    def _legend_button(self, style: Style) -> QPushButton:
-        widget = QPushButton(_icon(style), "", checkable=True, checked=True)
-        widget.setIconSize(QSize(14, 14))
-        widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        widget.setStyleSheet("padding: 3px 1px")
-        widget.toggled.connect(lambda _: self._draw())
-        return widget
 
     def _of_class(self) -> Mask:
         assert self.spots
@@ -139,7 +126,9 @@ class Overlay(QWidget):
         return order[(self.shown() & (self.spots.style > 0))[order]]
 
     def _draw(self) -> None:
+        self._hovered = None
         self._describe()
+        self._tell()
         spots = self.spots
         if spots is None:
             self._markers.clear()
@@ -149,7 +138,10 @@ class Overlay(QWidget):
         colours = transform_color([each.colour for each in spots.styles])[spots.style]
         symbols = np.array([each.symbol for each in spots.styles])[spots.style[rows]]
         sizes = np.array([each.size for each in spots.styles])[spots.style[rows]]
-        self._markers.show(spots.xy[rows], colours[rows], symbols, sizes)
+        votes = None if spots.votes is None else spots.votes[rows]
+        if votes is not None:
+            votes = np.where(spots.style[rows] > 0, votes.astype(str), "")  # the legend has "all"
+        self._markers.show(spots.xy[rows], colours[rows], symbols, sizes, votes)
         joined = rows[~np.isnan(spots.partner_xy[rows, 0])]
         lines = [(spots.xy[joined], spots.partner_xy[joined], colours[joined])]
         if self.focus is not None:
@@ -180,7 +172,7 @@ class Overlay(QWidget):
         number = f"{at[0] + 1:,} of {len(route):,}" if len(at) else f"{len(route):,} to look at"
         self.place.setText(number if spots else "")
         text = spots.describe(self.focus) if spots and self.focus is not None else ""
-        self.detail.setText(_one_line(text))
+        self.detail.setText(text.replace("\n", " · "))
         self.detail.setToolTip(tooltip(text))
 
     def _nearest(self, xy: XY, among: Mask, within_um: float) -> int | None:
@@ -201,17 +193,21 @@ class Overlay(QWidget):
             self._resting.start()
 
     def _tell_hovered(self) -> None:
-        top = self._desk.modes.top
-        if self._desk.closed or (top and not top.background):
-            return  # it would cover the cell that is about to be marked
-        spot = self._pointed_at(self._desk.mouse.xy)
-        if self.spots and spot is not None:
-            canvas = host.canvas_widget(self._desk.viewer)
-            beside = self._desk.canvas.view.position_of(self.spots.xy[spot]) + _BESIDE
-            text = tooltip(self.spots.describe(spot))
-            QToolTip.showText(canvas.mapToGlobal(beside.toPoint()), text, canvas)
-        elif self._desk.mouse.xy is not None:
-            QToolTip.hideText()
+        if not self._desk.closed:
+            self._hovered = self._pointed_at(self._desk.mouse.xy)
+            self._tell()
+
+    def _tell(self) -> None:
+        spot, top = self.focus if self._hovered is None else self._hovered, self._desk.modes.top
+        # While marking, it would cover the cell that is about to be clicked.
+        if self.spots is None or spot is None or (top and not top.background):
+            self.callout.hide()
+            self.callout.clear()
+            return
+        canvas = self._desk.canvas
+        clear_px = canvas.marker_um / canvas.view.frame.um_per_px * canvas.view.zoom
+        cell = canvas.view.position_of(self.spots.xy[spot]).toPoint()
+        self.callout.point_at(cell, clear_px, self.spots.describe(spot))
 
 
 class _TwoLines(QLabel):
@@ -224,24 +220,3 @@ class _TwoLines(QLabel):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 6)  # in the theme's font
-
-
-def _one_line(text: str) -> str:
-    return text.replace("\n", " · ")
-
-
-def _icon(style: Style) -> QIcon:
-    """The marker on a scrap of eosin, so that it looks the same in either theme."""
-    pixmap = QPixmap(32, 32)
-    pixmap.fill(QColor("#f3dcea"))
-    outline = QPainterPath()
-    if style.symbol in _CORNERS:
-        outline.addPolygon(QPolygonF([QPointF(*corner) for corner in _CORNERS[style.symbol]]))
-        outline.closeSubpath()
-    else:
-        outline.addEllipse(QRectF(5, 5, 22, 22))
-    painter = QPainter(pixmap)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.strokePath(outline, QPen(QColor(style.colour), 5))
-    painter.end()
-    return QIcon(pixmap)

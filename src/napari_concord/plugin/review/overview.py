@@ -4,77 +4,112 @@ from collections.abc import Mapping
 from math import isnan, nan
 
 import numpy as np
-from matplotlib import colormaps
+from qtpy.QtCore import QPointF, QRectF, QSizeF, Qt
+from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen
+from qtpy.QtWidgets import QWidget
 
 from napari_concord.model.entities import Patch
+from napari_concord.plugin import host
 from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.desk import Desk
 
-_LOW = 0.4
-_UNSCORED = (0.45, 0.45, 0.45, 1.0)
-_PIN_PX = 16  # on screen, so that a patch can be seen and hit on a slide of any size
+LEGEND = "Pooled F1: red is 0.4 or less, yellow 0.6, turquoise 0.8, blue 1. Grey is unscored."
+
+# Strong all the way, since a pale colour is lost on tissue.
+_STOPS = {0.4: (224, 0, 0), 0.6: (255, 196, 0), 0.8: (0, 200, 180), 1.0: (0, 64, 255)}
+_UNSCORED = (96, 96, 96)
+_WASH = 70  # of 255
+_LEAST_PX = 12  # on screen, so that a patch can be seen and hit on a slide of any size
 
 
-class Overview:
-    """Shows nothing until `show`. The canvas empties it when the patch changes."""
+def colour_of(f1: float) -> QColor:
+    if isnan(f1):
+        return QColor(*_UNSCORED)
+    channels = zip(*_STOPS.values(), strict=True)
+    return QColor(*(round(np.interp(f1, list(_STOPS), channel)) for channel in channels))
 
-    legend = f"Pooled F1: red is {_LOW} or less, yellow {(1 + _LOW) / 2}, blue 1. Grey is unscored."
+
+class Overview(QWidget):
+    """Painted over the canvas, since a layer can give neither a least size nor legible figures."""
 
     def __init__(self, desk: Desk) -> None:
+        super().__init__(host.canvas_widget(desk.viewer))
         self.patches: list[Patch] = []
-        self.colours = np.empty((0, 4))
-        self._canvas, self._workspace = desk.canvas, desk.workspace
+        self.colours: list[QColor] = []
+        self._view, self._workspace = desk.canvas.view, desk.workspace
         self._boxes = np.empty((0, 2, 2))
         self._f1: list[float] = []
-        desk.canvas.view.settled.connect(self._pin)
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setStyleSheet("background: transparent")
+        self.hide()
+        self._camera_events = desk.viewer.scene.camera.events
+        self._view.settled.connect(self._follow)
 
-    def show(self, f1_by_patch_id: Mapping[int, float]) -> None:
-        """Outline every patch on the shown patch's image."""
+    def outline(self, f1_by_patch_id: Mapping[int, float]) -> None:
+        """Show every patch of the shown patch's image."""
         study, shown = self._workspace.study, self._workspace.patch
         assert study
         assert shown
         self.patches = [p for p in study.patches(image_id=shown.image.id) if p.width and p.height]
         self._boxes = np.array([patch_box(patch) for patch in self.patches]).reshape(-1, 2, 2)
         self._f1 = [f1_by_patch_id.get(patch.id, nan) for patch in self.patches]
-        ramp = colormaps["RdYlBu"].with_extremes(bad=_UNSCORED)
-        self.colours = ramp((np.array(self._f1, float) - _LOW) / (1 - _LOW))
-        corners = self._boxes[:, [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]]
-        self._canvas.lines("patch outlines").show(
-            corners, np.roll(corners, 1, axis=1), np.repeat(self.colours, 4, axis=0)
-        )
-        self._pin()
+        self.colours = list(map(colour_of, self._f1))
+        self._camera_events.connect(self._follow)
+        self._follow()
+        self.show()
+        self.lower()  # beneath the banner
 
     def fit(self) -> None:
         """Zoom out to the slide or, where its size is unknown, to its patches."""
         image = self.patches[0].image if self.patches else None
         if image and image.width and image.height:
-            self._canvas.view.fit([(0, 0), (image.width, image.height)])
+            self._view.fit([(0, 0), (image.width, image.height)])
         elif image:
-            self._canvas.view.fit([self._boxes.min(axis=(0, 1)), self._boxes.max(axis=(0, 1))])
+            self._view.fit([self._boxes.min(axis=(0, 1)), self._boxes.max(axis=(0, 1))])
 
     def clear(self) -> None:
         self.patches = []
-        self._canvas.lines("patch outlines").clear()
-        self._canvas.markers("patches").clear()
+        self._camera_events.disconnect(self._follow)
+        self.hide()
 
     def at(self, xy: XY | None) -> Patch | None:
-        """The patch under a position, or whose pin is."""
+        """The patch that is drawn at a position."""
         if xy is None or not self.patches:
             return None
         offset = np.abs(self._boxes.mean(axis=1) - xy)
-        half = np.maximum(np.ptp(self._boxes, axis=1), _PIN_PX / self._canvas.view.zoom) / 2
-        distance = np.where((offset <= half).all(axis=1), np.hypot(*offset.T), np.inf)
+        distance = np.where((offset <= self._sizes() / 2).all(axis=1), np.hypot(*offset.T), np.inf)
         return self.patches[distance.argmin()] if np.isfinite(distance).any() else None
 
     def describe(self, patch: Patch) -> str:
         value = self._f1[self.patches.index(patch)]
         return f"{patch.name}: " + ("not scored" if isnan(value) else f"pooled F1 {value:.3f}")
 
-    def _pin(self) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
+        painter, label = QPainter(self), QSizeF(self.fontMetrics().size(0, " 0.00 "))
+        origin, unit = (np.array(_pair(self._view.position_of(xy))) for xy in ((0, 0), (1, 1)))
+        sizes = self._sizes() * np.abs(unit - origin)
+        corners = origin + self._boxes.mean(axis=1) * (unit - origin) - sizes / 2
+        boxes = np.hstack([corners, sizes]).tolist()
+        for box, colour, value in zip(boxes, self.colours, self._f1, strict=True):
+            frame = QRectF(*box)
+            painter.setPen(QPen(colour, 1 if isnan(value) else 3))
+            painter.setBrush(QColor(*colour.getRgb()[:3], _WASH))
+            painter.drawRect(frame)
+            if not isnan(value) and frame.width() > label.width():
+                painter.fillRect(QRectF(frame.topLeft(), label), QColor("black"))
+                painter.setPen(QColor("white"))
+                painter.drawText(QRectF(frame.topLeft(), label), f" {value:.2f}")
+        painter.end()
+
+    def _sizes(self) -> XY:
+        return np.maximum(np.ptp(self._boxes, axis=1), _LEAST_PX / self._view.zoom)
+
+    def _follow(self) -> None:
         if self.patches:
-            canvas = self._canvas
-            least_px = _PIN_PX / canvas.view.zoom
-            size_px = np.clip(np.ptp(self._boxes, axis=1).min(axis=1), least_px, 4 * least_px)
-            size = size_px * canvas.view.frame.um_per_px / canvas.marker_um
-            canvas.markers("patches").show(self._boxes.mean(axis=1), self.colours, "square", size)
+            self.resize(self.parentWidget().size())
+            self.update()
+
+
+def _pair(point: QPointF) -> tuple[float, float]:
+    return point.x(), point.y()

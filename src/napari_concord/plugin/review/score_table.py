@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QResizeEvent
@@ -10,15 +11,15 @@ from qtpy.QtWidgets import QSizePolicy
 
 from napari_concord.plugin.widgets.table import FrameTable
 
-_PADDING_PX = 10
+_PADDING_PX = 8
 _FEWEST_ROWS = 3
 _UNLIMITED_PX = 100_000
-_LEAST_NAME, _LONGEST_HEADING = "x" * 12, "x" * 14
-_WIDEST_VALUES = {"95%": "≈0.00–0.00", "n": "000", "Cells": "0000"}
+_LEAST_NAME, _LONGEST_NAME = "x" * 12, "x" * 17
+_WIDEST_VALUES = {"95%": "≈0.00–0.00", "n": "000", "κ": "-0.000", "κ all": "-0.000"}
 
 
 class ScoreTable(FrameTable):
-    """Figures take what they need, and the names in the first column all that is left."""
+    """Figures take what they need, then the names in the first column, then long headings."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,6 +27,7 @@ class ScoreTable(FrameTable):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.limit_rows(None)
         self.horizontalHeader().setStretchLastSection(False)
+        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
         self.horizontalHeader().setMinimumSectionSize(_PADDING_PX)
 
     def set_frame(
@@ -34,16 +36,17 @@ class ScoreTable(FrameTable):
         reasons: pd.DataFrame | None = None,
         header_tips: Mapping[str, str] | None = None,
     ) -> None:
-        refit = self.frame.empty or not frame.columns.equals(self.frame.columns)
+        refit = len(frame) != len(self.frame) or not frame.columns.equals(self.frame.columns)
         super().set_frame(frame, reasons, header_tips)
         if refit:
             self._fit()
 
     def limit_rows(self, rows: int | None) -> None:
-        """Be just tall enough for so many rows, or with None take the room that there is."""
+        """Be no taller than so many rows need, or with None take the room that there is."""
         row_px = self.verticalHeader().defaultSectionSize()
-        self.setMinimumHeight(((rows or _FEWEST_ROWS) + 1) * row_px + _PADDING_PX)
-        self.setMaximumHeight(self.minimumHeight() if rows else _UNLIMITED_PX)
+        frame_px = row_px + 2 * _PADDING_PX  # the heading, and a scroll bar
+        self.setMinimumHeight(min(rows or _FEWEST_ROWS, _FEWEST_ROWS) * row_px + frame_px)
+        self.setMaximumHeight(rows * row_px + frame_px if rows else _UNLIMITED_PX)
 
     def neighbour(self, by: int) -> Any:
         """The key of the row after or before the marked one, in the order shown; else None."""
@@ -57,15 +60,19 @@ class ScoreTable(FrameTable):
         self._fit()
 
     def _fit(self) -> None:
-        width_of = self.fontMetrics().horizontalAdvance
-        widths = [
-            _PADDING_PX
-            + max(
-                width_of(_WIDEST_VALUES.get(heading, "-0.000")),
-                min(width_of(heading), width_of(_LONGEST_HEADING)),
-            )
-            for heading in self.frame.columns[1:]
-        ]
-        names = max(self.viewport().width() - sum(widths), width_of(_LEAST_NAME))
+        if self.frame.empty:
+            return
+
+        def width_of(text: str) -> int:
+            return self.fontMetrics().horizontalAdvance(text) + _PADDING_PX
+
+        headings = self.frame.columns[1:]
+        widths = np.array([width_of(_WIDEST_VALUES.get(each, "0.000")) for each in headings])
+        longest = min(width_of(max(self.frame.iloc[:, 0], key=len)), width_of(_LONGEST_NAME))
+        room = self.viewport().width() - widths.sum()
+        wanted = np.maximum([width_of(each) for each in headings] - widths, 0)
+        share = np.clip((room - longest) / max(wanted.sum(), 1), 0, 1)
+        widths += (wanted * share).astype(int)
+        names = max(self.viewport().width() - widths.sum(), min(longest, width_of(_LEAST_NAME)))
         for column, width in enumerate([names, *widths]):
-            self.setColumnWidth(column, width)
+            self.setColumnWidth(column, int(width))

@@ -35,7 +35,8 @@ class ScoresPanel(QWidget):
         self.patch_row: int | None = None
         self._marks: Sequence[Marks] = []
         self._intervals: pd.DataFrame | None = None
-        self._name_of = desk.workspace.rater_name
+        self._workspace, self._name_of = desk.workspace, desk.workspace.rater_name
+        self._masked = False  # in the tables
         self._drawing = False
         self._drawn: object = None  # what the overlay is of
         self._behind = False  # the tables were hidden when the scores last changed
@@ -60,6 +61,7 @@ class ScoresPanel(QWidget):
         layout.addWidget(self.patches, 1)
         layout.addWidget(self.switches)
         layout.addWidget(self.overlay)
+        layout.addStretch()
 
     def show_scores(
         self,
@@ -123,12 +125,14 @@ class ScoresPanel(QWidget):
 
     def _fill_tables(self) -> None:
         scores = self.scores
-        self._behind = not self.isVisible()
+        self._behind = not self.isVisible() and self._masked == self._workspace.masked
+        self._masked = self._workspace.masked
         if scores is None:
             self.raters.set_frame(pd.DataFrame())
             self.patches.set_frame(pd.DataFrame())
         elif not self._behind:
             self.raters.set_frame(*rater_table(scores, self._name_of, self._intervals))
+            self.raters.limit_rows(len(scores.rater_names) or 1)
             self.patches.set_frame(*patch_table(scores, self.rater))
             if self.raters.current != self.rater:
                 self.raters.select(self.rater)

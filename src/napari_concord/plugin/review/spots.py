@@ -37,10 +37,10 @@ class Style(NamedTuple):
 _GREEN, _ORANGE, _CYAN, _BLACK = "#00b341", "#ff8000", "#00c8ff", "#101010"
 
 PAIR_STYLES = (
-    Style("Matched", _GREEN, "disc", 1.5, "Both marked it, with the same class."),
-    Style("Conflict", _ORANGE, "diamond", 2.5, "Both marked it, with different classes."),
-    Style("Missed", _CYAN, "square", 1.8, "Only the anchor marked it."),
-    Style("Extra", _BLACK, "triangle_up", 3.0, "Only this rater marked it."),
+    Style("Matched", _GREEN, "disc", 1.3, "Both marked it, with the same class."),
+    Style("Conflict", _ORANGE, "diamond", 1.8, "Both marked it, with different classes."),
+    Style("Missed", _CYAN, "square", 1.3, "Only the anchor marked it."),
+    Style("Extra", _BLACK, "triangle_up", 1.7, "Only this rater marked it."),
 )
 """In the order of `Status`."""
 

@@ -10,8 +10,10 @@ from napari_concord.model.progress import Progress
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.live import LiveScores
-from napari_concord.plugin.review.overview import Overview
+from napari_concord.plugin.review.names import masked_text
+from napari_concord.plugin.review.overview import LEGEND, Overview
 from napari_concord.plugin.review.scores import ScoresPanel
+from napari_concord.plugin.review.terms import Notices
 from napari_concord.plugin.widgets.text import tooltip
 from napari_concord.study import Study
 from napari_concord.study.history import points_of
@@ -26,7 +28,8 @@ class StudyScores(ScoresPanel):
         self._active = False
         self._points_job = desk.job()
         self._points_of: object = None  # whose points are on the canvas
-        self.overview = Overview(desk)
+        self.overview, self.notices = Overview(desk), Notices()
+        self.layout().insertWidget(0, self.notices)
         self.points = self._switch("Points", "Show both raters' own points, coloured by class.")
         self.slide = self._switch("Slide", "Show the slide's patches, coloured by agreement.")
         self.points.toggled.connect(lambda _: self._show_points())
@@ -38,9 +41,13 @@ class StudyScores(ScoresPanel):
         desk.mouse.hovered.connect(self._on_hovered)
         live.changed.connect(self._on_scores_changed)
         live.refined.connect(self._on_refined)
+        live.failed.connect(lambda message: self._say([message]))
+        # Names must be masked at once, not when the scores have been loaded again.
+        self._workspace.structure_changed.connect(self._on_scores_changed)
         self._workspace.patch_shown.connect(self._on_patch_shown)
         self._workspace.editor_changed.connect(self._on_editor_changed)
         self._on_scores_changed()
+        self._on_patch_shown()
 
     def set_active(self, active: bool) -> None:
         """Take the canvas and the keys, or leave them to others."""
@@ -66,14 +73,20 @@ class StudyScores(ScoresPanel):
             Action("review.next_rater", "Next rater", ("R",), partial(rater, 1)),
             Action("review.back_rater", "Previous rater", ("Shift+R",), partial(rater, -1)),
             Action("review.crowd", "Crowd view, on or off", ("V",), self.crowd.click),
-            Action("review.slide", "Overview of the slide, on or off", ("O",), self.slide.click),
+            Action("review.slide", "Overview of the slide, on or off", ("O",), self._toggle_slide),
         ]
+
+    def _toggle_slide(self) -> None:
+        if not self.slide.isHidden():
+            self.slide.toggle()
 
     def _on_scores_changed(self) -> None:
         board, workspace = self._live.board, self._workspace
         if board is None:
             self.show_scores(None)
+            self._say(["Scoring…"] if workspace.study else [])
             return
+        self._say(board.scores.notices)
         self.patch_row = board.patch_row(workspace.patch.id) if workspace.patch else None
         self.show_scores(board.scores, board.marks, self._live.intervals)
         if workspace.patch is None and workspace.editing is None:
@@ -84,6 +97,9 @@ class StudyScores(ScoresPanel):
         self._show_points()
         if self.slide.isChecked():
             self._show_overview()
+
+    def _say(self, notices: list[str]) -> None:
+        self.notices.say([masked_text(self._workspace, each) for each in notices])
 
     def _on_refined(self) -> None:
         if board := self._live.board:
@@ -105,6 +121,7 @@ class StudyScores(ScoresPanel):
     def _on_patch_shown(self) -> None:
         board, patch = self._live.board, self._workspace.patch
         self._points_of = self._drawn = None
+        self.overview.clear()
         self.slide.setChecked(False)
         self.slide.setVisible(patch is not None and not patch.is_whole)
         self.set_patch(board.patch_row(patch.id) if board and patch else None)
@@ -122,7 +139,7 @@ class StudyScores(ScoresPanel):
         marks = self._patch()
         compared = marks and (self.crowd.isChecked() or marks.place_of(self.rater) is not None)
         wanted = self.points.isChecked() or not (compared or workspace.editing)
-        if not (workspace.study and patch and self.scores and self._active and wanted):
+        if not (workspace.study and patch and self.scores and self._drawing and wanted):
             self._points_job.cancel()
             if self._points_of is not None:
                 self._points_of = None
@@ -139,6 +156,7 @@ class StudyScores(ScoresPanel):
 
     def _on_slide_toggled(self, shown: bool) -> None:
         self.set_drawing(self._active and not shown)
+        self._show_points()
         if shown and self._workspace.patch:
             self._show_overview()
             self.overview.fit()
@@ -149,9 +167,9 @@ class StudyScores(ScoresPanel):
     def _show_overview(self) -> None:
         f1 = self.scores.patches["f1"] if self.scores else None
         ids = self.scores.index.patches["id"].iloc[f1.index] if self.scores else []
-        self.overview.show({} if f1 is None else dict(zip(ids, f1, strict=True)))
+        self.overview.outline({} if f1 is None else dict(zip(ids, f1, strict=True)))
         self.title.setText("Click a patch to go there")
-        self.overlay.detail.setText(self.overview.legend)
+        self.overlay.detail.setText(LEGEND)
 
     def _on_click(self, xy: XY) -> None:
         if not self.slide.isChecked():
@@ -162,9 +180,7 @@ class StudyScores(ScoresPanel):
     def _on_hovered(self, xy: XY | None) -> None:
         if self.slide.isChecked():
             patch = self.overview.at(xy)
-            self.overlay.detail.setText(
-                self.overview.describe(patch) if patch else self.overview.legend
-            )
+            self.overlay.detail.setText(self.overview.describe(patch) if patch else LEGEND)
 
 
 def _some_points(

@@ -22,6 +22,7 @@ from napari_concord.plugin.review.names import natural_order
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 from napari_concord.study.scoreboard import Scoreboard
 
+WARNING_STYLE = "color: #2b2100; background: #ffe9a8; padding: 1px 4px"
 _NOTICE_LINES = 3
 
 
@@ -75,6 +76,10 @@ class Terms(QWidget):
         layout.addWidget(self._second)
         self._second.hide()
         live.changed.connect(self._on_changed)
+        self._workspace.structure_changed.connect(self._on_structure_changed)
+
+    def _on_structure_changed(self) -> None:
+        self._show_anchor(self._live.board)
 
     def _on_changed(self) -> None:
         board = self._live.board
@@ -86,11 +91,11 @@ class Terms(QWidget):
     def _show_anchor(self, board: Scoreboard | None) -> None:
         workspace, live = self._workspace, self._live
         names = {each.name: workspace.rater_name(each.id) for each in workspace.raters.values()}
-        own = workspace.raters.get(workspace.settings.anchor_id or -1)
+        own = live.confirmed_anchor
         if own:
-            default = f"{names.pop(own.name)} (confirmed)"
+            default = names.pop(own)
         elif board and board.selection.automatic and board.selection.anchor:
-            default = f"{workspace.rater_name(board.selection.anchor)} (automatic)"
+            default = f"Automatic: {workspace.rater_name(board.selection.anchor)}"
         else:
             default = "Automatic"
         others = sorted(names.items(), key=lambda pair: natural_order(pair[1]))
@@ -102,9 +107,11 @@ class Terms(QWidget):
                 self.radius.setValue(live.radius_um)
         chosen = board.selection if board else None
         person = chosen.anchor if chosen and chosen.anchor_rater >= 0 else None
-        new_anchor = person is not None and (own is None or own.name != person)
+        new_anchor = person is not None and own != person
         new_radius = live.radius_um != workspace.settings.radius_um
         self.confirm.setEnabled(board is not None and (new_anchor or new_radius))
+        settled = own is not None and own == person and not new_radius
+        self.confirm.setText("Confirmed" if settled else "Confirm")
 
     def _show_rounds(self, board: Scoreboard | None) -> None:
         if board is None:
@@ -124,7 +131,7 @@ class Notices(QScrollArea):
         super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
         self.text = label()
         self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.text.setStyleSheet("color: #2b2100; background: #ffe9a8; padding: 1px 4px")
+        self.text.setStyleSheet(WARNING_STYLE)
         self.setWidget(self.text)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.hide()

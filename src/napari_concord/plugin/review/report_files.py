@@ -1,0 +1,157 @@
+"""The buttons that write the report, its tables and a rater's feedback sheet."""
+
+import re
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from qtpy.QtCore import QUrl
+from qtpy.QtGui import QDesktopServices
+from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+
+from napari_concord.model.entities import Kind
+from napari_concord.model.progress import Progress
+from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.live import LiveScores
+from napari_concord.plugin.review.names import masked_text, natural_order
+from napari_concord.plugin.review.terms import fill_combo, narrow_combo
+from napari_concord.plugin.widgets.job_bar import JobBar
+from napari_concord.plugin.widgets.text import button, confirm, row
+from napari_concord.plugin.workspace import Workspace
+from napari_concord.report.page import write_tables
+from napari_concord.report.writing import (
+    FEEDBACK_WARNING,
+    ReportOptions,
+    Written,
+    report_page,
+    write_feedback,
+    write_report,
+)
+from napari_concord.study import Study
+
+
+def report_options(workspace: Workspace, live: LiveScores) -> ReportOptions:
+    """The terms and the names that the window shows."""
+    view = replace(live.view, radius_um=live.radius_um)
+    view = replace(view, anchor=view.anchor or live.confirmed_anchor)
+    raters = workspace.raters.values() if workspace.masked else ()
+    aliases = {each.name: workspace.rater_name(each.id) for each in raters}
+    return ReportOptions(**asdict(view), aliases=aliases)
+
+
+class ReportFiles(QWidget):
+    def __init__(self, desk: Desk, live: LiveScores) -> None:
+        super().__init__()
+        self._workspace, self._live = desk.workspace, live
+        self._written: Path | None = None
+        self._names: object = None
+        self.report = button("Write the report…", self._write_report, "All of it, as one web page.")
+        self.tables = button("CSV tables…", self._write_tables, "Every table, in full, unrounded.")
+        self.open = button("Open", self._open, "Open what was written last.")
+        self.rater = narrow_combo("Whose feedback sheet to write.")
+        self.feedback = button("Feedback sheet…", self._write_feedback, FEEDBACK_WARNING)
+        self.writing = JobBar(desk)
+        self.writing.job.started.connect(self._enable)
+        self.writing.job.stopped.connect(self._enable)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        layout.addWidget(self.writing)
+        layout.addWidget(row(self.report, self.tables, self.open))
+        layout.addWidget(row(self.rater, self.feedback))
+        live.changed.connect(self._list_raters)
+        self._workspace.structure_changed.connect(self._list_raters)
+        self._list_raters()
+
+    def offer(self, rater: str | None) -> None:
+        """Make the rater under review the one whose sheet is offered."""
+        if (position := self.rater.findData(rater)) >= 0:
+            self.rater.setCurrentIndex(position)
+
+    def _list_raters(self) -> None:
+        workspace, board = self._workspace, self._live.board
+        names = board and board.scores.rater_names, workspace.masked
+        if names != self._names:
+            if self._names and workspace.masked and not self.writing.job.running:
+                self.writing.say("")  # a file's name may be a rater's
+            self._names = names
+            people = {each.name for each in workspace.raters.values() if each.kind == Kind.PERSON}
+            items = [(workspace.rater_name(name), name) for name in people & {*(names[0] or ())}]
+            items.sort(key=lambda item: natural_order(item[0]))
+            fill_combo(self.rater, items, self.rater.currentData())
+            self._enable()
+
+    def _enable(self) -> None:
+        """One file at a time, since starting another would cancel the first."""
+        free = self._live.board is not None and not self.writing.job.running
+        self.report.setEnabled(free)
+        self.tables.setEnabled(free)
+        self.feedback.setEnabled(free and self.rater.count() > 0)
+        self.open.setEnabled(self._written is not None)
+
+    def _write_report(self) -> None:
+        path = self._ask_for_page("Write the report", "report")
+        if path and (study := self._workspace.study):
+            work = partial(write_report, study, path, report_options(self._workspace, self._live))
+            self.writing.run("Writing the report…", work, self._on_report_written)
+
+    def _write_tables(self) -> None:
+        name = QFileDialog.getExistingDirectory(self, "Folder for the tables", str(self._folder()))
+        if name and (study := self._workspace.study):
+            folder = _unused(Path(name, "tables"))
+            work = partial(_tables, study, folder, report_options(self._workspace, self._live))
+            self.writing.run("Writing the tables…", work, partial(self._done, folder))
+
+    def _write_feedback(self) -> None:
+        rater, shown = self.rater.currentData(), self.rater.currentText()
+        if not confirm(self, FEEDBACK_WARNING, f"Write the sheet for {shown}"):
+            return
+        path = self._ask_for_page("Write a feedback sheet", f"feedback {shown}")
+        if path and (study := self._workspace.study):
+            # The sheet is for its rater, under their own name. It names no colleague.
+            options = replace(report_options(self._workspace, self._live), aliases={})
+            work = partial(write_feedback, study, rater, path, options)
+            self.writing.run("Writing the sheet…", work, self._on_feedback_written)
+
+    def _ask_for_page(self, title: str, stem: str) -> Path | None:
+        dialog = QFileDialog(self, title, str(self._folder()), "Web page (*.html)")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix("html")
+        dialog.selectFile(re.sub(r"\W+", "-", stem).strip("-") + ".html")
+        chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+        dialog.deleteLater()
+        return chosen
+
+    def _folder(self) -> Path:
+        study = self._workspace.study
+        last = self._written or (study.database.path if study else None)
+        return last.parent if last else Path.home()
+
+    def _on_report_written(self, written: Written) -> None:
+        self._done(written.path, f"Wrote {written.path.name}.")
+
+    def _on_feedback_written(self, written: Written) -> None:
+        self._done(written.path, f"Wrote {written.path.name}. {written.notices[-1]}")
+        self._workspace.refresh()
+
+    def _done(self, path: Path, message: str) -> None:
+        self._written = path
+        self.writing.say(masked_text(self._workspace, message))
+        self._enable()
+
+    def _open(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._written)))
+
+
+def _unused(folder: Path) -> Path:
+    """A folder of their own, so that the tables replace none of the user's files."""
+    number, free = 1, folder
+    while free.exists():
+        number += 1
+        free = folder.with_name(f"{folder.name}-{number}")
+    return free
+
+
+def _tables(study: Study, folder: Path, options: ReportOptions, progress: Progress) -> str:
+    paths = write_tables(report_page(study, options, progress), folder)
+    return f"Wrote {len(paths)} table(s) in {folder}."
