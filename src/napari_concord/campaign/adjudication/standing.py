@@ -95,7 +95,7 @@ def standings(study: Study, **equal: object) -> dict[int, Standing]:
         table = schema.reading.c
         for uuids in batches(gone):
             query = sa.select(table.uuid, table.rater_id).where(table.uuid.in_(uuids))
-            authors.update(db.execute(query).tuples().all())
+            authors.update(db.execute(query).all())
         return {id_: _standing(study, each, now[id_], authors) for id_, each in own.items()}
 
 
@@ -137,7 +137,7 @@ def people_by_patch(study: Study) -> dict[int, int]:
         .having(people > 1)
     )
     with study.connection() as db:
-        return dict(db.execute(query).tuples().all())
+        return dict(db.execute(query).all())
 
 
 def status_table(study: Study) -> pd.DataFrame:
