@@ -9,7 +9,6 @@ from qtpy.QtWidgets import (
     QLineEdit,
     QListWidget,
     QListWidgetItem,
-    QPlainTextEdit,
     QWidget,
 )
 from superqt.utils import signals_blocked
@@ -48,9 +47,7 @@ class ClassesPage(Page):
         self.scored = fields.choice(
             [], "Scoring one class as another leaves its points as they are."
         )
-        self.definition = QPlainTextEdit(
-            placeholderText="What annotators read", tabChangesFocus=True
-        )
+        self.definition = fields.text_area("What annotators read")
         self.definition.setFixedHeight(4 * self.fontMetrics().lineSpacing())
         self.definition.installEventFilter(self)
         self.examples = Examples(desk, runner)
@@ -67,6 +64,7 @@ class ClassesPage(Page):
         self.body.addWidget(self._details)
         for edit in (self.name, self.code):
             edit.editingFinished.connect(self._save_texts)
+        fields.ignore_wheel(self.key, self.scored)
         self.key.activated.connect(lambda _: self._save(key=self.key.currentData()))
         self.scored.activated.connect(self._save_scoring)
         self.workspace.closing.connect(self._on_closing, priority=1)

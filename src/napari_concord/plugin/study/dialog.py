@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
 
 from napari_concord.model.progress import Progress
@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 class FormDialog(QDialog):
     """Fill `form` and set `submit`. A refusal appears under the fields, which keep their values."""
+
+    shrinks = True  # to its contents, whenever they change
 
     def __init__(self, desk: Desk, title: str, action: str, intro: str = "") -> None:
         super().__init__(desk.window, windowTitle=title)
@@ -53,6 +55,15 @@ class FormDialog(QDialog):
         self.fields.setEnabled(False)
         self.ok.setEnabled(False)
         self.runner.run(doing, work, finish)
+
+    def event(self, event: QEvent) -> bool:
+        """Be as high as the fields and the message need; Qt's own guess at wrapped text is not."""
+        handled = super().event(event)
+        if self.shrinks and event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
+            layout = self.layout()
+            height = layout.totalHeightForWidth(self.width())
+            self.resize(self.width(), max(height, layout.totalMinimumSize().height()))
+        return handled
 
     def done(self, result: int) -> None:
         self.workspace.closing.disconnect(self._on_study_closing)

@@ -11,7 +11,8 @@ from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.patch_dialogs import SideField
 from napari_concord.plugin.widgets.text import label, tooltip
-from napari_concord.study.patches import NewPatch, add_patches, remove_patches
+from napari_concord.study.patches import NewPatch, add_patches
+from napari_concord.study.removing import remove_unread
 
 _KEPT, _EXCLUDED, _NEW = "#00c8ff", "#707070", "#00b341"
 _SMALLEST_SIDE_PX = 16  # less is a slip of the hand
@@ -124,9 +125,11 @@ class Drawing(QWidget):
         found = study.patches(with_excluded=True, image_id=image.id) if study and image else []
         self._patches = [patch for patch in found if not patch.is_whole]
         self._boxes = np.array([patch_box(patch) for patch in self._patches]).reshape(-1, 2, 2)
-        colours = [_EXCLUDED if patch.excluded else _KEPT for patch in self._patches]
+        shown_id = self._workspace.patch.id if self._workspace.patch else None
+        others = [at for at, patch in enumerate(self._patches) if patch.id != shown_id]
+        colours = [_EXCLUDED if self._patches[at].excluded else _KEPT for at in others]
         self._desk.canvas.lines("patches of the study").show(
-            *_outline(self._boxes), np.repeat(colours, 4)
+            *_outline(self._boxes[others]), np.repeat(colours, 4)
         )
 
     def _at(self, xy: XY) -> Patch | None:
@@ -153,7 +156,7 @@ class Drawing(QWidget):
 
     def _remove(self, xy: XY) -> None:
         if (patch := self._at(xy)) and self._workspace.study:
-            remove_patches(self._workspace.study, [patch.id])
+            remove_unread(self._workspace.study, [patch.id])
             self._stay_on(patch.image)
             self._workspace.hint.emit(f"Removed {patch.name}")
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import sqlalchemy as sa
+from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
@@ -12,6 +13,7 @@ from qtpy.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
+    QPlainTextEdit,
     QWidget,
 )
 
@@ -20,13 +22,33 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import DEFAULT_RADIUS_UM, MAX_RADIUS_UM, checked_mpp
 from napari_concord.plugin.opening import STUDY_SUFFIX
 from napari_concord.plugin.review.names import natural_order
-from napari_concord.plugin.review.terms import fill_combo, narrow_combo
+from napari_concord.plugin.review.terms import narrow_combo
 from napari_concord.plugin.widgets.text import button, tooltip
 from napari_concord.plugin.workspace import Workspace
 from napari_concord.study.database import is_url
 from napari_concord.study.postgres import address_of
 
 NO_SET = "no set"
+
+
+class _WheelGuard(QObject):
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.Wheel:
+            return False
+        event.ignore()
+        return True
+
+
+def ignore_wheel(*widgets: QWidget) -> None:
+    """For fields that are saved at once: scrolling past one must not change the study."""
+    for widget in widgets:
+        widget.installEventFilter(_WheelGuard(widget))
+
+
+def text_area(placeholder: str = "") -> QPlainTextEdit:
+    area = QPlainTextEdit(placeholderText=placeholder, tabChangesFocus=True)
+    area.setStyleSheet("QPlainTextEdit { border: 1px solid gray }")  # napari's themes draw none
+    return area
 
 
 def form_layout(parent: QWidget | None = None) -> QFormLayout:
@@ -40,7 +62,8 @@ def form_layout(parent: QWidget | None = None) -> QFormLayout:
 def choice(items: Iterable[tuple[str, object]], tip: str = "") -> QComboBox:
     """A list of (text, value), with the first chosen."""
     box = narrow_combo(tip)
-    fill_combo(box, list(items), None)
+    for text, value in items:
+        box.addItem(text, value)
     return box
 
 

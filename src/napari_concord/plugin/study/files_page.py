@@ -48,6 +48,7 @@ class FilesPage(Page):
             *(label("Out", bold=True), row(self.export, self.report, self.show_report)),
         ):
             self.body.addWidget(widget, widget is self.table)
+        self.take_drops(self.import_paths)
         self.workspace.closing.connect(self._forget)
         self._forget()
 
@@ -74,7 +75,7 @@ class FilesPage(Page):
                 f"{each.at_utc.astimezone():%Y-%m-%d %H:%M}",
                 each.readings,
                 # Files are often named after their raters.
-                f"{len(each.files):,}" if self.workspace.masked else listed(each.files, 3),
+                f"{len(each.files):,}" + f": {listed(each.files, 3)}" * (not self.workspace.masked),
             )
             for each in imports
         }

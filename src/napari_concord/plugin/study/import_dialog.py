@@ -55,6 +55,8 @@ def _import(
 
 
 class ImportDialog(FormDialog):
+    shrinks = False
+
     def __init__(
         self, desk: Desk, study: Study, paths: Sequence[Path], on_done: Callable[[Imported], object]
     ) -> None:

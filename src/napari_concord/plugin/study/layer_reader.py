@@ -16,7 +16,7 @@ from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError, listed
 from napari_concord.plugin.study.pictures import Picture, open_pictures
-from napari_concord.study.classes import _with_colours_and_keys
+from napari_concord.study.classes import with_colours_and_keys
 
 ABOUT = "concord"
 """The key of a layer's metadata that holds its `About`."""
@@ -110,7 +110,7 @@ def _stated(points: pd.DataFrame, images: Sequence[str]) -> list[Picture]:
 def _layers(found: Annotations, planes: Sequence[Picture], notices: list[str]) -> list[LayerData]:
     points, images = found.points, {each.name: each.info for each in planes}
     classes = [CellClass(name) for name in sorted(points["class"].dropna().unique())]
-    colours = {each.name: each.colour for each in _with_colours_and_keys(classes)}
+    colours = {each.name: each.colour for each in with_colours_and_keys(classes)}
     placement = _placement(planes, notices)
     mpp = planes[0].info.mpp_x if placement else None
     layers = []

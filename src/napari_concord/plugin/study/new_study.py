@@ -76,8 +76,6 @@ class NewStudyDialog(FormDialog):
         self.form.setRowVisible(self.names, classes == _OWN)
         self.form.setRowVisible(self._preset, classes in PRESETS)
         self._preset.setText(_described(classes) if classes in PRESETS else "")
-        self.form.activate()
-        self.adjustSize()
 
     def _create(self) -> None:
         location: str | Path

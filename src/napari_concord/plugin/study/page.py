@@ -1,7 +1,9 @@
 """What the tabs of the Study dock have in common."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
+from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
 from napari_concord.plugin.desk import Desk
@@ -55,6 +57,18 @@ class Page(QWidget):
 
     def menu_button(self, text: str, entries: dict[str, Callable[[], object]]) -> QPushButton:
         return menu_button(text, {name: self.runner.guarded(run) for name, run in entries.items()})
+
+    def take_drops(self, on_drop: Callable[[list[Path]], object]) -> None:
+        """Files and folders that are dropped on the tab go to `on_drop`, and not to napari."""
+        self._on_drop = self.runner.guarded(on_drop)
+        self.setAcceptDrops(True)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = event.mimeData().urls()
+        self._on_drop([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
 
     def _catch_up(self) -> None:
         if self.active and self.workspace.study:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from qtpy.QtCore import QItemSelectionModel
+from qtpy.QtCore import QItemSelectionModel, Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
 from napari_concord.model.entities import Image, Patch, PatchSet
@@ -22,7 +22,8 @@ from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
 from napari_concord.slides.opening import IMAGE_SUFFIXES
 from napari_concord.study.images import Added, PixelSizeMissing, add_images
-from napari_concord.study.patches import remove_patches, update_patches
+from napari_concord.study.patches import update_patches
+from napari_concord.study.removing import remove_unread
 from napari_concord.study.repairs import set_pixel_size
 from napari_concord.study.tallies import patch_tally
 
@@ -54,6 +55,7 @@ class PatchesPage(Page):
         self.search.textChanged.connect(self._fill)
         self.table = FrameTable()
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         # Sharing the table's, the header asks of every selected row whether its column is too.
         self.table.horizontalHeader().setSelectionModel(QItemSelectionModel(self.table.model()))
         self.table.chosen.connect(runner.guarded(self._go_to))
@@ -69,6 +71,7 @@ class PatchesPage(Page):
         self.body.addWidget(row(self.add, self.sample, self.drawing.toggle, self.whole))
         for widget in (self.drawing, self.summary, self.search, self.table, self._actions):
             self.body.addWidget(widget, widget is self.table)
+        self.take_drops(self.add_paths)
         self.workspace.closing.connect(self._forget)
         self.workspace.patch_shown.connect(self._mark_shown)
         self._offer_actions()
@@ -148,7 +151,7 @@ class PatchesPage(Page):
         self.summary.setText(
             f"{counts}{': ' * bool(parts)}{', '.join(parts)}."
             if len(tally)
-            else "Add slides or images first. The study keeps only their paths."
+            else "Add slides or images, or drop them here. The study keeps only their paths."
         )
         self.sample.setEnabled(bool(tally["path"].notna().any()))
         self._fill()
@@ -210,11 +213,11 @@ class PatchesPage(Page):
 
     def _remove(self) -> None:
         study, ids = self.study, self._selected()
-        question = f"Remove {len(ids):,} patch(es)? An image left with none is one whole patch."
+        question = f"Remove {len(ids):,} patch(es)? A whole image leaves the study; its file stays."
         if confirm(self, question, "Remove"):
             self.runner.run(
                 "Removing…",
-                whole(study, lambda: remove_patches(study, ids)),
+                whole(study, lambda: remove_unread(study, ids)),
                 lambda _: self.changed(f"Removed {len(ids):,} patch(es).", readings=True),
             )
 

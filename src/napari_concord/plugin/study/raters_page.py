@@ -1,7 +1,7 @@
 """The Raters tab: who is in the study, and mending their names."""
 
 import pandas as pd
-from qtpy.QtWidgets import QLineEdit, QPlainTextEdit
+from qtpy.QtWidgets import QLineEdit
 
 from napari_concord.model.entities import Kind, Rater
 from napari_concord.model.errors import ConcordError
@@ -66,7 +66,7 @@ class RatersPage(Page):
 
     def _add(self) -> None:
         dialog = FormDialog(self.desk, "Add people", "Add", "Type or paste one name on each line.")
-        text, study = QPlainTextEdit(tabChangesFocus=True), self.study
+        text, study = fields.text_area(), self.study
         dialog.form.addRow(text)
 
         def add() -> None:

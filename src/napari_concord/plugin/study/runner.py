@@ -29,12 +29,18 @@ _FIELDS = {
     "format": "Format",
     "allow-empty": "Empty files count",
 }
+_ADVICE = {
+    "give --allow-empty": "tick --allow-empty",
+    ", or --from in `concord convert`": "",
+    "Add the images first.": "Add the images first, or name one with --image or --pattern.",
+}
 _FLAG = re.compile(rf"(?<!\S)--({'|'.join(_FIELDS)})\b")
 
 
 def in_window_words(message: str) -> str:
     """The library's advice names a command's flags; the dialogs have a field for each."""
-    message = message.replace("give --allow-empty", "tick --allow-empty")
+    for advice, here in _ADVICE.items():
+        message = message.replace(advice, here)
     return _FLAG.sub(lambda found: f"“{_FIELDS[found[1]]}”", message)
 
 

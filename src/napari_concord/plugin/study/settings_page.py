@@ -32,6 +32,7 @@ class SettingsPage(Page):
         self.quorum.setToolTip(tooltip("The share of the raters that a consensus cell needs."))
         self.margin = QSpinBox(suffix=" µm", maximum=500, keyboardTracking=False)
         self.margin.setToolTip(tooltip("The tissue that annotators see around a patch."))
+        fields.ignore_wheel(self.radius, self.anchor, self.quorum, self.margin)
         save = runner.guarded(self._save)
         self.radius.valueChanged.connect(partial(save, "radius_um"))
         self.anchor.activated.connect(lambda _: save("anchor_id", self.anchor.currentData()))
@@ -76,7 +77,7 @@ class SettingsPage(Page):
 
     def _save(self, name: str, value: object) -> None:
         self.study.configure(**{name: value})
-        self.changed()
+        self.changed("Saved.")
 
     def _check(self) -> None:
         def finish(problems: list[str]) -> None:
