@@ -1,0 +1,139 @@
+import shutil
+
+import pytest
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog, QInputDialog, QLabel
+
+from napari_concord.campaign.packets import write_packets
+from napari_concord.campaign.plan import campaign_of
+from napari_concord.campaign.planning import plan_campaign
+from napari_concord.model.entities import PatchSet
+from napari_concord.plugin.campaign import progress
+from napari_concord.plugin.campaign.inbox import InboxPanel
+from napari_concord.plugin.campaign.panel import CampaignPanel
+from napari_concord.study import Study
+from napari_concord.study.editor import Editor
+from tests.campaign.lab import Laptop, add_slide, make_study, marks_of
+
+
+@pytest.fixture
+def study(tmp_path):
+    with make_study(tmp_path / "lead.concord", tmp_path) as study:
+        for n in range(10):
+            add_slide(study, tmp_path, f"s{n}", 2, None)
+        yield study
+
+
+def mounted(desk, panel):
+    desk.viewer.window.add_dock_widget(panel, area="right")
+    return panel
+
+
+def click_row(hand, table, row):
+    hand.press(table.viewport(), table.visualRect(table.model().index(row, 0)).center())
+    hand.settle()
+
+
+def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypatch):
+    def unfold(part):
+        for each, fold in panel.sections.items():
+            fold.heading.setChecked(each is part)
+        hand.settle()
+        return part
+
+    def press(widget):
+        hand.press(widget)
+        hand.settle()
+
+    panel = mounted(desk, CampaignPanel(desk))
+    desk.workspace.open(study)
+    hand.settle()
+    panel.sets.controls.setValue(4)
+    press(panel.sets.split_button)
+    assert panel.sets.sizes.text() == "Patches: 4 control, 14 train, 2 validation."
+
+    team = unfold(panel.team)
+    names = "ann\n\n<b>bob</b>\ncy\nvisitor\n"
+    monkeypatch.setattr(QInputDialog, "getMultiLineText", lambda *_: (names, True))
+    press(team.add_button)
+    team.people.item(3).setCheckState(Qt.CheckState.Unchecked)
+    team.control_rate.setValue(0)
+    team.onboarding.setValue(3)
+    team.anchor.setCurrentText("ann")
+    assert (
+        team.outlook.text() == "The team has 3 rater(s). Each will reach about 3 of the 4 controls."
+    )
+    press(team.deal_button)
+    assert (campaign_of(study.settings).team, study.anchor_name()) == ((1, 2, 3), "ann")
+    assert panel.progress.table.frame["Controls"].tolist() == ["0 of 4", "0 of 3", "0 of 3"]
+    assert "fewer than 10 controls" in panel.notices.text()
+
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
+    press(unfold(panel.packets).write_button)
+    assert "Wrote 3 packet(s)" in panel.packets.bar.message.text()
+    [packet] = (tmp_path / "out").glob("*bob*")
+    home, office = (Laptop(tmp_path / name, packet) for name in ("home", "office"))
+    uuid = home.mark(0, (1, 1), (2, 2), active_s=1800).reading.uuid
+    office.mark(0, (9, 9), active_s=360)
+    Editor(office.study, office.readings()[1]).mark_unusable("a fold")
+    files = [str(each.save()) for each in (home, office)]
+    for each in (home, office):
+        each.close()
+    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (files, ""))
+    press(panel.packets.merge_button)
+    assert "1 in conflict" in panel.packets.bar.message.text()
+
+    click_row(hand, unfold(panel.conflicts).table, 1)
+    layers = desk.viewer.layers
+    assert [len(layers[f"{name} version"].data) for name in ("chosen", "other")] == [1, 2]
+    desk.workspace.set_masked(True)
+    shown = [str(part.table.frame) for part in (panel.conflicts, panel.progress, panel.flags)]
+    shown += [team.people.item(1).text(), *(each.text() for each in panel.findChildren(QLabel))]
+    assert "bob" not in "".join(shown)
+    desk.workspace.set_masked(False)
+    press(panel.conflicts.keep_button)
+    assert marks_of(study, uuid) == [(9, 9)]
+    assert not panel.conflicts.isVisible()
+    assert "chosen version" not in layers
+
+    click_row(hand, unfold(panel.flags).table, 0)
+    press(panel.flags.exclude_button)
+    assert len(study.patches(set=PatchSet.CONTROL)) == 3
+
+    monkeypatch.setattr(progress, "confirm", lambda *_: True)
+    click_row(hand, unfold(panel.progress).table, 1)
+    bob = panel.progress.table.frame.iloc[1]
+    assert (bob["Done"], str(bob["Hours"]), bob["Cells/h"]) == (1, "0.1", 10)
+    press(panel.progress.hand_over_button)
+    bob = panel.progress.table.frame.iloc[1]
+    assert (bob["Rater"], bob["Left"]) == ("<b>bob</b> (paused)", 0)
+    press(panel.progress.pause_button)
+    press(panel.progress.round_button)
+    assert not study.rater("<b>bob</b>").paused
+    assert panel.summary.text().startswith("Round 2")
+
+
+def test_the_inbox_merges_files_as_they_arrive(desk, hand, study, tmp_path, qtbot):
+    plan_campaign(study, raters=["bob"])
+    own = Laptop(tmp_path / "laptop", write_packets(study, tmp_path).files["bob"])
+    uuid = own.mark(0, (1, 1)).reading.uuid
+    whole, arriving = own.save(), tmp_path / "in" / "bob.concord-results"
+    own.close()
+    arriving.parent.mkdir()
+    panel, heard = mounted(desk, InboxPanel(desk)), []
+    desk.workspace.readings_changed.connect(lambda: heard.append(marks_of(again, uuid)))
+    desk.workspace.open(study)
+    panel.watch(arriving.parent)
+    desk.workspace.open(again := Study(study.location))
+
+    arriving.write_bytes(whole.read_bytes()[:200])
+    qtbot.waitUntil(lambda: "1 refused" in panel.state.text(), timeout=60_000)
+    assert panel.detail.text().startswith("bob.concord-results is incomplete")
+    desk.workspace.set_masked(True)
+    assert "bob" not in panel.detail.text() + str(panel.table.frame.to_numpy())
+    shutil.copy(whole, arriving)
+    qtbot.waitUntil(lambda: "1 file(s) merged." in panel.state.text(), timeout=60_000)
+    assert heard[-1] == [(1, 1)]
+
+    desk.workspace.open(study := Study(study.location), annotator=study.rater("bob"))
+    assert not panel.stop_button.isEnabled()
