@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import pandas as pd
-from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit, QTableView
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QLineEdit, QTableView
 
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.points import new_points
@@ -19,7 +20,11 @@ def answer(*steps):
 
     def look():
         if dialog := QApplication.activeModalWidget():
-            steps.pop(0)(dialog)
+            try:
+                steps.pop(0)(dialog)
+            finally:
+                if dialog.isVisible():  # or a failure would wait for ever
+                    dialog.reject()
         if steps:
             QTimer.singleShot(20, look)
 
@@ -28,8 +33,9 @@ def answer(*steps):
 
 def pick(path):
     def step(dialog):
-        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-        QFileDialog.accept(dialog)
+        field = dialog.findChild(QLineEdit, "fileNameEdit")
+        field.setText(str(path))
+        QTest.keyClick(field, Qt.Key.Key_Return)
 
     return step
 

@@ -3,6 +3,9 @@
 from napari import Viewer
 from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
 
+from napari_concord.plugin.adjudication.panel import AdjudicatePanel
+from napari_concord.plugin.campaign.inbox import InboxPanel
+from napari_concord.plugin.meeting.panel import MeetingPanel
 from napari_concord.plugin.review.live import LiveScores
 from napari_concord.plugin.review.report_tab import ReportTab
 from napari_concord.plugin.review.study_scores import StudyScores
@@ -21,9 +24,14 @@ class ReviewDock(Dock):
         self.live = LiveScores.of(desk)
         self.terms = Terms(desk, self.live)
         self.scores, self.report = StudyScores(desk, self.live), ReportTab(desk, self.live)
+        self.adjudicate, self.meeting = AdjudicatePanel(desk), MeetingPanel(desk)
+        self.inbox = InboxPanel(desk)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.scores, "Scores")
         self.tabs.addTab(self.report, "Report")
+        self.tabs.addTab(self.adjudicate, "Adjudicate")
+        self.tabs.addTab(self.meeting, "Meeting")
+        self.tabs.addTab(_scrolling(self.inbox), "Inbox")
         self.tabs.addTab(_scrolling(KeyList(desk, self.scores.mode, _MOUSE)), "Keys")
         self.body.addWidget(OpenButtons(desk))
         self.body.addWidget(self.terms)
@@ -37,8 +45,15 @@ class ReviewDock(Dock):
         self._on_opened()
 
     def _share_canvas(self, *_: object) -> None:
-        """Only the tab in front draws on the tissue and hears the keys."""
-        self.scores.set_active(self.in_front and self.workspace.study is not None)
+        """One panel draws and hears the keys. Behind a tab that does neither, it is Scores."""
+        working, front = (
+            self.in_front and self.workspace.study is not None,
+            self.tabs.currentWidget(),
+        )
+        owner = front if front in (self.adjudicate, self.meeting) else self.scores
+        panels = [self.scores, self.adjudicate, self.meeting]
+        for panel in sorted(panels, key=lambda each: each is owner):  # the others let go first
+            panel.set_active(working and panel is owner)
 
     def _on_opened(self) -> None:
         is_open = self.workspace.study is not None
