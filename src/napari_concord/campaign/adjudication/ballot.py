@@ -81,6 +81,11 @@ class Ballot:
         """What an adjudication of this ballot is based on."""
         return {each.uuid: each.head for each in self.seen}
 
+    @property
+    def terms(self) -> tuple[object, ...]:
+        """Two ballots with equal terms hold the same cells and votes."""
+        return self.patch.id, self.heads, self.voters, self.classes, self.reach, self.needed
+
     def counts(self) -> Ints:
         """Votes by [cell, answer]. The answers are `NO_CELL`, then the `classes` in order."""
         counts = _by_class(self._cell, self._class_id, [NO_CELL, *self.classes], len(self.centres))

@@ -159,7 +159,8 @@ class Adjudication:
         self.accept_quorum()
         self._decide(Step.REJECT_REST, rest, [NO_CELL] * len(rest))
         record = self._begun()
-        self._write(lambda: record.finish({"based_on": self.ballot.heads}))
+        if not self.finished or record.reading.based_on != self.ballot.heads:
+            self._write(lambda: record.finish({"based_on": self.ballot.heads}))
 
     def _now(self, case: Case) -> Case:
         """A case that the caller has held on to, as it stands after the steps since."""

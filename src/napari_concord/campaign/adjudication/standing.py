@@ -143,7 +143,7 @@ def people_by_patch(study: Study) -> dict[int, int]:
 def status_table(study: Study) -> pd.DataFrame:
     """The patches that several people read or that are begun, indexed by id.
 
-    Columns: patch, set, people, status (a `Status`), and cells in the adjudicated reading.
+    Columns: patch, set, people, status (a `Status`), and cells in the finished reference.
     """
     with study.connection():
         people, begun, patches = people_by_patch(study), standings(study), study.patches()
@@ -153,7 +153,7 @@ def status_table(study: Study) -> pd.DataFrame:
             str(patch.set or ""),
             people.get(patch.id, len(own.voters) if own else 0),
             str(own.status if own else Status.TO_DO),
-            own.reading.cells if own else None,
+            own.reading.cells if own and own.status != Status.BEGUN else None,
         )
         for patch in patches
         if (own := begun.get(patch.id)) or patch.id in people

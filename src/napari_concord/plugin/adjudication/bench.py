@@ -239,14 +239,22 @@ class Bench:
             self._on_failed("Nobody has finished this patch, so it has no votes.")
             return
         first, held = self.adjudication is None, self.case
-        # Here and not in the worker, so that it has every step that was taken meanwhile.
-        self.adjudication = Adjudication(study, ballot, in_meeting=self._in_meeting)
         self.news = standing.news if standing else frozenset()
-        case = self.adjudication.nearest(held.xy, study.settings.radius_um / 2) if held else None
-        self._key = case.key if case else None
+        if not self._is_current(ballot, standing):
+            # Here and not in the worker, so that it has every step that was taken meanwhile.
+            fresh = self.adjudication = Adjudication(study, ballot, in_meeting=self._in_meeting)
+            case = fresh.nearest(held.xy, study.settings.radius_um / 2) if held else None
+            self._key = case.key if case else None
         self._redraw()
         if first:
             self.arrived.emit()
+
+    def _is_current(self, ballot: Ballot, standing: Standing | None) -> bool:
+        if self.adjudication is None or self.adjudication.ballot.terms != ballot.terms:
+            return False
+        record = self.adjudication.record
+        known = {edit.uuid for edit in record.log} if record else set()
+        return standing is None or standing.reading.head in known
 
     def _on_failed(self, message: str) -> None:
         self._drop()

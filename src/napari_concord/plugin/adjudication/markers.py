@@ -7,29 +7,28 @@ from napari_concord.plugin.canvas.layers import Markers
 LEGEND = "○ accepted   □ at quorum   ◇ contested   ▽ rejected"
 IN_HAND = "#ffff00"
 
-_GREY, _BLACK = "#707070", "#101010"
+_COLOURS = {Stage.CONTESTED: "#00e5ff", Stage.REJECTED: "#606060"}
 _SHAPES = {
-    Stage.ACCEPTED: ("disc", 2.0),
-    Stage.AT_QUORUM: ("square", 2.0),
-    Stage.CONTESTED: ("diamond", 3.0),
-    Stage.REJECTED: ("triangle_down", 1.4),
+    Stage.ACCEPTED: ("disc", 1.5),
+    Stage.AT_QUORUM: ("square", 1.7),
+    Stage.CONTESTED: ("diamond", 2.8),
+    Stage.REJECTED: ("triangle_down", 1.7),
 }
-_IN_HAND_SIZE = 4.4
+_IN_HAND_SIZE, _INSIDE_IT = 3.0, 2.7
 
 
 def draw_cases(markers: Markers, adjudication: Adjudication, in_hand: Case | None) -> None:
-    """Shape tells the stage, and colour the class. Undecided cells have their votes beside them."""
+    """Shape tells the stage, and colour the class. Nothing covers the cell that is being judged."""
     classes, rows = adjudication.ballot.classes, []
     for case in adjudication.cases.values():
-        stage = case.stage
-        cell_class = classes.get(case.class_id or case.consensus)
-        colour = cell_class.colour if cell_class else _BLACK
-        colour = {Stage.CONTESTED: _BLACK, Stage.REJECTED: _GREY}.get(stage, colour)
-        votes = str(case.marked_by) if stage in (Stage.AT_QUORUM, Stage.CONTESTED) else ""
-        if case is not in_hand or not votes:  # nothing may cover the cell that is being judged
-            rows.append((case.xy, colour, *_SHAPES[stage], votes))
+        stage, cell_class = case.stage, classes.get(case.class_id or case.consensus)
+        colour = _COLOURS.get(stage, cell_class.colour if cell_class else "white")
+        if case is not in_hand:
+            rows.append((case.xy, colour, *_SHAPES[stage]))
+        elif stage in (Stage.ACCEPTED, Stage.REJECTED):
+            rows.append((case.xy, colour, "disc", _INSIDE_IT))
     if in_hand:
-        rows.append((in_hand.xy, IN_HAND, "disc", _IN_HAND_SIZE, ""))
+        rows.append((in_hand.xy, IN_HAND, "disc", _IN_HAND_SIZE))
     if rows:
         markers.show(*map(list, zip(*rows, strict=True)))
     else:

@@ -24,6 +24,7 @@ from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label
 
 _FLAG = "⚑ "
+_FLAGGED = _FLAG + Status.STALE
 _SHORTEST_TABLE_PX = 90
 
 
@@ -97,9 +98,10 @@ class AdjudicatePanel(QScrollArea):
 
     def _on_listed(self, table: pd.DataFrame) -> None:
         self.summary.setText(status_summary(table))
-        status = table["status"].replace(Status.STALE.value, _FLAG + Status.STALE)
+        status = table["status"].replace(Status.STALE.value, _FLAGGED)
         shown = table.assign(status=status)[["patch", "status", "people", "cells"]]
         self.patches.set_frame(shown.rename(columns=str.capitalize))
+        self.patches.setColumnWidth(1, self.fontMetrics().horizontalAdvance(_FLAGGED) + 16)
         if self._workspace.patch is None:
             self._go_to(self._next_to_do())
         self._mark_patch()
@@ -116,7 +118,7 @@ class AdjudicatePanel(QScrollArea):
         self.quorum.setEnabled(waiting > 0)
         self.quorum.say(f"Accept {waiting:,} at quorum" if waiting else "None waiting at quorum")
         self.finish.setEnabled(adjudication is not None)
-        self.place.setText(f"{left or 'No'} contested left" if adjudication else "")
+        self.place.setText(f"{left:,} contested left" if adjudication else "")
         if adjudication and case and case.stage == Stage.CONTESTED:
             number = [each.key for each in adjudication.contested()].index(case.key) + 1
             self.place.setText(f"Contested: {number:,} of {left:,} left")
@@ -179,7 +181,9 @@ class AdjudicatePanel(QScrollArea):
             question = f"Some cells are undecided. Finishing will {' and '.join(steps)}."
             if not confirm(self, question, "Finish"):
                 return
-        # Votes may have come in while the question was open, and are then not taken as seen.
+            if adjudication is not self.bench.adjudication:
+                self.bench.tell("The votes changed meanwhile, so the patch was not finished.")
+                return
         self.bench.write(partial(adjudication.finish, rest_by_consensus=True))
         if (following := self._next_to_do()) is not None:
             self._go_to(following)

@@ -35,6 +35,7 @@ class Chair:
         self._active = False
         self._open_id: int | None = None  # the patch whose answers may be shown
         self._agreed: set[int] = set()  # the controls that the lead has agreed to expose
+        self._noted: dict[int, str] = {}  # verdicts that are newer than those being read
         self._job = desk.job()
         self.bench.arrived.connect(self._centre)
         self.bench.changed.connect(self._note_verdicts)
@@ -140,18 +141,19 @@ class Chair:
         if (adjudication := self.bench.adjudication) and self.agenda:
             for position, item in enumerate(self.agenda.items):
                 if item.patch_id == adjudication.patch.id:
-                    self.verdicts[position] = verdict(adjudication, case_at(adjudication, item))
+                    said = verdict(adjudication, case_at(adjudication, item))
+                    self.verdicts[position] = self._noted[position] = said
         self.changed.emit()
 
     def _read_verdicts(self) -> None:
         self._job.cancel()
+        self._noted = {}
         if self._active and self.agenda and (study := self._workspace.study):
             self._job.start(partial(_verdicts, study, self.agenda), self._on_verdicts)
 
     def _on_verdicts(self, verdicts: list[str]) -> None:
-        """What was decided here while they were being read is newer."""
-        self.verdicts = verdicts
-        self._note_verdicts()
+        self.verdicts = [self._noted.get(at, said) for at, said in enumerate(verdicts)]
+        self.changed.emit()
 
     def _on_opened(self) -> None:
         self._agreed = set()

@@ -29,6 +29,7 @@ from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, label, row
 
 _SHORTEST_TABLE_PX = 90
+_DECISION_PX = 110
 
 
 class MeetingPanel(QScrollArea):
@@ -130,6 +131,7 @@ class MeetingPanel(QScrollArea):
             for position, (item, verdict) in enumerate(zip(items, chair.verdicts, strict=True))
         ]
         self.items.set_frame(pd.DataFrame(rows, columns=["#", "Decision", "Votes"]))
+        self.items.setColumnWidth(1, _DECISION_PX)
         if self.items.current != chair.position:
             self.items.select(chair.position)
         self.place.setText(chair.place())

@@ -68,9 +68,13 @@ class Seat(QWidget):
 
 
 def from_each_side(adjudication: Adjudication, case: Case | None) -> list[int]:
-    """The voters in turn: one for each answer, the commonest first, then a second for each."""
-    sides = adjudication.ballot.answers(case.row if case else None).values()
-    turns = [(turn, rater) for side in sides for turn, rater in enumerate(side)]
+    """The voters in turn: one for each answer, the commonest first, then a second for each.
+
+    Who is first on a side changes from cell to cell, so that nobody is always the one on show.
+    """
+    row = case.row if case else None
+    sides = adjudication.ballot.answers(row).values()
+    turns = [((n + (row or 0)) % len(side), id_) for side in sides for n, id_ in enumerate(side)]
     return [rater for _, rater in sorted(turns, key=lambda each: each[0])]
 
 

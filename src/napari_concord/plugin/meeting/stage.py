@@ -20,9 +20,9 @@ from napari_concord.plugin.widgets.text import label, row
 
 MOST_PANES = 6
 
-_LINES_HIGH = 42  # the type grows with the window, since a projector may have any resolution
+_LINES_HIGH = 38  # the type grows with the window, since a projector may have any resolution
 _SMALLEST_TYPE_PX = 18
-_SIDE_EMS = 21
+_SIDE_EMS = 20
 
 
 class Stage(QFrame):

@@ -1,0 +1,134 @@
+import html
+import re
+
+import numpy as np
+from qtpy.QtCore import QPoint, QPointF, Qt
+from qtpy.QtGui import QWheelEvent
+from qtpy.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QDockWidget,
+    QFileDialog,
+    QLabel,
+    QWidget,
+)
+
+from napari_concord.campaign.queue import RaterQueue
+from napari_concord.plugin import host
+from napari_concord.plugin.meeting.panel import MeetingPanel
+from tests.campaign.adjudication.panel import LYMPHOCYTE, MAJORITY, TIE, reference
+from tests.plugin.adjudication.window import answering, open_tab, type_in
+
+A_NAME = re.compile(r"\b(ann|bob|cy|Zoë)\b|=1\+1")
+
+
+def arrangement(desk):
+    window = desk.window
+    parts = [*window.findChildren(QDockWidget), window.menuBar(), window.statusBar()]
+    parts.append(host.canvas_widget(desk.viewer))
+    return [(p.objectName(), p.geometry() if p.isVisible() else None) for p in parts]
+
+
+def texts(desk):
+    """All that the window says, in labels, lists, tables, tooltips and layer names."""
+    found = [layer.name for layer in desk.viewer.layers]
+    for widget in desk.window.findChildren(QWidget):
+        if not widget.isVisible():
+            continue
+        found.append(html.unescape(widget.toolTip()))
+        if isinstance(widget, QLabel | QAbstractButton):
+            found.append(widget.text())
+        elif isinstance(widget, QComboBox):
+            found += map(widget.itemText, range(widget.count()))
+        elif isinstance(widget, QAbstractItemView) and hasattr(widget, "frame"):
+            found += map(str, widget.frame.to_numpy().ravel())
+    return found
+
+
+def test_a_meeting_from_agenda_to_minutes(desk, hand, tmp_path, monkeypatch):
+    study, panel = open_tab(desk, hand, tmp_path, MeetingPanel)
+    bench, newcomer = panel.chair.bench, study.ensure_rater("newcomer")
+
+    def served():
+        return [study.patch(r.patch_id).name for r in RaterQueue(study, newcomer).readings()]
+
+    for box, answer in zip(panel.form.answers, ("tumor", "lymphocyte"), strict=True):
+        box.setCurrentText(answer)
+    hand.press(panel.gather)
+    hand.settle()
+    assert [(item.x, item.y) for item in panel.chair.agenda.items] == [TIE, MAJORITY] * 2
+    with answering("Cancel") as asked:
+        hand.key("N")
+    assert "2 control patch" in asked[0]
+    assert bench.adjudication is None
+    assert served() == ["a.png", "b.png", "c.png"]
+    with answering("Go on"):
+        hand.key("N")
+    hand.settle()
+    assert bench.case.xy == TIE
+    assert served() == ["b.png", "c.png"]
+    assert panel.verticalScrollBar().maximum() == panel.horizontalScrollBar().maximum() == 0
+
+    before = arrangement(desk)
+    hand.key("F5")
+    hand.settle()
+    stage = panel.presentation.stage
+    assert stage.size() == desk.window.size()
+    assert all(place is None for _, place in arrangement(desk))
+    assert stage.place.fontMetrics().height() > 1.3 * panel.place.fontMetrics().height()
+    assert [s.heading.text().split(": ")[1] for s in stage.seats] == ["tumor", "lymphocyte"]
+
+    hand.key("]")
+    last = stage.seats[2]
+    last.choice.setCurrentText("Zoë 李")
+    last.choice.activated.emit(last.choice.currentIndex())
+    hand.settle()
+    assert (last.heading.text(), len(last.pane.points)) == ("Zoë 李: not marked", 3)
+
+    first, spot = stage.seats[0].pane, QPointF(60, 90)
+    under_cursor, span_um = first.at(spot), stage.scene.span_um
+    idle = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
+    QApplication.sendEvent(first, QWheelEvent(spot, spot, QPoint(), QPoint(0, 240), *idle, False))
+    assert stage.scene.span_um < span_um
+    for seat in stage.seats:
+        assert np.allclose(seat.pane.at(spot), under_cursor, atol=0.5)
+
+    assert any(A_NAME.search(text) for text in texts(desk))
+    hand.key("M")
+    hand.key("2")
+    hand.key("C")
+    type_in(hand, "bob was right")
+    hand.key("Return")
+    assert reference(study) == {TIE: LYMPHOCYTE}
+    assert not [text for text in texts(desk) if A_NAME.search(text)]
+    hand.key("S")
+    hand.key("N")
+    hand.settle()
+    assert (desk.workspace.patch.name, bench.case.xy) == ("b.png", TIE)
+    assert tuple(stage.scene.centre) == TIE
+    assert stage.scene.tissue is not None
+    assert served() == ["c.png"]
+
+    hand.key("Esc")
+    hand.settle()
+    assert arrangement(desk) == before
+    assert panel.mask_names.isChecked()
+    hand.key("X")
+    assert panel.items.frame["Decision"].tolist() == ["lymphocyte", "", "rejected", ""]
+
+    path = tmp_path / "minutes.html"
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, **__: (str(path), ""))
+    hand.press(panel.export)
+    hand.settle()
+    minutes = re.sub('base64,[^"]+', "", path.read_text())
+    assert "1. lymphocyte" in minutes
+    assert " was right" in minutes
+    assert not A_NAME.search(minutes)
+
+    tabs = desk.viewer.window.dock_widgets["Review (Concord)"].tabs
+    for tab in range(tabs.count()):
+        tabs.setCurrentIndex(tab)
+        hand.settle()
+        assert not [text for text in texts(desk) if A_NAME.search(text)], tabs.tabText(tab)
