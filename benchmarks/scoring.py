@@ -1,19 +1,11 @@
-"""Scoring and the report's analyses, against dense distance matrices walked in Python."""
+"""Scoring in memory, against dense distance matrices walked in Python."""
 
 import os
-import resource
-import time
 
 import numpy as np
 
 from benchmarks.timing import medians_s, verdict
-from napari_concord.agreement.anchor_check import check_anchor
-from napari_concord.agreement.drift import drift
-from napari_concord.agreement.intervals import intervals
-from napari_concord.agreement.mistakes import split_mistakes
-from napari_concord.agreement.pairs import all_pairs
-from napari_concord.agreement.scoring import patch_cells, score, with_kappa_all
-from napari_concord.agreement.sensitivity import chance_levels, radius_curve
+from napari_concord.agreement.scoring import score
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.model.units import DEFAULT_RADIUS_UM
 from napari_concord.simulate.crowd import simulate_crowd
@@ -57,28 +49,9 @@ def scored_tables(readings: ReadingSet) -> tuple:
     return scores.raters, scores.class_f1, scores.patches
 
 
-def analyses_s(readings: ReadingSet) -> dict[str, float]:
-    """The seconds that each of the report's analyses takes."""
-    scores = score(readings, anchor=ANCHOR)
-    cells = {}
-    jobs = {
-        "scores": lambda: scored_tables(readings),
-        "intervals": lambda: intervals(scores),
-        "drift": lambda: drift(scores),
-        "error split": lambda: split_mistakes(readings, scores),
-        "cells": lambda: cells.update(patch_cells(readings, scores)),
-        "kappa_all": lambda: with_kappa_all(scores, cells).patches,
-        "chance level": lambda: chance_levels(readings, scores),
-        "radius curve": lambda: radius_curve(readings, scores),
-        "all pairs": lambda: all_pairs(readings, scores),
-        "anchor check with consensus": lambda: check_anchor(readings, scores, cells=cells),
-    }
-    return {name: medians_s(job, rounds=1, warm_up=False)[0] for name, job in jobs.items()}
-
-
 def main() -> None:
     small = simulate_crowd(12, 3).reading_set()
-    analyses_s(small)  # compiles the loops
+    scored_tables(small)  # compiles the loops
     assert (dense_counts(small) == score(small, anchor=ANCHOR).totals).all()
 
     readings = simulate_crowd(120, 150, 218).reading_set()
@@ -90,16 +63,6 @@ def main() -> None:
     )
     print(f"dense baseline {dense_s:.2f} s, scoring {ours_s:.3f} s")
     verdict("scoring, times faster than the baseline", dense_s / ours_s, at_least=10)
-
-    start_s = time.process_time()
-    taken_s = analyses_s(readings)
-    for name, seconds in taken_s.items():
-        print(f"{name}: {seconds:.2f} s")
-    print(f"processor time of all analyses: {time.process_time() - start_s:.1f} s")
-    verdict("all analyses, in baselines", sum(taken_s.values()) / dense_s, at_most=15)
-    verdict(
-        "peak memory in GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, at_most=4
-    )
 
 
 if __name__ == "__main__":

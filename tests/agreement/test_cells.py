@@ -42,7 +42,7 @@ def test_cells_keep_their_rules_whatever_the_row_order(readings, random):
     assert np.array_equal(again.votes, cells.votes)
 
 
-@pytest.mark.parametrize("raters", [3, 10, 120])
+@pytest.mark.parametrize("raters", [3, 10, 30, 120])
 @pytest.mark.parametrize("jitter_um", [0, 1, 2])
 def test_the_number_of_cells_is_within_five_percent_of_the_truth(raters, jitter_um):
     rng = np.random.default_rng(raters)
@@ -57,6 +57,22 @@ def test_the_number_of_cells_is_within_five_percent_of_the_truth(raters, jitter_
     cells = group_cells(crowd, REACH, 3)
     assert_rules_hold(crowd, cells, REACH)
     assert len(cells.centres) == pytest.approx(218, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_crowd_of_loose_clicks_keeps_the_rules_whatever_the_row_order(seed):
+    rng = np.random.default_rng(seed)
+    truth = scatter_cells(25, (200, 200), 3, rng)
+    habits = Habits(misses=0.15, extras=0.2, confusion=0.2, jitter_um=2.5)
+    marks = [
+        annotate(truth, habits, rng, size_px=(200, 200), mpp=0.25, classes=3) for _ in range(40)
+    ]
+    marks = [(xy.round(-1), labels) for xy, labels in marks]  # full of ties
+    cells = group_cells(Crowd.of(marks), REACH, 3)
+    assert_rules_hold(Crowd.of(marks), cells, REACH)
+    again = group_cells(Crowd.of([(xy[::-1], labels[::-1]) for xy, labels in marks]), REACH, 3)
+    assert np.array_equal(again.centres, cells.centres)
+    assert np.array_equal(again.votes, cells.votes)
 
 
 def test_a_crowd_with_stray_clicks_still_finds_the_true_cells():

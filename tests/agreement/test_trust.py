@@ -159,3 +159,12 @@ def test_the_anchor_check_reports_progress_and_can_be_cancelled(crowd):
         check_anchor(crowd, score(crowd), progress=progress)
     assert shares == sorted(shares)
     assert shares[-1] < 0.8
+
+
+def test_a_steady_crowd_is_not_accused_of_drift():
+    readings = simulate_crowd(120, 20, 10, size_px=300).reading_set()
+    times = pd.Timestamp("2025-01-01", tz="UTC") + pd.to_timedelta(readings.readings["patch"], "D")
+    timed = replace(readings, readings=readings.readings.assign(finished_at=times, active_s=60.0))
+    trends = drift(score(timed)).trends
+    assert trends["low"].count() == 119
+    assert not trends["drifting"].any()

@@ -198,26 +198,32 @@ def _join_halves(xy: Floats, owners: Ints, group: Ints, reach: Reach) -> Ints:
         return cells
     marked = np.zeros((len(sizes), owners.max() + 1), bool)
     marked[cells, owners] = True
-    pairs = large[_neighbours(medians(xy, cells)[large], reach)]
-    pairs = pairs[2 * marked[pairs].all(axis=1).sum(axis=1) < sizes[pairs].min(axis=1)]
+    pairs, apart = _neighbours(medians(xy, cells)[large], reach)
+    pairs = large[pairs]
+    # The farther apart, the likelier that they are two cells, and the fewer may have marked both.
+    both = marked[pairs].all(axis=1).sum(axis=1)
+    pairs = pairs[np.where(apart <= 1 / 2, 2, 5) * both < sizes[pairs].min(axis=1)]
     order, stops = order_within(cells, xy[:, 0]), np.cumsum(sizes)
     rows = {cell: order[stops[cell] - sizes[cell] : stops[cell]] for cell in np.unique(pairs)}
     for one, other in pairs.tolist():
         kept, lost = (one, other) if len(rows[one]) >= len(rows[other]) else (other, one)
-        moves = ~np.isin(owners[rows[lost]], owners[rows[kept]])
+        moves = ~marked[kept, owners[rows[lost]]]
         if 2 * moves.sum() <= len(moves):
             continue
         joined, rest = np.concatenate([rows[kept], rows[lost][moves]]), rows[lost][~moves]
         if all(_is_compact(xy[part], reach) for part in (joined, rest) if len(part)):
+            moved = owners[rows[lost][moves]]
+            marked[kept, moved], marked[lost, moved] = True, False
             rows[kept], rows[lost], cells[joined] = joined, rest, kept
     return cells
 
 
-def _neighbours(centres: Floats, reach: Reach) -> Ints:
-    """The pairs of centres within half the radius, nearest first."""
+def _neighbours(centres: Floats, reach: Reach) -> tuple[Ints, Floats]:
+    """The pairs of centres within 0.7 radii, nearest first, and their distances in radii."""
     from scipy.spatial import KDTree  # slow to import, and only a crowd gets here
 
     scaled = centres * (reach.scale_x, reach.scale_y)
-    pairs = KDTree(scaled).query_pairs(reach.radius / 2, output_type="ndarray")
+    pairs = KDTree(scaled).query_pairs(0.7 * reach.radius, output_type="ndarray")
     distances = np.hypot(*(scaled[pairs[:, 0]] - scaled[pairs[:, 1]]).T)
-    return pairs[np.lexsort((pairs[:, 1], pairs[:, 0], distances))]
+    order = np.lexsort((pairs[:, 1], pairs[:, 0], distances))
+    return pairs[order], distances[order] / reach.radius

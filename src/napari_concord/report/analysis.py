@@ -78,10 +78,6 @@ class Analysis:
         return self.raters[(self.raters["kind"] == Kind.PERSON) & self.raters["mf1"].notna()]
 
     @cached_property
-    def split(self) -> pd.DataFrame:
-        return split_cells(self.cells)
-
-    @cached_property
     def patches(self) -> pd.DataFrame:
         """The compared rows of `Scores.patches`, with split_cells, outvoted and adjudication.
 
@@ -89,7 +85,7 @@ class Analysis:
         """
         table = self.scores.patches[self.scores.patches["compared"] > 0]
         table = table.assign(
-            split_cells=self.split["patch"].value_counts().reindex(table.index, fill_value=0),
+            split_cells=table.index.map(split_cells(self.cells)),
             outvoted=[self.outvoted.get(patch, 0) for patch in table.index],
         )
         states = [

@@ -144,6 +144,7 @@ def drift(
     if lines:
         locator = dates.AutoDateLocator(minticks=2, maxticks=7)
         axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+        axes.xaxis.get_offset_text().set(**text_style(theme))
 
 
 def heat_map(figure: Figure, matrix: pd.DataFrame, label: str, theme: Theme = LIGHT) -> None:

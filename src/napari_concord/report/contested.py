@@ -20,23 +20,9 @@ _CARDS = 12
 _ANSWERS_SHOWN = 4
 
 
-def split_cells(cells: Mapping[int, Cells]) -> pd.DataFrame:
-    """The cells that meet `SPLIT_RULE`, the most evenly split first.
-
-    Columns: patch (a row of the index), cell, agreeing (the share of pairs of people), people.
-    """
-    parts = [np.empty((0, 4))]
-    for patch, own in cells.items():
-        ratings, people = own.ratings, own.raters
-        split = np.flatnonzero(_is_split(own))
-        if len(split):
-            pairs = (ratings[split] * (ratings[split] - 1)).sum(axis=1) / (people * (people - 1))
-            parts.append(np.column_stack(np.broadcast_arrays(patch, split, pairs, people)))
-    table = pd.DataFrame(np.concatenate(parts), columns=["patch", "cell", "agreeing", "people"])
-    table = table.astype({"patch": int, "cell": int, "people": int})
-    # Two people who differ always have no agreeing pair, but say less than ten who do.
-    order = (table["agreeing"] + 1 / table["people"]).sort_values(kind="stable").index
-    return table.loc[order].reset_index(drop=True)
+def split_cells(cells: Mapping[int, Cells]) -> dict[int, int]:
+    """By patch, how many cells meet `SPLIT_RULE`."""
+    return {patch: int(_is_split(own).sum()) for patch, own in cells.items()}
 
 
 def outvoted(readings: ReadingSet, scores: Scores, cells: Mapping[int, Cells]) -> dict[int, int]:
@@ -61,16 +47,31 @@ def _is_split(cells: Cells) -> Mask:
     return 3 * (ranked[:, -1] - ranked[:, -2:][:, 0]) <= cells.raters
 
 
+def _most_contested(cells: Mapping[int, Cells]) -> pd.DataFrame:
+    """Columns: patch, cell and people, for each patch's worst cells; the least agreed first."""
+    parts = [np.empty((0, 4))]
+    for patch, own in cells.items():
+        ratings, people = own.ratings, own.raters
+        # The chance that two answers drawn at random are the same.
+        agreeing = (ratings**2).sum(axis=1) / max(people, 1) ** 2
+        worst = np.argsort(agreeing, kind="stable")[:_CARDS]
+        worst = worst[agreeing[worst] < 1]
+        parts.append(np.column_stack(np.broadcast_arrays(patch, worst, people, agreeing[worst])))
+    table = pd.DataFrame(np.concatenate(parts), columns=["patch", "cell", "people", "agreeing"])
+    table = table.sort_values("agreeing", kind="stable", ignore_index=True)
+    return table.drop(columns="agreeing").astype(int)
+
+
 def contested_cards(
-    index: ReadingIndex, cells: Mapping[int, Cells], split: pd.DataFrame, pictures: CellPictures
+    index: ReadingIndex, cells: Mapping[int, Cells], pictures: CellPictures
 ) -> list[Card]:
     """Pictures of the most contested cells, at most two a patch while others have any."""
     names = index.patches["name"].to_numpy()
-    split = split[np.isin(split["patch"], [p for p in cells if pictures.has(names[p])])]
-    turn = split.groupby("patch").cumcount() // 2
-    chosen = split.loc[turn.sort_values(kind="stable").index[:_CARDS]]
+    worst = _most_contested({p: own for p, own in cells.items() if pictures.has(names[p])})
+    turn = worst.groupby("patch").cumcount() // 2
+    chosen = worst.loc[turn.sort_values(kind="stable").index[:_CARDS]]
     cards = {}
-    for place, patch, cell, _, people in chosen.sort_values("patch").itertuples():
+    for place, patch, cell, people in chosen.sort_values("patch").itertuples():
         x, y = cells[patch].centres[cell]
         mpp_x, mpp_y = index.patches[["mpp_x", "mpp_y"]].iloc[patch]
         if jpeg := pictures.jpeg(names[patch], (x, y), (mpp_x, mpp_y)):

@@ -15,10 +15,11 @@ from napari_concord.report.page import Finding, shown
 from napari_concord.report.standing import LEVEL, SMALLEST_GAP, Standing, Verdict
 from napari_concord.report.words import counted, error_words, interval, joined, percent
 
-_RATERS_EXPLAINED = 4
+_RATERS_EXPLAINED = 3
 _CONFUSIONS_SHOWN = 3
 _FEWEST_CONFUSED = 5
 _PATCHES_NAMED = 3
+_DOUBTS = {"split_cells": "are split on {}", "outvoted": "outvote the anchor on {}"}
 
 
 def findings(analysis: Analysis) -> list[Finding]:
@@ -87,11 +88,16 @@ def _below(analysis: Analysis) -> Finding | None:
     named = joined(f"{name} (mF1 {standings[name].mf1:.2f})" for name in below)
     evidence = [_gap(standings[name], analysis.mistakes) for name in below[:_RATERS_EXPLAINED]]
     if len(below) > _RATERS_EXPLAINED:
-        evidence.append(f"All {len(below)} are marked in the table of raters.")
+        evidence.insert(0, f"They are {named}; the table of raters marks them all. The lowest:")
+        named = f"{len(below):,} raters"
     if any(standings[name].patches < APPROXIMATE_BELOW for name in below):
         evidence.append(f"Intervals from under {APPROXIMATE_BELOW} patches are approximate.")
     verb = "is" if len(below) == 1 else "are"
-    return Finding(f"{named} {verb} clearly below the rest.", [*evidence, *doubts], alert=True)
+    helped = analysis.scores.selection.assisted
+    when = "" if analysis.assistance.raters.empty else f" when {'' if helped else 'un'}assisted"
+    return Finding(
+        f"{named} {verb} clearly below the rest{when}.", [*evidence, *doubts], alert=True
+    )
 
 
 def _gap(own: Standing, mistakes: Mistakes) -> str:
@@ -180,16 +186,21 @@ def _adjudication(analysis: Analysis) -> Finding | None:
     for state, words in ((Status.STALE, "Read again since"), (Status.BEGUN, "Still under")):
         if names := joined(patches["patch"][states == state]):
             progress.append(f"{words} adjudication: {names}.")
-    doubts = f"The people are split on {counted(int(waiting['split_cells'].sum()), 'cell')} there"
-    if outvoted := int(waiting["outvoted"].sum()):
-        doubts += f", and outvote the anchor on {outvoted:,} more"
+    doubts = joined(
+        words.format(counted(cells, "cell"))
+        for column, words in _DOUBTS.items()
+        if (cells := int(waiting[column].sum()))
+    )
     first = joined(
         f"{r.patch} (F1 {shown(r.f1)})" for r in waiting.head(_PATCHES_NAMED).itertuples()
     )
     verb = "needs" if len(waiting) == 1 else "need"
     return Finding(
         f"{len(waiting):,} of {counted(len(patches), 'patch')} {verb} adjudication.",
-        [f"{doubts}. Start with the lowest agreement: {first}.", *progress],
+        [
+            f"The people {doubts}. " * bool(doubts) + f"Start with the lowest agreement: {first}.",
+            *progress,
+        ],
     )
 
 

@@ -24,6 +24,7 @@ from napari_concord.report.words import (
 )
 
 _ROWS_SHOWN = 10
+_SMALL_MAP = 13  # raters; two such maps print on one page
 _MAPS = {
     "detection_f1": "Detection: did the two mark the same cells, whatever the class?",
     "label_kappa": "Labels: did they give the same class to the cells that both marked?",
@@ -62,7 +63,7 @@ def pairs(analysis: Analysis) -> Section | str:
 
 def pair_map(matrix: pd.DataFrame, measure: str, caption: str) -> Chart:
     """A heat map that is as large as its raters need."""
-    height_in = min(6.2, 1.6 + 0.3 * len(matrix))
+    height_in = min(4.1 if len(matrix) <= _SMALL_MAP else 6.2, 1.8 + 0.3 * len(matrix))
     draw = partial(charts.heat_map, matrix=matrix, label=heading(measure))
     return Chart(draw, caption, (FULL_WIDTH_IN, height_in))
 
@@ -158,7 +159,7 @@ def drift(analysis: Analysis) -> Section | str:
             "first half": rows["early_mf1"],
             "second half": rows["late_mf1"],
             "change": rows["change"],
-            "99% interval": list(map(interval, rows["low"], rows["high"])),
+            "interval": list(map(interval, rows["low"], rows["high"])),
         }
     )
     draw = partial(charts.drift, timeline=found.timeline, named=moved or analysis.below)
@@ -169,7 +170,10 @@ def drift(analysis: Analysis) -> Section | str:
             f"Drift and the largest falls ({len(rows)} of {len(trends):,})",
             range(len(moved)),
         ),
-        Note("A rater drifts if the interval excludes zero. It needs ten controls in each half."),
+        Note(
+            "A rater drifts if the interval excludes zero. It needs ten controls in each half, and "
+            "is so wide that a whole steady team raises a false alarm at most one time in twenty."
+        ),
     ]
     return Section("Over time", parts, {"drift": found.trends, "timeline": found.timeline})
 

@@ -200,7 +200,7 @@ def _distributions(columns: dict[str, pd.Series]) -> Table:
         if d.n > 2
     ]
     names = ["", "n", "median", "range", "SD", "skewness", "Shapiro–Wilk p"]
-    return Table(pd.DataFrame(rows, columns=names))
+    return Table(pd.DataFrame(rows, columns=names), "Distributions")
 
 
 def patches(analysis: Analysis) -> Section:

@@ -146,10 +146,10 @@ def _sections(analysis: Analysis, subject: Subject, training: Lineup | None) -> 
 
 
 def _gallery(analysis: Analysis, subject: Subject) -> Section | str:
-    if cards := contested_cards(subject.readings, analysis.cells, analysis.split, subject.pictures):
+    if cards := contested_cards(subject.readings, analysis.cells, subject.pictures):
         return score_sections.gallery(cards)
-    if analysis.split.empty:
-        return "Pictures: the people are split on no cell."
+    if all((own.ratings.max(axis=1) == own.raters).all() for own in analysis.cells.values()):
+        return "Pictures: no two people differ on any cell."
     if subject.pictures.problems:
         return "Pictures: the images could not be read."
     remedy = "Add them to the study." if subject.study else "Name their folder with --images."
