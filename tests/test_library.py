@@ -20,8 +20,11 @@ def test_scores_in_a_notebook_are_the_expected_ones(data):
     assert scores.anchor == expected["anchor"]
     mf1 = {each["rater"]: each["mf1"] for each in expected["raters"]}
     assert scores.raters.set_index("rater")["mf1"].to_dict() == pytest.approx(mf1, abs=1e-9)
-    kappas = {each["patch"]: each["kappa"] for each in expected["patches"]}
-    assert scores.patches.set_index("patch")["kappa"].to_dict() == pytest.approx(kappas, abs=1e-9)
+    kappas = [
+        pd.DataFrame(patches).set_index("patch")["kappa"].sort_index()
+        for patches in (scores.patches, expected["patches"])
+    ]
+    pd.testing.assert_series_equal(*kappas, rtol=0, atol=1e-9)
     assert (scores.raters["low"] < scores.raters["mf1"]).all()
     at_ten = scores.radius_curve().query("radius_um == 10").set_index("rater")["mf1"]
     assert at_ten.to_dict() == pytest.approx(mf1, abs=1e-9)
