@@ -147,7 +147,7 @@ def test_cancelling_then_mapping_classes_then_a_slide(detector, study, desk, han
     hand.settle()
     assert panel.offered["class_id"].tolist() == [1, 1, 2]
 
-    launch.find_dock(desk, "Annotate").widget().walk.show_patch(study.patch("slide.tif"))
+    workspace.show(study.patch("slide.tif"))
     hand.settle()
     assert len(panel.offered) == 0
     prefill(hand)
@@ -177,7 +177,7 @@ def test_without_torch_stored_proposals_work_alike_until_turned_off(
 
     update_patches(study, [1], set=PatchSet.CONTROL)
     update_patches(study, [3], set=PatchSet.TRAIN)
-    plan_campaign(study, Plan(), ["remote"], "rater_1", prefill=True)
+    plan_campaign(study, Plan(onboarding=1), ["remote"], "rater_1", prefill=True)
     packet, rater = open_packet(write_packets(study, tmp_path / "out").files["remote"])
     workspace.open(packet, annotator=rater)
     hand.settle()
