@@ -100,6 +100,9 @@ def test_feature_columns_and_the_planes_of_a_stack(desk, hand, dock):
     assert counts == ["Matched: 0", "Conflict: 1", "Missed: 0", "Extra: 1"]
     with pytest.raises(ConcordError, match="stack cannot be saved"):
         dock.save_as("stack.concord")
+    desk.viewer.window.remove_dock_widget(dock)
+    mf1(dock, hand)
+    assert len(desk.viewer.layers) == 1
 
 
 def test_layers_in_other_units_and_rotated_meet_in_one_frame():

@@ -80,7 +80,7 @@ def test_figures_and_files(study, desk, hand, review, use, tmp_path, qtbot):
     use.choose(dock.terms.anchor, "rater_1")
     reading = study.reading(a.id, study.rater("rater_2").id)
     history.store(study, [history.replacement(reading, new_points(), "rater_2")])
-    qtbot.waitUntil(report.renew.isVisible, timeout=30_000)
+    qtbot.waitUntil(lambda: report.renew.text() == "Out of date: update", timeout=30_000)
     hand.press(report.renew)
     hand.settle()
     assert use.cells(table())[-1]["missed"] == "6"

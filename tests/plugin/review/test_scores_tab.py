@@ -90,6 +90,13 @@ def test_looking_at_disagreements(study, desk, hand, review, use, qtbot):
     hand.press(overlay.legend[0])
     hand.press(overlay.legend[2])
 
+    use.tab(dock, "Adjudicate")
+    assert (len(markers.data), overlay.callout.isVisible()) == (0, False)
+    assert not desk.modes.is_active(scores.mode)
+    use.tab(dock, "Inbox")
+    assert (len(markers.data), desk.modes.top) == (7, scores.mode)
+    use.tab(dock, "Scores")
+
     hand.key("V")
     hand.key("W")
     assert legend(dock) == ["All 3: 4", "Disputed: 1", "Most: 1", "Few: 1"]
@@ -149,6 +156,8 @@ def test_the_real_mitosis_study(data, concord, tmp_path, desk, review, use):
     assert len(dock.scores.mf1_histogram.values) == 10
     assert desk.window.width() == 1366
     assert desk.window.height() == 768
+    assert hand.canvas.width() > 850
+    assert dock.scores.overlay.detail.visibleRegion().boundingRect().height() > 20
 
 
 def test_thin_studies_explain_themselves_and_follow_other_programs(

@@ -132,6 +132,7 @@ class CompareDock(Dock):
         if not layers:
             nothing = "Open an image, and add a Points layer for each rater."
             self._show(None, [_STUDY_IS_OPEN if self.workspace.study else nothing])
+            self.scores.overlay.remove_layers()
             return
         try:
             self.desk.canvas.view.frame = frame = frame_of(layers, self.form.mpp.value)

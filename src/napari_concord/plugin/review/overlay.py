@@ -88,6 +88,11 @@ class Overlay(QWidget):
         if spots is None:
             self.detail.setText(why_not)
 
+    def remove_layers(self) -> None:
+        """They come back with the next spots."""
+        self._markers.remove()
+        self._lines.remove()
+
     def step(self, by: int) -> None:
         """Centre the next or the previous disagreement that the legend lets through."""
         route = self._route()

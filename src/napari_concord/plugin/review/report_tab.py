@@ -35,7 +35,7 @@ class ReportTab(QWidget):
         self._title = ""
         self.section = narrow_combo("Which part of the report to show.")
         self.section.activated.connect(self._on_section_chosen)
-        self.renew = button("Update", self._compute, "The study has changed since these figures.")
+        self.renew = button("Update", self._compute, "Compute the figures again.")
         self.mask = QCheckBox("Mask names", toolTip=tooltip("In the window, report and tables."))
         self.mask.clicked.connect(desk.workspace.set_masked)
         self.working, self.view = JobBar(desk), SectionView(desk)
@@ -76,7 +76,11 @@ class ReportTab(QWidget):
         self._offer_update()
 
     def _offer_update(self) -> None:
-        self.renew.setVisible(self._is_behind() and not self.working.job.running)
+        """Always on offer, since new training readings change the groups but no score."""
+        idle = not self.working.job.running
+        self.renew.setEnabled(idle and self._live.board is not None)
+        outdated = idle and self.page is not None and self._is_behind()
+        self.renew.setText("Out of date: update" if outdated else "Update")
 
     def _compute(self) -> None:
         workspace = self._workspace

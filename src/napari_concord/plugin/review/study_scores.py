@@ -4,9 +4,9 @@ from functools import partial
 
 from qtpy.QtWidgets import QCheckBox
 
-from napari_concord.model.entities import Patch, State
+from napari_concord.model.entities import Patch, Reading, State
 from napari_concord.model.points import Points
-from napari_concord.model.progress import Progress
+from napari_concord.model.progress import Progress, no_progress
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.live import LiveScores
@@ -19,6 +19,7 @@ from napari_concord.study import Study
 from napari_concord.study.history import points_of
 
 _MOST_RATERS_SHOWN = 2
+_LOADED_AT_ONCE = 20_000  # points, in a few milliseconds
 
 
 class StudyScores(ScoresPanel):
@@ -28,6 +29,7 @@ class StudyScores(ScoresPanel):
         self._active = False
         self._points_job = desk.job()
         self._points_of: object = None  # whose points are on the canvas
+        self._noticed: object = None  # what the notices are of
         self.overview, self.notices = Overview(desk), Notices()
         self.layout().insertWidget(0, self.notices)
         self.points = self._switch("Points", "Show both raters' own points, coloured by class.")
@@ -41,9 +43,8 @@ class StudyScores(ScoresPanel):
         desk.mouse.hovered.connect(self._on_hovered)
         live.changed.connect(self._on_scores_changed)
         live.refined.connect(self._on_refined)
-        live.failed.connect(lambda message: self._say([message]))
-        # Names must be masked at once, not when the scores have been loaded again.
-        self._workspace.structure_changed.connect(self._on_scores_changed)
+        live.failed.connect(self._on_failed)
+        self._workspace.structure_changed.connect(self._on_structure_changed)
         self._workspace.patch_shown.connect(self._on_patch_shown)
         self._workspace.editor_changed.connect(self._on_editor_changed)
         self._on_scores_changed()
@@ -86,7 +87,9 @@ class StudyScores(ScoresPanel):
             self.show_scores(None)
             self._say(["Scoring…"] if workspace.study else [])
             return
-        self._say(board.scores.notices)
+        if board.selection is not self._noticed:  # after a click, they wait for `refined`
+            self._noticed = board.selection
+            self._say(board.scores.notices)
         self.patch_row = board.patch_row(workspace.patch.id) if workspace.patch else None
         self.show_scores(board.scores, board.marks, self._live.intervals)
         if workspace.patch is None and workspace.editing is None:
@@ -98,12 +101,21 @@ class StudyScores(ScoresPanel):
         if self.slide.isChecked():
             self._show_overview()
 
+    def _on_structure_changed(self) -> None:
+        """Names must be masked at once, not when the scores have been loaded again."""
+        self._noticed = None
+        self._on_scores_changed()
+
+    def _on_failed(self, message: str) -> None:
+        self._say([message])
+
     def _say(self, notices: list[str]) -> None:
         self.notices.say([masked_text(self._workspace, each) for each in notices])
 
     def _on_refined(self) -> None:
         if board := self._live.board:
             self.show_scores(board.scores, board.marks, self._live.intervals, redraw=False)
+            self._say(board.scores.notices)
 
     def _show_first_patch(self) -> None:
         """The worst patch that the lowest rater read, or else any."""
@@ -151,8 +163,20 @@ class StudyScores(ScoresPanel):
         subject = patch.id, first, chosen.round, self._live.pulse
         if subject != self._points_of:
             self._points_of = subject
-            work = partial(_some_points, workspace.study, patch, first, chosen.round)
-            self._points_job.start(work, self._desk.canvas.raters.show)
+            with workspace.reporting():
+                self._load_points(
+                    workspace.study, _some(workspace.study, patch, first, chosen.round)
+                )
+
+    def _load_points(self, study: Study, readings: list[Reading]) -> None:
+        def load(_progress: Progress) -> dict[int, Points]:
+            return {each.rater_id: points_of(study, each) for each in readings}
+
+        self._points_job.cancel()
+        if sum(each.cells for each in readings) <= _LOADED_AT_ONCE:
+            self._desk.canvas.raters.show(load(no_progress))
+        else:
+            self._points_job.start(load, self._desk.canvas.raters.show)
 
     def _on_slide_toggled(self, shown: bool) -> None:
         self.set_drawing(self._active and not shown)
@@ -183,12 +207,11 @@ class StudyScores(ScoresPanel):
             self.overlay.detail.setText(self.overview.describe(patch) if patch else LEGEND)
 
 
-def _some_points(
-    study: Study, patch: Patch, first: list[int], round: int, _progress: Progress
-) -> dict[int, Points]:
-    """The points of a few who finished a patch: the raters in `first`, or failing them others."""
-    readings = study.readings(patch_id=patch.id, state=State.FINISHED, repeat=0)
+def _some(study: Study, patch: Patch, first: list[int], round: int) -> list[Reading]:
+    """A few finished readings of a patch: by the raters in `first`, or failing them by others."""
+    finished = partial(study.readings, patch_id=patch.id, state=State.FINISHED, repeat=0)
+    readings = finished(rater_id=first) or finished()
     readings.sort(key=lambda each: (each.round <= round, each.round))
     latest = {reading.rater_id: reading for reading in readings}
     raters = [each for each in first if each in latest] or list(latest)[:_MOST_RATERS_SHOWN]
-    return {rater: points_of(study, latest[rater]) for rater in raters}
+    return [latest[rater] for rater in raters]
