@@ -48,7 +48,7 @@ def with_review(hand: Hand, folder: Path) -> None:
     compare(label, ours, bare, at_most=2)
 
 
-def among(hand: Hand, folder: Path, count: int) -> list[tuple[float, float]]:
+def among(hand: Hand, folder: Path, count: int) -> list[float]:
     """Clicks on a slide with that many points, zoomed in so far that cells can be told apart."""
     with slide_study(folder / f"{count}.concord", SLIDE_PX) as study:
         rng, class_ids = np.random.default_rng(0), [each.id for each in study.classes()]

@@ -84,17 +84,16 @@ def free_spots(hand: Hand) -> Iterator[np.ndarray]:
             yield xy
 
 
-def taken_ms(hand: Hand, act: Callable[[], object]) -> tuple[float, float]:
-    """How long `act` takes, and how long until the window has been drawn again too."""
+def taken_ms(hand: Hand, act: Callable[[], object]) -> float:
+    """From the start of `act` until the window has been drawn again."""
     hand.settle()
     start_s = time.perf_counter()
     act()
-    acted_s = time.perf_counter()
     QApplication.processEvents()
-    return 1000 * (acted_s - start_s), 1000 * (time.perf_counter() - start_s)
+    return 1000 * (time.perf_counter() - start_s)
 
 
-def click_ms(hand: Hand, xy: np.ndarray) -> tuple[float, float]:
+def click_ms(hand: Hand, xy: np.ndarray) -> float:
     editor = hand.desk.workspace.editor
     before = editor.reading.cells
     taken = taken_ms(hand, lambda: hand.click(xy))
@@ -102,20 +101,10 @@ def click_ms(hand: Hand, xy: np.ndarray) -> tuple[float, float]:
     return taken
 
 
-def compare(label: str, ours: list, theirs: list, **target: float) -> None:
-    """Print the ratio of two lists of `taken_ms`, without the first of each, which warms up.
-
-    The verdict is on the time until the screen shows the result. Software OpenGL makes drawing
-    dear, so the ratio without the drawing is given too.
-    """
-    (work_ms, all_ms), (other_work_ms, other_all_ms) = (
-        np.median(each[1:], axis=0) for each in (ours, theirs)
-    )
-    verdict(label, all_ms / other_all_ms, **target)
-    print(
-        f"  {all_ms:,.1f} and {other_all_ms:,.1f} ms; before drawing, {work_ms:,.1f} and "
-        f"{other_work_ms:,.1f} ms ({work_ms / other_work_ms:.3g})"
-    )
+def compare(label: str, ours: list[float], theirs: list[float], **target: float) -> None:
+    """Print the ratio of two medians of `taken_ms`. The first of each list only warms up."""
+    own_ms, other_ms = (np.median(each[1:]) for each in (ours, theirs))
+    verdict(f"{label} ({own_ms:,.0f} / {other_ms:,.0f} ms)", own_ms / other_ms, **target)
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def switch(hand: Hand, patch: object) -> None:
             QApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
 
 
-def switches(hand: Hand, folder: Path, raters: int) -> list[tuple[float, float]]:
+def switches(hand: Hand, folder: Path, raters: int) -> list[float]:
     desk = hand.desk
     launch.open_window(crowd_study(folder / f"{raters}.concord", raters), None, ANCHOR, desk.viewer)
     hand.settle()

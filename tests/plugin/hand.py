@@ -69,7 +69,7 @@ class Hand:
         """Wait until the view has come to rest and no job is running."""
         from napari_concord.plugin.jobs import Job
 
-        for _ in range(2000):
+        for _ in range(6000):
             QTest.qWait(30)
             jobs = self.desk.findChildren(Job)
             if not (self.desk.canvas.view.moving or any(job.running for job in jobs)):

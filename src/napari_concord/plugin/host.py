@@ -1,6 +1,10 @@
-"""The Qt widgets behind a viewer, to which napari has only private routes."""
+"""The parts of a viewer and its layers to which napari has only private routes."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from napari import Viewer
+from napari.layers import Layer, Points
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 
@@ -15,6 +19,20 @@ def main_window(viewer: Viewer) -> QMainWindow:
 
 def canvas_widget(viewer: Viewer) -> QWidget:
     return viewer.window._qt_viewer.canvas.native
+
+
+@contextmanager
+def unrefreshed(layer: Layer, *, silent: bool = False) -> Iterator[None]:
+    """Hold back the redraw and the thumbnail that each assignment to a layer costs.
+
+    Call `refresh` afterwards. With `silent`, nothing hears of the assignments either.
+    """
+    with layer._block_refresh(), ExitStack() as stack:
+        if silent:
+            parts = (layer._border, layer._face, layer.text) if isinstance(layer, Points) else ()
+            for part in (layer, *parts):
+                stack.enter_context(part.events.blocker_all())
+        yield
 
 
 def layer_docks(viewer: Viewer) -> list[QDockWidget]:

@@ -5,6 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
+import tifffile
 from napari.layers import Points
 
 from napari_concord.model.points import new_points
@@ -80,6 +81,21 @@ def test_slides(study, desk, hand):
     before = drawn(desk)
     workspace.editor.add((9000, 9000), 2)
     assert drawn(desk) == before + 1
+    layer = desk.viewer.layers["rater_1 · tumor"]
+    assert len(desk.canvas.points_of(layer)) == len(xy)
+    for width_um in (200, 20):
+        view.centre_on(xy[0], width_um)
+        hand.settle()
+        assert layer.border_width * layer.size * view.zoom == pytest.approx(2.5, abs=0.5)
+
+    with tifffile.TiffFile(study.root / "cut.tif") as file:
+        tile_at = file.pages[0].dataoffsets[0]
+    with (study.root / "cut.tif").open("r+b") as file:
+        file.seek(tile_at)
+        file.write(bytes(1000))
+    workspace.show(patch)
+    assert "cut.tif" in desk.banner.text()
+    assert not desk.canvas.tissue.image.layer.visible
 
 
 def test_switching_patches_reuses_layers_and_leaks_nothing(study, desk, hand):
@@ -105,6 +121,8 @@ def test_switching_patches_reuses_layers_and_leaks_nothing(study, desk, hand):
         return sum(not isinstance(each, weakref.ref) for each in gc.get_objects())
 
     workspace.patch_shown.connect(fill)
+    workspace.show(patches[0])
+    desk.watch.look()  # the first look compiles its queries, which are then kept
     before, layers = objects_after(7), list(desk.viewer.layers)
     assert objects_after(31) - before < 120  # a leak of four a switch would show
     assert list(desk.viewer.layers) == layers

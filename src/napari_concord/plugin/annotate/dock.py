@@ -148,7 +148,11 @@ class AnnotateDock(Dock):
             widget.rebuild()
         self._guideline_section.setVisible(not self.guideline.is_empty)
         prefill_keys = self.prefill.key_actions if workspace.settings.prefill else []
-        self.mode.actions = [*self._actions.values(), *self.classes.class_actions, *prefill_keys]
+        classes = self.classes.class_actions
+        # First claim goes to a letter that the lead gave a class: S for stroma must not skip.
+        lettered = [each for each in classes if "".join(each.keys).isalpha()]
+        others = [each for each in classes if each not in lettered]
+        self.mode.actions = [*lettered, *self._actions.values(), *prefill_keys, *others]
         self.keys.refresh()
 
     def _claim_input(self, *_: object) -> None:

@@ -9,8 +9,9 @@ from napari import Viewer
 from napari_concord.model.entities import Patch
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.canvas.frame import Frame
-from napari_concord.plugin.canvas.layers import Lines, Markers, OwnedLayer, Picture
+from napari_concord.plugin.canvas.layers import Lines, Markers
 from napari_concord.plugin.canvas.modes import XY, Action
+from napari_concord.plugin.canvas.owned import OwnedLayer, Picture
 from napari_concord.plugin.canvas.raters import RaterLayers
 from napari_concord.plugin.canvas.tissue import Tissue
 from napari_concord.plugin.canvas.view import View

@@ -1,15 +1,16 @@
-"""Layers that are made once and refilled, and that only the plugin can change."""
+"""Markers and lines on the tissue."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Image, Layer, Points, Vectors
-from napari.utils.events import Event
+from napari.layers import Layer, Points, Vectors
 from numpy.typing import ArrayLike, NDArray
 from qtpy.QtCore import QTimer
 
-from napari_concord.plugin.canvas.frame import Frame
+from napari_concord.plugin import host
+from napari_concord.plugin.canvas.owned import OwnedLayer
 from napari_concord.plugin.canvas.view import View, within
 
 MOST_DRAWN = 4_000
@@ -21,116 +22,13 @@ _SAME_WIDTH = 0.15  # a smaller change of zoom redraws nothing
 _THICKEST_RING = 0.2  # of a small marker's diameter
 
 
-class OwnedLayer(ABC):
-    """A napari layer that joins the viewer when first filled, and comes back if removed."""
-
-    def __init__(self, viewer: Viewer, view: View, name: str) -> None:
-        self.layer: Layer | None = None
-        self.stale = False  # it still shows the patch before this one
-        self._viewer, self._view, self._name = viewer, view, name
-        self._placed: object = None
-        self._opacity = 1.0
-        viewer.layers.events.removed.connect(self._on_removed)
-
-    @abstractmethod
-    def clear(self) -> None: ...
-
-    def rename(self, name: str) -> None:
-        self._name = name
-        if self.layer is not None:
-            self.layer.name = name
-
-    def set_hidden(self, hidden: bool) -> None:
-        """Leaves `visible` alone, which is the user's."""
-        self._opacity = float(not hidden)
-        if self.layer is not None:
-            self.layer.opacity = self._opacity
-
-    def remove(self) -> None:
-        """Take the layer out of the viewer, until it is filled again."""
-        layer, self.layer, self._placed = self.layer, None, None
-        if layer is not None and layer in self._viewer.layers:
-            self._viewer.layers.remove(layer)
-
-    def forget(self) -> None:
-        """The window is closing, and removes its layers itself."""
-        self.layer = None
-
-    def _adopt(self, layer: Layer) -> Layer:
-        layer.name, layer.opacity, layer.locked = self._name, self._opacity, True
-        layer.units = (self._view.frame.units,) * 2
-        self.layer = layer
-        self._insert()
-        return layer
-
-    def _insert(self) -> None:
-        layers = self._viewer.layers
-        if self.layer is not None and self.layer not in layers:
-            selected = layers.selection.active
-            layers.insert(self._position(), self.layer)
-            if selected is not None:
-                layers.selection.active = selected  # the user may be editing it
-
-    def _position(self) -> int:
-        return len(self._viewer.layers)
-
-    def _place(self, layer: Layer, step: ArrayLike = 1.0, first: ArrayLike | None = None) -> None:
-        """Data that are `step` image pixels apart, the first of them at pixel `first`."""
-        frame: Frame = self._view.frame
-        scale = tuple(np.multiply(frame.scale, step)[::-1])
-        translate = (0.0, 0.0) if first is None else tuple(frame.to_world(first))
-        # Each assignment makes napari measure every layer again.
-        if self._placed != (scale, translate, frame.units):
-            self._placed = scale, translate, frame.units
-            layer.units = (frame.units,) * 2
-            if scale != tuple(layer.scale):
-                layer.scale = scale
-            if translate != tuple(layer.translate):
-                layer.translate = translate
-
-    def _on_removed(self, event: Event) -> None:
-        if event.value is self.layer:
-            QTimer.singleShot(0, self._insert)
-
-
-class Picture(OwnedLayer):
-    """RGB or RGBA pixels, beneath every marker. It lies on the pictures in `below`."""
-
-    def __init__(self, viewer: Viewer, view: View, name: str, below: list["Picture"]) -> None:
-        super().__init__(viewer, view, name)
-        self._below = below
-        self._empty = True
-
-    def show(self, pixels: NDArray[np.uint8], box: ArrayLike) -> None:
-        """Stretch the pixels over a box, given by its outer corners."""
-        layer = self.layer or self._adopt(
-            Image(pixels, rgb=True, contrast_limits=(0, 255), interpolation2d="linear")
-        )
-        corner, far = np.asarray(box, dtype=float)
-        step = (far - corner) / pixels.shape[1::-1]
-        layer.data = pixels
-        self._place(layer, step, corner + step / 2)
-        layer.editable = False
-        if self._empty:
-            layer.visible, self._empty = True, False
-
-    def clear(self) -> None:
-        if self.layer is not None and not self._empty:
-            self.layer.visible, self._empty = False, True
-            self.layer.data = np.zeros((2, 2, self.layer.data.shape[2]), np.uint8)
-
-    def _position(self) -> int:
-        layers = self._viewer.layers
-        below = [each.layer for each in self._below if each.layer is not None]
-        return max((layers.index(each) + 1 for each in below if each in layers), default=0)
-
-
 class _Marks(OwnedLayer):
     """Things at positions, of which a large number are drawn only where the user looks."""
 
     def __init__(self, viewer: Viewer, view: View, name: str) -> None:
         super().__init__(viewer, view, name)
         self._xy = np.empty((0, 2))
+        self._shown: list[NDArray[Any]] = []
         view.settled.connect(self._on_settled)
 
     @property
@@ -144,9 +42,16 @@ class _Marks(OwnedLayer):
     @abstractmethod
     def _fill(self, rows: NDArray[np.intp]) -> None: ...
 
-    def _show(self, xy: ArrayLike) -> None:
+    def _show(self, xy: ArrayLike, *looks: Any) -> None:
+        """`looks` is all else that decides the drawing, which is left alone if nothing changed."""
         self._xy, self.stale = np.asarray(xy, dtype=float).reshape(-1, 2), False
-        if len(self._xy) or (self.layer is not None and len(self.layer.data)):
+        before, self._shown = (
+            self._shown,
+            [np.array(x) for x in (self._xy, self._view.frame, *looks)],
+        )
+        same = len(before) == len(self._shown) and all(map(np.array_equal, before, self._shown))
+        drawn = self.layer is not None and len(self.layer.data) > 0
+        if (drawn and not same) or (len(self._xy) and not drawn):
             self._draw()
 
     def _draw(self) -> None:
@@ -157,6 +62,12 @@ class _Marks(OwnedLayer):
 
     @abstractmethod
     def _on_settled(self) -> None: ...
+
+
+def _refresh(layer: Layer) -> None:
+    if not layer.visible:
+        layer.set_view_slice()  # napari skips this, yet draws by it when a style changes
+    layer.refresh(thumbnail=False, highlight=False)
 
 
 def _pick(values: ArrayLike, rows: NDArray[np.intp]) -> object:
@@ -189,7 +100,7 @@ class Markers(_Marks):
         `text` is a few characters for each point, written beside it.
         """
         self._style, self._text = (colour, symbol, size), text
-        self._show(xy)
+        self._show(xy, colour, symbol, size, text)
 
     def ensure(self) -> Points:
         """The layer, made now if it has not been needed yet."""
@@ -208,7 +119,8 @@ class Markers(_Marks):
 
     def resize(self, diameter_um: float) -> None:
         self._diameter_um = diameter_um
-        self._show(self._xy)
+        if len(self._xy):
+            self._draw()
 
     def _fill(self, rows: NDArray[np.intp]) -> None:
         layer = self.ensure()
@@ -219,11 +131,8 @@ class Markers(_Marks):
             self._ring_zoom = self._view.zoom
         ring = np.minimum(_RING_PX / (size * self._ring_zoom), _THICKEST_RING)
         uniform = (colour, symbol, size, ring) if all(map(np.isscalar, self._style)) else None
-        # Unblocked, every step would redraw the layer and have napari measure all the others.
-        with layer.events.blocker_all():
+        with host.unrefreshed(layer, silent=True):
             layer.data = self._view.frame.to_data(self._xy[rows])
-            if not layer.visible:
-                layer.set_view_slice()  # napari skips this, yet draws by it when colours change
             if len(rows) and (uniform is None or uniform != self._uniform):
                 self._uniform = uniform
                 layer.size, layer.symbol, layer.border_color = size, symbol, colour
@@ -232,8 +141,8 @@ class Markers(_Marks):
                     layer.current_border_color, layer.current_symbol = colour, symbol
                     layer.current_size, layer.current_border_width = float(size), float(ring)
             layer.editable = False
-        self._write(layer, rows)
-        layer.refresh(thumbnail=False, highlight=False)
+            self._write(layer, rows)
+        _refresh(layer)
 
     def _rings_are_off(self) -> bool:
         return abs(self._view.zoom / self._ring_zoom - 1) > _SAME_WIDTH
@@ -244,13 +153,12 @@ class Markers(_Marks):
 
     def _write(self, layer: Points, rows: NDArray[np.intp]) -> None:
         written = self._text is not None and len(rows) > 0
-        with layer.text.events.blocker_all():
-            if written:
-                layer.text.string = {"array": np.asarray(self._text, dtype=str)[rows]}
-                offset_px = self._diameter_um / self._view.frame.um_per_px / 2
-                layer.text.translation = (-offset_px, offset_px)
-            if written != layer.text.visible:
-                layer.text.visible = written
+        if written:
+            layer.text.string = {"array": np.asarray(self._text, dtype=str)[rows]}
+            offset_px = self._diameter_um / self._view.frame.um_per_px / 2
+            layer.text.translation = (-offset_px, offset_px)
+        if written != layer.text.visible:
+            layer.text.visible = written
 
     def _on_selected(self) -> None:
         """With nothing ever selected, napari's Delete, copy and paste have nothing to act on."""
@@ -272,21 +180,19 @@ class Lines(_Marks):
     def show(self, starts: ArrayLike, ends: ArrayLike, colour: ArrayLike) -> None:
         """`starts` and `ends` have shape (n, 2). The colour is one, or one per line."""
         self._ends, self._colour = np.asarray(ends, dtype=float).reshape(-1, 2), colour
-        self._show(starts)
+        self._show(starts, self._ends, colour)
 
     def _fill(self, rows: NDArray[np.intp]) -> None:
         layer = self.layer or self._adopt(Vectors(ndim=2, vector_style="line"))
         self._place(layer)
         starts, ends = (self._view.frame.to_data(xy[rows]) for xy in (self._xy, self._ends))
-        with layer.events.blocker_all():
+        with host.unrefreshed(layer, silent=True):
             layer.data = np.stack([starts, ends - starts], axis=1)
-            if not layer.visible:
-                layer.set_view_slice()
             if len(rows):
                 layer.edge_color = _pick(self._colour, rows)
             layer.editable = False
-        self._keep_width()
-        layer.refresh(thumbnail=False)
+            self._keep_width()
+        _refresh(layer)
 
     def _on_settled(self) -> None:
         if len(self._xy) > MOST_DRAWN:

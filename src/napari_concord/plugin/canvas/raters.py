@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from napari_concord.model.points import Origin, Points, new_points, xy_of
 from napari_concord.plugin.canvas.density import density_map
-from napari_concord.plugin.canvas.layers import MOST_DRAWN, Markers, Picture
+from napari_concord.plugin.canvas.layers import MOST_DRAWN, Markers
 from napari_concord.plugin.canvas.modes import XY
+from napari_concord.plugin.canvas.owned import Picture
 from napari_concord.plugin.canvas.view import View, within
 from napari_concord.plugin.workspace import Workspace
 from napari_concord.study.changes import Change

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from napari_concord.model.entities import Patch
 from napari_concord.model.progress import Progress
-from napari_concord.plugin.canvas.layers import Picture
 from napari_concord.plugin.canvas.modes import XY
+from napari_concord.plugin.canvas.owned import Picture
 from napari_concord.plugin.canvas.view import View
 from napari_concord.plugin.jobs import Job
 from napari_concord.slides.multiscale import LazyLevel, multiscale

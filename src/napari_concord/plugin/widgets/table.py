@@ -28,11 +28,12 @@ class _Model(QAbstractTableModel):
         reshaped = len(frame) != len(self.frame) or not frame.columns.equals(self.frame.columns)
         if reshaped:
             self.beginResetModel()
-        self.frame, self.cells = frame, frame.to_numpy(dtype=object)
+        before, self.frame, self.cells = self.cells, frame, frame.to_numpy(dtype=object, copy=True)
+        self.cells[pd.isna(self.cells)] = None  # which, unlike NaN, equals itself
         if reshaped:
             self.endResetModel()
-        elif frame.size:
-            self.dataChanged.emit(self.index(0, 0), self.index(len(frame) - 1, frame.shape[1] - 1))
+        elif rows := np.flatnonzero((before != self.cells).any(axis=1)).tolist():
+            self.dataChanged.emit(self.index(rows[0], 0), self.index(rows[-1], frame.shape[1] - 1))
 
     def rowCount(self, parent: QModelIndex = _ROOT) -> int:
         return self.cells.shape[0]
