@@ -27,6 +27,7 @@ from napari_concord.text.scoring import UNDEFINED, TextScores
 
 MAX_EXCERPTS = 10_000  # in one section; a browser struggles with more
 _ROWS_SHOWN = 100
+_PAIRS_WITHOUT_MAP = 10  # up to five raters, the tables are quicker to read
 _KINDS = {
     MISSED: "marked by some and not by others",
     BOUNDARY: "marked with different boundaries",
@@ -67,7 +68,7 @@ def _findings(scores: TextScores) -> Section:
     if len(rounds := test.groups.dropna(subset="mean")) > 1:
         means = joined(f"{shown(row.mean)} in {row.group}" for row in rounds.itertuples())
         evidence = [f"ANOVA over the rounds: p {p_value(test.p)}. {PAIRS_CAVEAT}"] * (not test.note)
-        parts.append(Finding(f"Between people it is {means}", evidence))
+        parts.append(Finding(f"Span kappa between people is {means}", evidence))
     found = scores.disagreements
     if len(among := found[found["among_people"]]):
         evidence = [_kinds(among), "Each is listed below in its sentence."]
@@ -96,7 +97,7 @@ def _pairs(scores: TextScores) -> Section:
         parts.append(Table(table.rename(columns=own), f"{task.capitalize()} task{cut}"))
     parts.append(Note(UNDEFINED * bool(pairs[scores.measures].isna().any(axis=None))))
     for round, rows in pairs.groupby("round"):
-        if len(rows) > 3 and rows["span_kappa"].notna().any():
+        if len(rows) > _PAIRS_WITHOUT_MAP and rows["span_kappa"].notna().any():
             half = rows.pivot(index="first", columns="second", values="span_kappa")
             caption = f"Span kappa of each pair{f' in round {round}' * has_rounds}."
             parts.append(pair_map(half.combine_first(half.T), "span_kappa", caption))

@@ -63,10 +63,11 @@ def _described(run: list[Any], raters: Collection[str], corpus: Corpus) -> tuple
     sides = defaultdict(list)
     for rater, marks in own.items():
         sides[frozenset((mark.item, mark.label) for mark in marks)].append(rater)
-    given = [side for side in sides if side]
+    of_people = [side for side, names in sides.items() if not corpus.models.issuperset(names)]
+    among_people = len(of_people) > 1
+    given = [side for side in (of_people if among_people else sides) if side]
     places = {frozenset(item for item, _ in side) for side in given}
     kind = MISSED if len(given) == 1 else LABEL if len(places) == 1 else BOUNDARY
-    among_people = sum(not corpus.models.issuperset(names) for names in sides.values()) > 1
 
     first, text = run[0], corpus.texts[run[0].text_code]
     answers = "\n".join(
