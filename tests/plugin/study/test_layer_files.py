@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from napari.components import ViewerModel
 from napari.layers import Points
+from npe2 import PluginManager
 
 from napari_concord.formats import FORMATS, ReadOptions, read_annotations
 from napari_concord.model.errors import ConcordError
@@ -27,6 +28,16 @@ def viewer(monkeypatch):
     monkeypatch.setattr(pictures, "current_desk", lambda: None)
     monkeypatch.setattr(layer_writer, "current_desk", lambda: None)
     return viewer
+
+
+@pytest.fixture
+def plugins(monkeypatch):
+    """The installed manifests, ours first, which is when it could take napari's own files."""
+    manager = PluginManager()
+    for name in ("napari-concord", "napari"):
+        manager.register(name)
+    monkeypatch.setattr(PluginManager, "instance", lambda: manager)
+    return manager
 
 
 @pytest.fixture
@@ -52,7 +63,7 @@ def rows(path, **options):
     return sorted(points.itertuples(index=False, name=None), key=str)
 
 
-def test_open_gives_a_layer_for_each_rater_and_class(viewer, tmp_path):
+def test_open_gives_a_layer_for_each_rater_and_class(plugins, viewer, tmp_path):
     (tmp_path / "points.csv").write_text(TABLE)
     layers = viewer.open(tmp_path / "points.csv", plugin="napari-concord")
     names = ["007 · lymphocyte", "007 · tumor", "Smith - J · tumor", "nobody"]
@@ -75,17 +86,14 @@ def test_a_round_trip_keeps_points_raters_and_empty_readings(entry, tmp_path):
     (tmp_path / "in.csv").write_text(TABLE.replace("lymphocyte", "background"))
     out = tmp_path / f"out{entry.suffixes[0]}"
     save(entry.name, out, read(tmp_path / "in.csv"))
-    assert rows(out) == rows(tmp_path / "in.csv") or entry.name == "ocelot"
-    assert [row[0::2][:2] for row in rows(out)] == [r[0::2][:2] for r in rows(tmp_path / "in.csv")]
+    assert rows(out) == rows(tmp_path / "in.csv")
 
 
-def test_the_menu_offers_every_writable_format_and_napari_keeps_its_own(viewer, tmp_path):
-    from npe2 import plugin_manager
-
+def test_the_menu_offers_every_writable_format_and_napari_keeps_its_own(plugins, viewer, tmp_path):
     layer = viewer.add_points([(1, 2)])
     layer.save(str(tmp_path / "plain.csv"))
     assert list(pd.read_csv(tmp_path / "plain.csv")) == ["index", "axis-0", "axis-1"]
-    writers = plugin_manager.iter_compatible_writers(["points", "points"])
+    writers = plugins.iter_compatible_writers(["points", "points"])
     ours = [each.get_callable() for each in writers if each.plugin_name == "napari-concord"]
     assert {each.args[0] for each in ours} == {each.name for each in FORMATS if each.writable}
 

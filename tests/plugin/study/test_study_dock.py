@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 import pandas as pd
+import pytest
 from PIL import Image
 from qtpy.QtCore import QPoint, QPointF, Qt
 from qtpy.QtGui import QColor, QWheelEvent
@@ -14,10 +15,12 @@ from qtpy.QtWidgets import QApplication, QColorDialog, QComboBox, QLineEdit, QPl
 
 from napari_concord.formats import read_regions
 from napari_concord.model.entities import Kind, State
+from napari_concord.model.errors import ConcordError
 from napari_concord.plugin import launch
 from napari_concord.plugin.annotate.dock import AnnotateDock
 from napari_concord.plugin.review.live import LiveScores
 from napari_concord.plugin.study.classes_page import CLASS_KEYS
+from napari_concord.plugin.study.layer_writer import write_table
 from napari_concord.plugin.study.runner import in_window_words, whole
 from napari_concord.simulate.pyramid import write_pyramid
 from napari_concord.study import Study
@@ -327,6 +330,15 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     lead.press(page.back_up)
     assert "does not exist yet" in lead.told
 
+    def save_tumor_layer():
+        layer = next(each for each in lead.desk.viewer.layers if each.name.endswith("· tumor"))
+        write_table(str(tmp_path / "layer.csv"), [layer.as_layer_data_tuple()])
+        return pd.read_csv(tmp_path / "layer.csv").to_numpy().tolist()
+
+    lead.desk.workspace.show(study.patch("a.png"))
+    lead.desk.workspace.edit_as(study.rater("rater_1"))
+    assert save_tumor_layer() == [["rater_1", "a.png", x, 40, "tumor", 0.5] for x in (40, 120, 200)]
+
     lead.tab("Campaign")
     assert lead.dock.campaign.status is not None
     lead.press(lead.tab("Patches").drawing.toggle)
@@ -338,6 +350,9 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     assert not any(each.isVisible() for each in (lead.dock.tabs, lead.dock.new))
     assert not lead.dock.patches.drawing.toggle.isChecked()
     assert lead.dock.patches.table.frame.empty
+    lead.desk.workspace.show(lead.study.patch("a.png"))
+    with pytest.raises(ConcordError, match="Its lead can export"):
+        save_tumor_layer()
 
 
 def test_a_study_on_a_server(lead, study, postgres, tmp_path):

@@ -100,9 +100,12 @@ class Drawing(QWidget):
             )
             return
         new = NewPatch(image, (x, y, right - x, bottom - y), set=fields.chosen_set(self.set))
+        near, far = self._boxes.swapaxes(0, 1) + 0.5
+        overlaps = ((near < (right, bottom)) & (far > (x, y))).all(axis=1).any()
+        warning = ". It overlaps another patch, so cells there count twice." if overlaps else ""
         for patch in add_patches(study, [new]):
             self._stay_on(image)
-            self._workspace.hint.emit(f"Added {patch.name}")
+            self._workspace.hint.emit(f"Added {patch.name}{warning}")
 
     def _image(self) -> Image | None:
         patch = self._workspace.patch

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import sqlalchemy as sa
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import (
     QComboBox,
@@ -23,10 +22,9 @@ from napari_concord.model.units import DEFAULT_RADIUS_UM, MAX_RADIUS_UM, checked
 from napari_concord.plugin.opening import STUDY_SUFFIX
 from napari_concord.plugin.review.names import natural_order
 from napari_concord.plugin.review.terms import narrow_combo
+from napari_concord.plugin.server import url_with
 from napari_concord.plugin.widgets.text import button, tooltip
 from napari_concord.plugin.workspace import Workspace
-from napari_concord.study.database import is_url
-from napari_concord.study.postgres import address_of
 
 NO_SET = "no set"
 
@@ -140,13 +138,7 @@ class ServerFields:
         form.addRow("Password", self.password)
 
     def url(self) -> str:
-        text = self.address.text().strip()
-        if not is_url(text):
-            raise ConcordError("A study's URL looks like postgresql://user@host/database.")
-        address_of(text)  # refuses one that is malformed
-        if password := self.password.text():
-            return sa.make_url(text).set(password=password).render_as_string(hide_password=False)
-        return text
+        return url_with(self.address.text(), self.password.text())
 
 
 def home_of(workspace: Workspace) -> Path:

@@ -47,7 +47,7 @@ class FilesPage(Page):
             *(self.table, row(self.undo, self.review)),
             *(label("Out", bold=True), row(self.export, self.report, self.show_report)),
         ):
-            self.body.addWidget(widget, widget is self.table)
+            self.body.addWidget(widget, int(widget is self.table))
         self.take_drops(self.import_paths)
         self.workspace.closing.connect(self._forget)
         self._forget()

@@ -60,7 +60,8 @@ class ImportDialog(FormDialog):
     def __init__(
         self, desk: Desk, study: Study, paths: Sequence[Path], on_done: Callable[[Imported], object]
     ) -> None:
-        super().__init__(desk, "Import points", "Import", f"From {listed(paths, 2)}")
+        intro = f"From {listed((path.name for path in paths), 3)}"
+        super().__init__(desk, "Import points", "Import", intro)
         self._study, self._paths, self._on_done = study, paths, on_done
         self._read: tuple[ReadOptions, Annotations] | None = None
         self._may_suggest = True

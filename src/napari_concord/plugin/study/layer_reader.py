@@ -1,7 +1,8 @@
 """What napari calls to open a file of annotations as Points layers, with no study."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +25,9 @@ ABOUT = "concord"
 MOST_LAYERS = 24  # napari slows with each one
 _MARKER_UM, _MARKER_PX = 6.0, 20.0
 _NOT_FEATURES = ["x", "y", "image", "mpp", "file", "line"]
-_REMEDY = (
-    "If it needs a pixel size, open its slide first. For the other choices, import it in "
-    "Concord's Study dock."
-)
+_ABOUT_FLAGS = re.compile(r"(?<!\S)--[a-z]")  # advice that is only for the command line
+_NEEDS_SLIDE = "To give it one, open its slide first, or import it in Concord's Study dock."
+_NEEDS_DOCK = "Import it in Concord's Study dock, which asks for what is missing."
 
 LayerData = tuple[np.ndarray, dict[str, Any], str]
 
@@ -62,39 +62,46 @@ def _is_ours(path: Path) -> bool:
 
 
 def _read(path: str) -> list[LayerData]:
-    pictures, stem = open_pictures(), Path(path).stem
-
-    def picture_of(image: str) -> Picture | None:
-        """A file that names no image is taken to be about the topmost."""
-        named = [each for each in pictures if each.is_called(image)]
-        return next(iter(named or (pictures if image == stem else [])), None)
-
-    def info_of(image: str) -> ImageInfo | None:
-        return picture.info if (picture := picture_of(image)) else None
-
-    try:
-        found = read_annotations(path, ReadOptions(image_info=info_of, rater_from_file_name=True))
-    except ConcordError as error:
-        if " --" not in str(error):
-            raise
-        raise ConcordError(f"{error} {_REMEDY}") from None
-    # The advice on flags is for the command line.
-    notices = [each for each in found.notices if " --" not in each]
+    """The points go on the open image that the file names or, if it has only one, the topmost."""
+    pictures = open_pictures()
+    found = _annotations(path, pictures)
     images = sorted(found.points["image"].unique())
-    shown = next(((name, p) for p in pictures for name in images if picture_of(name) is p), None)
-    if shown:
-        image, picture = shown
+    matches = [(name, each) for each in pictures for name in images if each.is_called(name)]
+    notices = []
+    if matches or (pictures and len(images) == 1):
+        image, picture = matches[0] if matches else (images[0], pictures[0])
+        if not matches and image != Path(path).stem:
+            notices.append(f"The file is about '{image}', but is shown on '{picture.name}'.")
+            picture = replace(picture, name=image)
         notices += [f"Only the points on '{image}' are shown."] * (len(images) > 1)
         found.points = found.points[found.points["image"] == image].assign(image=picture.name)
         found.regions = found.regions[found.regions["image"] == image].assign(image=picture.name)
         planes = [picture]
     else:
+        found = _annotations(path, []) if pictures else found  # without their size and bounds
         planes = _stated(found.points, images)
         notices += [f"Each image is a plane: {listed(images)}."] * (len(images) > 1)
+    notices += [each for each in found.notices if not _ABOUT_FLAGS.search(each)]
     layers = _layers(found, planes, notices)
     if notices:
-        show_info("\n".join([f"{Path(path).name}:", *notices]))
+        show_info(" ".join([f"{Path(path).name}:", *notices]))
     return layers
+
+
+def _annotations(path: str, pictures: Sequence[Picture]) -> Annotations:
+    def info_of(image: str) -> ImageInfo | None:
+        named = [each for each in pictures if each.is_called(image)]
+        return next((each.info for each in named or pictures), None)
+
+    try:
+        return read_annotations(path, ReadOptions(image_info=info_of, rater_from_file_name=True))
+    except ConcordError as error:
+        sentences = re.split(r"(?<=\.) (?=[A-Z])", str(error))
+        cause = [sentences[0], *(each for each in sentences[1:] if not _ABOUT_FLAGS.search(each))]
+        if cause == sentences:
+            raise
+        remedy = _NEEDS_SLIDE if "--mpp" in str(error) else _NEEDS_DOCK
+        raise ConcordError(" ".join([*cause, remedy])) from None
 
 
 def _stated(points: pd.DataFrame, images: Sequence[str]) -> list[Picture]:

@@ -44,7 +44,7 @@ def write_layers(format: str, path: str, layers: Layers) -> list[str]:
         annotations.regions = regions[theirs].reset_index(drop=True)
     options = WriteOptions(format=format, image_info=table.images.get, colours=table.colours)
     if notices := [*table.notices, *write_annotations(annotations, path, options)]:
-        show_info("\n".join(dict.fromkeys(notices)))
+        show_info(" ".join(dict.fromkeys(notices)))
     return [path]
 
 
@@ -113,7 +113,11 @@ class _Table:
         key = [name for name in ("rater", "image", "patch", "round", "repeat") if name in empty]
         table = pd.concat([marked, empty.drop(columns=["file", "line"], errors="ignore")])
         table = table[table["x"].notna() | ~table.duplicated(key)].reset_index(drop=True)
-        square = {n: i.mpp_x for n, i in self.images.items() if i.mpp_x and i.mpp_x == i.mpp_y}
+        square = {
+            name: info.mpp_x
+            for name, info in self.images.items()
+            if info.mpp_x and np.isclose(info.mpp_x, info.mpp_y or 0, rtol=1e-3)
+        }
         return table.assign(mpp=table["image"].astype(object).map(square)) if square else table
 
     def _add_about(self, about: About, rows: pd.DataFrame, data: XY) -> None:

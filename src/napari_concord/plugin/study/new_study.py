@@ -54,6 +54,7 @@ class NewStudyDialog(FormDialog):
         self.names = QLineEdit(placeholderText="tumor, lymphocyte, stroma")
         self.radius = fields.radius_field()
         self._preset = label()
+        self._preset.setWordWrap(False)
         form.addRow("Keep it", self.on_server)
         form.addRow("File", self.file)
         self.server = fields.ServerFields(form)

@@ -25,6 +25,7 @@ from napari_concord.study.images import Added, PixelSizeMissing, add_images
 from napari_concord.study.patches import update_patches
 from napari_concord.study.removing import remove_unread
 from napari_concord.study.repairs import set_pixel_size
+from napari_concord.study.store import batches
 from napari_concord.study.tallies import patch_tally
 
 _TIPS = {"Read": "Finished readings", "µm/px": "The image's pixel size"}
@@ -70,7 +71,7 @@ class PatchesPage(Page):
         self._actions = row(self.set, self.exclude, self.pixel_size, self.remove)
         self.body.addWidget(row(self.add, self.sample, self.drawing.toggle, self.whole))
         for widget in (self.drawing, self.summary, self.search, self.table, self._actions):
-            self.body.addWidget(widget, widget is self.table)
+            self.body.addWidget(widget, int(widget is self.table))
         self.take_drops(self.add_paths)
         self.workspace.closing.connect(self._forget)
         self.workspace.patch_shown.connect(self._mark_shown)
@@ -188,8 +189,9 @@ class PatchesPage(Page):
         return pd.Series() if self._tally is None else self._tally[name].reindex(self._selected())
 
     def _selected_images(self) -> list[Image]:
-        ids = set(self._selected_column("image_id"))
-        return [image for image in self.study.images() if image.id in ids]
+        one_each = self._selected_column("image_id").drop_duplicates().index.tolist()
+        found = (self.study.patches(with_excluded=True, id=ids) for ids in batches(one_each))
+        return [patch.image for patches in found for patch in patches]
 
     def _offer_actions(self, *_: object) -> None:
         excluded = self._selected_column("excluded")
