@@ -14,6 +14,7 @@ _SHAPES = {
     Stage.CONTESTED: ("diamond", 2.8),
     Stage.REJECTED: ("triangle_down", 1.7),
 }
+_SMALLEST_SHARE = 0.3
 _IN_HAND_SIZE, _INSIDE_IT = 3.0, 2.7
 
 
@@ -23,8 +24,11 @@ def draw_cases(markers: Markers, adjudication: Adjudication, in_hand: Case | Non
     for case in adjudication.cases.values():
         stage, cell_class = case.stage, classes.get(case.class_id or case.consensus)
         colour = _COLOURS.get(stage, cell_class.colour if cell_class else "white")
+        symbol, size = _SHAPES[stage]
+        if stage in _COLOURS:  # a crowd's hundreds of stray clicks must not hide the rest
+            size *= max(_SMALLEST_SHARE, min(case.marked_by / adjudication.ballot.needed, 1) ** 0.5)
         if case is not in_hand:
-            rows.append((case.xy, colour, *_SHAPES[stage]))
+            rows.append((case.xy, colour, symbol, size))
         elif stage in (Stage.ACCEPTED, Stage.REJECTED):
             rows.append((case.xy, colour, "disc", _INSIDE_IT))
     if in_hand:

@@ -62,7 +62,7 @@ class Presentation(QObject):
         self._desk.modes.set_active(self._mode, False)
         window.removeEventFilter(self)
         self.stage.hide()
-        for each in self._hidden:
+        for each in reversed(self._hidden):  # the canvas first, or the docks would take its room
             each.show()
         window.restoreState(self._layout)
         self._layout, self._hidden = None, []
