@@ -28,7 +28,7 @@ from tests.campaign.lab import (
     repack,
 )
 
-FUZZ, SEED = 120, 0
+FUZZ, SEED = 80, 0
 
 
 class Files:

@@ -8,7 +8,7 @@ from napari_concord.study.store import Settings
 
 MAX_CONTROL_RATE = 0.9
 MAX_REPEAT_RATE = 0.5
-MAX_READINGS = 1_000_000  # that one round's queues hold together
+MAX_READINGS = 1_000_000  # in one plan: the patches times the readers of each
 
 
 class Scheme(StrEnum):
@@ -37,10 +37,10 @@ class Plan:
             raise ConcordError("Each patch needs at least one reader.")
 
     def __str__(self) -> str:
-        onboarding = f", after a run of {self.onboarding:,}" if self.onboarding else ""
+        onboarding = f", {self.onboarding:,} for onboarding" if self.onboarding else ""
         repeats = f"; {self.repeat_rate:.0%} of patches come twice" if self.repeat_rate else ""
         return {
-            Scheme.BLIND: f"blind controls at a rate of {self.control_rate:g}{onboarding}",
+            Scheme.BLIND: f"{100 * self.control_rate:g}% blind controls{onboarding}",
             Scheme.EVERYONE: "everyone reads every patch",
             Scheme.READERS: f"{self.readers} reader(s) for each patch",
         }[self.scheme] + repeats

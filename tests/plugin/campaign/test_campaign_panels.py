@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QInputDialog, QLabel
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QFileDialog, QLabel
 
 from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.plan import campaign_of
@@ -45,6 +46,8 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
         hand.press(widget)
         hand.settle()
 
+    for name in ("ann", "<b>bob</b>", "cy", "visitor"):
+        study.ensure_rater(name)
     panel = mounted(desk, CampaignPanel(desk))
     desk.workspace.open(study)
     hand.settle()
@@ -53,9 +56,6 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
     assert panel.sets.sizes.text() == "Patches: 4 control, 14 train, 2 validation."
 
     team = unfold(panel.team)
-    names = "ann\n\n<b>bob</b>\ncy\nvisitor\n"
-    monkeypatch.setattr(QInputDialog, "getMultiLineText", lambda *_: (names, True))
-    press(team.add_button)
     team.people.item(3).setCheckState(Qt.CheckState.Unchecked)
     team.control_rate.setValue(0)
     team.onboarding.setValue(3)
@@ -64,7 +64,7 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
         team.outlook.text() == "The team has 3 rater(s). Each will reach about 3 of the 4 controls."
     )
     press(team.deal_button)
-    assert (campaign_of(study.settings).team, study.anchor_name()) == ((1, 2, 3), "ann")
+    assert (set(campaign_of(study.settings).team), study.anchor_name()) == ({1, 2, 3}, "ann")
     assert panel.progress.table.frame["Controls"].tolist() == ["0 of 4", "0 of 3", "0 of 3"]
     assert "fewer than 10 controls" in panel.notices.text()
 
@@ -88,7 +88,10 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
     assert [len(layers[f"{name} version"].data) for name in ("chosen", "other")] == [1, 2]
     desk.workspace.set_masked(True)
     shown = [str(part.table.frame) for part in (panel.conflicts, panel.progress, panel.flags)]
-    shown += [team.people.item(1).text(), *(each.text() for each in panel.findChildren(QLabel))]
+    shown += [
+        *(team.people.item(n).text() for n in range(4)),
+        *(each.text() for each in panel.findChildren(QLabel)),
+    ]
     assert "bob" not in "".join(shown)
     desk.workspace.set_masked(False)
     press(panel.conflicts.keep_button)
@@ -111,6 +114,10 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
     press(panel.progress.round_button)
     assert not study.rater("<b>bob</b>").paused
     assert panel.summary.text().startswith("Round 2")
+    assert panel.progress.table.frame["Done"].sum() == 0
+    QTest.keyClick(panel.progress.round, Qt.Key.Key_Down)
+    hand.settle()
+    assert panel.progress.table.frame["Done"].sum() == 1
 
 
 def test_the_inbox_merges_files_as_they_arrive(desk, hand, study, tmp_path, qtbot):

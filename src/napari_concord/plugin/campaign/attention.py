@@ -6,7 +6,7 @@ from napari_concord.campaign.conflicts import Conflict, Version, resolve
 from napari_concord.campaign.sets import exclude
 from napari_concord.campaign.status import Flag, Status
 from napari_concord.model.points import xy_of
-from napari_concord.plugin.campaign.part import Part, fit_rows
+from napari_concord.plugin.campaign.part import Part, fit
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, label
@@ -44,7 +44,7 @@ class ConflictsPart(Part):
         ]
         columns = ["Rater", "Cells", "State", "From", "Edited", "Patch"]
         self.table.set_frame(pd.DataFrame(rows, list(self._versions), columns))
-        fit_rows(self.table, 6)
+        fit(self.table, 6)
         self.keep_button.setEnabled(self.table.current in self._versions)
         if self.table.current is not None and self.table.current not in self._versions:
             self.put_away()
@@ -101,7 +101,7 @@ class FlagsPart(Part):
         name = self.workspace.rater_name
         rows = [(flag.reason, name(flag.rater), flag.patch) for flag in self._flags]
         self.table.set_frame(pd.DataFrame(rows, columns=["Reason", "Rater", "Patch"]))
-        fit_rows(self.table, 5)
+        fit(self.table, 5)
         self.exclude_button.setEnabled(self.table.current is not None)
 
     def _show_patch(self, position: int) -> None:

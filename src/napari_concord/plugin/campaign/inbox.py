@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_concord.campaign.inbox import Arrival, Inbox, set_watched_folder, watched_folder
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.study.fields import choose_folder, home_of
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, label, row
 
@@ -48,9 +49,6 @@ class InboxPanel(QWidget):
         timer.start()
         self._on_opened()
 
-    def set_active(self, active: bool) -> None:
-        """Being the front tab changes nothing, since it uses neither canvas nor keys."""
-
     def watch(self, folder: Path | None) -> None:
         """None stops."""
         if study := self.workspace.study:
@@ -62,8 +60,8 @@ class InboxPanel(QWidget):
             self._job.start(self._inbox.check, self._on_checked)
 
     def _choose(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Watch for results in"):
-            self.watch(Path(folder))
+        if folder := choose_folder(self, "Watch for results in", home_of(self.workspace)):
+            self.watch(folder)
 
     def _on_opened(self) -> None:
         study = self.workspace.study
@@ -95,7 +93,7 @@ class InboxPanel(QWidget):
         masked = self.workspace.masked
         shown = sorted(self._arrivals.values(), key=lambda e: (not e[1].merged, e[0]), reverse=True)
         rows = [
-            (f"{when:%H:%M}", "(masked)" if masked else each.path.name, _outcome(each))
+            (f"{when:%H:%M}", "(masked)" if masked else each.path.stem, _outcome(each))
             for when, each in shown
         ]
         keys = [each.path for _, each in shown]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from qtpy.QtWidgets import QCheckBox, QFileDialog
+from qtpy.QtWidgets import QCheckBox
 
 from napari_concord.campaign.archive import RESULTS_SUFFIX
 from napari_concord.campaign.merging import merge_results
@@ -10,8 +10,10 @@ from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.records import MAX_PATCHES
 from napari_concord.campaign.status import Status
 from napari_concord.model.progress import Progress
-from napari_concord.plugin.campaign.part import Part, combo, offer, spin
+from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.terms import fill_combo
+from napari_concord.plugin.study.fields import choose_files, choose_folder, home_of
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 from napari_concord.study import Study
 
@@ -36,8 +38,9 @@ class PacketsPart(Part):
         self.workspace.structure_changed.connect(self._mask)
 
     def show_status(self, status: Status) -> None:
-        names = status.raters["rater"]
-        offer(self.rater, [("Everyone", None), *((self.workspace.rater_name(n), n) for n in names)])
+        names = set(status.raters["rater"])
+        working = [each for each in self.raters() if each[1] in names]
+        fill_combo(self.rater, [("Everyone", None), *working], self.rater.currentData())
         for each in (self.write_button, self.merge_button):
             each.setEnabled(status.campaign is not None)
 
@@ -65,13 +68,13 @@ class PacketsPart(Part):
         self.run("Merging…", work)
 
     def _choose_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Write the packets to"):
-            self.write_to(Path(folder))
+        if folder := choose_folder(self, "Write the packets to", home_of(self.workspace)):
+            self.write_to(folder)
 
     def _choose_files(self) -> None:
-        kinds = f"Results (*{RESULTS_SUFFIX});;All files (*)"
-        if names := QFileDialog.getOpenFileNames(self, "Merge results", "", kinds)[0]:
-            self.merge([Path(name) for name in names])
+        kinds = {"Results": [RESULTS_SUFFIX]}
+        if paths := choose_files(self, "Merge results", home_of(self.workspace), kinds):
+            self.merge(paths)
 
     def _mask(self) -> None:
         """Messages name files, and files are named after raters."""

@@ -10,7 +10,7 @@ from napari_concord.plugin.campaign.progress import ProgressPart
 from napari_concord.plugin.campaign.sets import SetsPart
 from napari_concord.plugin.campaign.team import TeamPart
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.widgets.dock import section
+from napari_concord.plugin.widgets.dock import Dock, section
 from napari_concord.plugin.widgets.text import label
 
 _EVERY_MS = 3000
@@ -24,6 +24,7 @@ class CampaignPanel(QWidget):
         self.workspace = desk.workspace
         self.status: Status | None = None
         self._stale = True
+        self._dock: Dock | None = None
         self._job = desk.job(report=False)
         self.summary, self.notices = label(bold=True), label()
         self.conflicts, self.flags = ConflictsPart(desk), FlagsPart(desk)
@@ -43,6 +44,8 @@ class CampaignPanel(QWidget):
         for widget in (self.summary, self.notices, *self.sections.values()):
             layout.addWidget(widget)
         layout.addStretch()
+        self.sections[self.conflicts].heading.toggled.connect(lambda _: self.conflicts.put_away())
+        self.progress.round.activated.connect(lambda _: self._on_changed())
         self._job.failed.connect(self._notify)
         self.workspace.opened.connect(self._on_opened)
         self.workspace.structure_changed.connect(self._on_changed)
@@ -53,22 +56,39 @@ class CampaignPanel(QWidget):
         self._on_opened()
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Show:
-            self.catch_up()
-        elif event.type() == QEvent.Type.Hide and self.workspace.study and self.status:
-            self.conflicts.put_away()
+        if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
+            self._follow_dock()
+            self._on_fronted(event.type() == QEvent.Type.Show)
         return super().event(event)
+
+    def _follow_dock(self) -> None:
+        """A dock that another one covers still counts as visible to Qt."""
+        holder = self.parentWidget()
+        while holder and not isinstance(holder, Dock):
+            holder = holder.parentWidget()
+        if holder and self._dock is None:
+            self._dock = holder
+            holder.fronted.connect(self._on_fronted)
+
+    def _on_fronted(self, in_front: bool) -> None:
+        if in_front:
+            self.catch_up()
+        elif self.workspace.study:
+            self.conflicts.put_away()
 
     def catch_up(self) -> None:
         study, status = self.workspace.study, self.status
-        if study and self.workspace.is_lead and self.isVisible() and not self._job.running:
+        on_screen = self.isVisible() and (self._dock is None or self._dock.in_front)
+        if study and self.workspace.is_lead and on_screen and not self._job.running:
             if status is None or self._stale:
-                self._job.start(lambda _: campaign_status(study), self._show)
+                round = self.progress.round.currentData()
+                self._job.start(lambda _: campaign_status(study, round), self._show)
             else:
                 self._job.start(lambda _: caught_up(study, status), self._show)
 
     def _on_opened(self) -> None:
         self.status = None
+        self.progress.round.clear()
         self.summary.setText("Reading the study…" if self.workspace.study else "Open a study.")
         for widget in (self.notices, *self.sections.values()):
             widget.hide()
@@ -87,9 +107,9 @@ class CampaignPanel(QWidget):
         self.status, self._stale = status, False
         plan = status.campaign.plan if status.campaign else None
         self.summary.setText(
-            f"Round {status.round}: {plan}."
+            f"Round {self.workspace.settings.round}: {plan}."
             if plan
-            else "No campaign yet: everyone reads every patch, in order."
+            else "No campaign yet: everyone reads every patch."
         )
         self._notify("\n".join(f"⚠ {notice}" for notice in status.notices))
         self._show_parts(status)

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QFormLayout, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QSpinBox, QVBoxLayout, QWidget
 
 from napari_concord.campaign.status import Status
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.terms import narrow_combo
+from napari_concord.plugin.study.fields import form_layout, ignore_wheel, rater_items
 from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import tooltip
 from napari_concord.study import Study
+
+_WIDEST_COLUMN_PX = 120
 
 
 class Part(QWidget):
@@ -22,10 +25,7 @@ class Part(QWidget):
         self.desk, self.workspace = desk, desk.workspace
         self.bar = JobBar(desk)
         fields = QWidget()
-        self.form = QFormLayout(fields)
-        self.form.setContentsMargins(0, 0, 0, 0)
-        self.form.setSpacing(4)
-        self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.form = form_layout(fields)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 0, 0, 2)
         layout.addWidget(fields)
@@ -36,6 +36,10 @@ class Part(QWidget):
 
     def show_status(self, status: Status) -> None:
         """Follow the study, leaving alone what the user has entered."""
+
+    def raters(self) -> list[tuple[str, object]]:
+        """(name as shown, true name), for a list to choose from."""
+        return [(shown, self.workspace.raters[n].name) for shown, n in rater_items(self.workspace)]
 
     def forget_message(self) -> None:
         self.bar.say("")
@@ -64,30 +68,27 @@ class Part(QWidget):
 def spin(most: int, value: int = 0, suffix: str = "", tip: str = "") -> QSpinBox:
     box = QSpinBox(maximum=most, suffix=suffix, toolTip=tooltip(tip))
     box.setValue(value)
+    ignore_wheel(box)
     return box
 
 
 def combo(tip: str = "") -> QComboBox:
-    """One that a long name cannot widen."""
-    box = QComboBox(toolTip=tooltip(tip), minimumContentsLength=8)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.view().setTextElideMode(Qt.TextElideMode.ElideMiddle)
+    box = narrow_combo(tip)
+    ignore_wheel(box)
     return box
 
 
-def offer(box: QComboBox, choices: list[tuple[str, object]]) -> None:
-    """Set the (text, data) choices. The chosen one stays if it is among them."""
-    if choices != [(box.itemText(n), box.itemData(n)) for n in range(box.count())]:
-        chosen = box.currentData()
-        box.clear()
-        for text, data in choices:
-            box.addItem(text, data)
-        box.setCurrentIndex(max(box.findData(chosen), 0))
-
-
-def fit_rows(table: FrameTable, most: int) -> None:
-    """Give a table the height of its rows, and a scroll bar beyond `most`."""
-    rows = min(max(len(table.frame), 2), most)
-    height = rows * table.verticalHeader().defaultSectionSize()
-    around = table.horizontalHeader().sizeHint() + table.horizontalScrollBar().sizeHint()
-    table.setFixedHeight(height + around.height() + 4)
+def fit(table: FrameTable, most_rows: int) -> None:
+    """Give a table the height of its rows, and its columns no more width than they need."""
+    header, metrics = table.horizontalHeader(), table.fontMetrics()
+    needs_px = [
+        max(table.sizeHintForColumn(column), metrics.horizontalAdvance(name)) + 12
+        for column, name in enumerate(table.frame.columns)
+    ]
+    if needs_px != table.property("needs_px"):  # otherwise the user's own widths stand
+        table.setProperty("needs_px", needs_px)
+        for column, need_px in enumerate(needs_px):
+            table.setColumnWidth(column, min(need_px, _WIDEST_COLUMN_PX))
+    rows = min(max(len(table.frame), 2), most_rows)
+    around = header.sizeHint() + table.horizontalScrollBar().sizeHint()
+    table.setFixedHeight(rows * table.verticalHeader().defaultSectionSize() + around.height() + 4)

@@ -8,8 +8,9 @@ from qtpy.QtWidgets import QCheckBox
 from napari_concord.campaign import planning
 from napari_concord.campaign.status import Status
 from napari_concord.model.entities import Rater
-from napari_concord.plugin.campaign.part import Part, fit_rows
+from napari_concord.plugin.campaign.part import Part, combo, fit
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.terms import fill_combo
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, confirm, row, tooltip
 from napari_concord.study import Study
@@ -26,6 +27,7 @@ _TIPS = {
 class ProgressPart(Part):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
+        self.round = combo()
         self.table = FrameTable()
         self.table.chosen.connect(lambda _: self._enable())
         self.pause_button = button("Pause", self._pause_or_resume, "Their queue waits for them.")
@@ -35,12 +37,16 @@ class ProgressPart(Part):
         self.again = QCheckBox("With patches already read")
         self.again.setToolTip(tooltip("Otherwise the round holds only what is still unread."))
         self.round_button = button("New round…", self._new_round)
+        self.form.addRow("Round", self.round)
         self.form.addRow(self.table)
         self.form.addRow(row(self.pause_button, self.hand_over_button))
         self.form.addRow(row(self.again, self.round_button))
 
     def show_status(self, status: Status) -> None:
-        raters = status.raters
+        now, raters = self.workspace.settings.round, status.raters
+        earlier = [(str(number), number) for number in range(now - 1, 0, -1)]
+        fill_combo(self.round, [(f"{now} (current)", None), *earlier], self.round.currentData())
+        self.form.setRowVisible(self.round, now > 1)
         done, width = raters["finished"] + raters["unusable"], len(str(raters["controls"].max()))
         frame = pd.DataFrame(
             {
@@ -62,7 +68,7 @@ class ProgressPart(Part):
         )
         untimed = raters["cells_per_hour"].isna().map({True: "No finished patch was timed."})
         self.table.set_frame(frame, untimed.to_frame("Cells/h"), _TIPS)
-        fit_rows(self.table, 8)
+        fit(self.table, 8)
         self._enable()
 
     def _rater(self) -> Rater | None:

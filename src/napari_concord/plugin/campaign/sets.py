@@ -5,8 +5,9 @@ from qtpy.QtWidgets import QCheckBox
 from napari_concord.campaign.sets import make_controls, sizes_text, split, usual_controls
 from napari_concord.campaign.status import Status
 from napari_concord.model.entities import PatchSet
-from napari_concord.plugin.campaign.part import Part, combo, offer, spin
+from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.terms import fill_combo
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 from napari_concord.study import Study
 
@@ -47,9 +48,8 @@ class SetsPart(Part):
         if suggested != self._suggested:
             self._suggested = suggested
             self.controls.setValue(suggested)
-        raters = self.workspace.raters.values()
-        offer(self.reader, [(self.workspace.rater_name(each.id), each.name) for each in raters])
-        self.adopt_button.setEnabled(bool(raters))
+        fill_combo(self.reader, self.raters(), self.reader.currentData())
+        self.adopt_button.setEnabled(self.reader.count() > 0)
 
     def _split(self) -> None:
         control, seed, redo = self.controls.value(), self.seed.value(), self.redo.isChecked()

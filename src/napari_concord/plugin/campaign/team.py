@@ -4,15 +4,17 @@ from collections import Counter
 from dataclasses import replace
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QCheckBox, QInputDialog, QListWidget, QListWidgetItem
+from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem
 
 from napari_concord.campaign.dealing import expected_controls
 from napari_concord.campaign.plan import MAX_CONTROL_RATE, MAX_REPEAT_RATE, Plan, Scheme
 from napari_concord.campaign.planning import plan_campaign
 from napari_concord.campaign.status import Status
 from napari_concord.model.entities import Kind, PatchSet
-from napari_concord.plugin.campaign.part import Part, combo, offer, spin
+from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.review.terms import fill_combo
+from napari_concord.plugin.study.fields import rater_items
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 from napari_concord.study import Study
 
@@ -21,6 +23,7 @@ _SCHEMES = {
     Scheme.EVERYONE: "Everyone",
     Scheme.READERS: "Several raters",
 }
+_NOBODY = "Add people in the Raters tab, and tick them here."
 _ID = Qt.ItemDataRole.UserRole
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
@@ -34,9 +37,9 @@ class TeamPart(Part):
         self._plan = Plan()
         self.people = QListWidget(toolTip=tooltip("To take someone off the team, pause them."))
         self.people.setFixedHeight(5 * self.fontMetrics().height() + 12)
-        self.add_button = button("Add raters…", self._ask_for_raters)
+        self.all_button = button("Tick all", self._tick_all)
         self.scheme = combo()
-        offer(self.scheme, [(text, scheme.value) for scheme, text in _SCHEMES.items()])
+        fill_combo(self.scheme, [(text, each.value) for each, text in _SCHEMES.items()], None)
         self.readers = spin(1000)
         self.readers.setMinimum(1)
         self.control_rate = spin(
@@ -56,7 +59,7 @@ class TeamPart(Part):
             "Deal queues", self._deal, "What a rater has seen or been sent stays theirs."
         )
         self.form.addRow(self.people)
-        self.form.addRow(self.add_button)
+        self.form.addRow(self.all_button)
         self.form.addRow("A patch goes to", self.scheme)
         self.form.addRow("Raters a patch", self.readers)
         self.form.addRow("Control rate", self.control_rate)
@@ -76,8 +79,7 @@ class TeamPart(Part):
 
     def show_status(self, status: Status) -> None:
         workspace, campaign = self.workspace, status.campaign
-        named = [(workspace.rater_name(each.id), each.name) for each in workspace.raters.values()]
-        offer(self.anchor, [("Not chosen", None), *named])
+        fill_combo(self.anchor, [("Not chosen", None), *self.raters()], self.anchor.currentData())
         self._sets, self._plan = status.sets, campaign.plan if campaign else Plan()
         stored = workspace.study, self._plan, status.anchor
         if stored != self._stored:
@@ -93,33 +95,19 @@ class TeamPart(Part):
         self._list_people(status)
         self._show_outlook()
 
-    def add_raters(self, names: list[str]) -> None:
-        def work(study: Study) -> str:
-            added = {study.ensure_rater(name) for name in names}
-            return f"Added {len(added):,} rater(s). Deal the queues to give them patches."
-
-        self.change("Adding…", work)
-
-    def _ask_for_raters(self) -> None:
-        text, accepted = QInputDialog.getMultiLineText(
-            self, "Add raters", "One name a line. You can paste a column from a spreadsheet."
-        )
-        if accepted and (names := [line for line in text.splitlines() if line.strip()]):
-            self.add_raters(names)
-
     def _list_people(self, status: Status) -> None:
-        """Those who were left out of a running campaign stay out until they are ticked."""
+        """Once a campaign runs, people join it only when they are ticked. They are listed first."""
         workspace = self.workspace
-        people = [each.id for each in workspace.raters.values() if each.kind == Kind.PERSON]
-        names = {each: workspace.rater_name(each) for each in people}
+        raters = rater_items(workspace)
+        names = {n: shown for shown, n in raters if workspace.raters[n].kind == Kind.PERSON}
         if (workspace.study, names, status.team) == self._listed:
             return
         same_study = isinstance(self._listed, tuple) and self._listed[0] is workspace.study
         self._listed = workspace.study, names, status.team
         ticks = {item.data(_ID): item.checkState() for item in self._items() if same_study}
-        newcomers = _CHECKED if same_study or not status.campaign else _UNCHECKED
+        newcomers = _UNCHECKED if status.campaign else _CHECKED
         self.people.clear()
-        for rater_id in sorted(people, key=lambda each: each in status.team):
+        for rater_id in sorted(names, key=lambda each: each in status.team):
             item = QListWidgetItem(names[rater_id])
             item.setData(_ID, rater_id)
             item.setCheckState(ticks.get(rater_id, newcomers))
@@ -127,7 +115,11 @@ class TeamPart(Part):
                 item.setCheckState(_CHECKED)
                 item.setFlags(Qt.ItemFlag.ItemIsEnabled)
             self.people.addItem(item)
-        self.people.setVisible(bool(people))
+        self.people.setVisible(bool(names))
+
+    def _tick_all(self) -> None:
+        for item in self._items():
+            item.setCheckState(_CHECKED)
 
     def _items(self) -> list[QListWidgetItem]:
         return [self.people.item(position) for position in range(self.people.count())]
@@ -156,7 +148,8 @@ class TeamPart(Part):
         for field in (self.control_rate, self.onboarding):
             self.form.setRowVisible(field, blind)
         self.deal_button.setEnabled(team > 0)
-        text = f"The team has {team:,} rater(s)." if team else "Add raters, and tick the team."
+        self.form.setRowVisible(self.all_button, team < self.people.count())
+        text = f"The team has {team:,} rater(s)." if team else _NOBODY
         if team and blind:
             reached = expected_controls(plan, self._sets, team)
             controls = self._sets[PatchSet.CONTROL]
