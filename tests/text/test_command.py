@@ -41,7 +41,7 @@ def test_a_long_list_is_cut_with_a_warning(jsonl, tmp_path, monkeypatch):
     monkeypatch.setattr(text_report, "MAX_EXCERPTS", 1)
     jsonl("a.jsonl", ("x y", (0, 1, "A"), (2, 3, "A")))
     jsonl("b.jsonl", ("x y",))
-    text_report.write_text_report(score_text("."), "report.html")
+    text_report.write_text_report(score_text("."), tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert page.count("<mark>") == 1
     assert "The first 1 are shown" in page

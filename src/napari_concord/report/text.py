@@ -35,9 +35,7 @@ _KINDS = {
 }
 
 
-def write_text_report(
-    scores: TextScores, path: str | Path, progress: Progress = no_progress
-) -> None:
+def write_text_report(scores: TextScores, path: Path, progress: Progress = no_progress) -> None:
     """Write the figures and the disagreements as one HTML file. It quotes the notes."""
     sections = [
         _findings(scores),
@@ -51,7 +49,7 @@ def write_text_report(
     subtitle = (
         f"{counted(raters, 'rater')}, {counted(rounds, 'round')}. This page quotes the notes."
     )
-    write_page(Page("Agreement on text spans", subtitle, sections), Path(path), progress)
+    write_page(Page("Agreement on text spans", subtitle, sections), path, progress)
 
 
 def _findings(scores: TextScores) -> Section:

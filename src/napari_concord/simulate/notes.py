@@ -21,7 +21,8 @@ def simulate_notes(screens: int, seed: int = 0) -> Iterator[Task]:
     """Distinct lines of notes with their true spans. About a third have none."""
     rng = random.Random(seed)
     for number in range(1, screens + 1):
-        text, spans = f"Patient {seed}-{number} {rng.choice(_OPENINGS)} ", []
+        text = f"Patient {seed}-{number} {rng.choice(_OPENINGS)} "
+        spans: list[dict[str, object]] = []
         for phrase, label in rng.sample(_FINDINGS, rng.randrange(3)):
             text += " and " * bool(spans)
             spans.append({"start": len(text), "end": len(text) + len(phrase), "label": label})
