@@ -136,7 +136,7 @@ def test_looking_at_disagreements(study, desk, hand, review, use, qtbot):
     assert dock.terms.confirm.text() == "Confirmed"
 
 
-def test_the_real_mitosis_study(data, concord, tmp_path, desk, review, use):
+def test_the_real_mitosis_study(data, concord, tmp_path, desk, hand, review, use):
     path, folder = tmp_path / "m.concord", data / "mitosis"
     concord("init", path)
     concord("add", path, folder / "images.csv")

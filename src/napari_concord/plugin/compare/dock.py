@@ -121,7 +121,9 @@ class CompareDock(Dock):
         self._watched = layers
 
     def _rescore(self) -> None:
-        working = self.in_front and self.workspace.study is None and not self.desk.closed
+        if self.desk.closed:
+            return
+        working = self.in_front and self.workspace.study is None
         layers = self._layers() if working else []
         self._watch(layers)
         self._job.cancel()

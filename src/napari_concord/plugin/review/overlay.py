@@ -26,6 +26,7 @@ _CLOSE_UP_UM = 90.0
 _SIGHTS = "#ffff00"
 _SIGHTS_SPAN = 1.4, 2.6  # in marker sizes from the cell, which leaves it in full view
 _AXES = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+_ICON_CHARACTERS = 2
 _HOVER_MS = 150
 _HOVER_PX = 10  # on screen, however small the markers are
 
@@ -170,6 +171,7 @@ class Overlay(QWidget):
             widget.setText(
                 style.label if counts is None else f"{style.label}: {counts[position]:,}"
             )
+            widget.parent().layout().setStretch(position, len(widget.text()) + _ICON_CHARACTERS)
             widget.setToolTip(tooltip(f"{style.meaning} Click to hide or show."))
         for widget in (self.back, self.forward):
             widget.setEnabled(len(route) > 0)
