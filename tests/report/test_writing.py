@@ -68,14 +68,13 @@ def test_the_methods_state_the_parameters_in_use(table):
     assert [words for words in wanted if words not in text] == []
 
 
-def test_a_tables_pictures_come_from_a_folder(data):
+def test_the_mitosis_table_with_pictures_from_a_folder(data):
     options = ReportOptions(anchor="ground_truth", image_folder=data / "mitosis")
     page = report_page(data / "mitosis/unassisted.csv", options)
     pictured = section(page, "Most contested cells").parts[1].cards
     assert len(pictured) == 12
-    assert re.fullmatch(
-        r"mitotic figure [56], not marked [56]|not marked 6, .* 5", pictured[0].heading
-    )
+    assert sorted(re.findall(r"\d+", pictured[0].heading)) == ["5", "6"]
+    assert finding(page, "sound").headline.endswith("but the ranking would change with another.")
 
 
 def test_groups_show_raters_patches_cells_and_hours(study):

@@ -38,7 +38,7 @@ class Consensus:
     ) -> None:
         self._crowd, self._reach, self._quorum = crowd, reach, quorum
         self._people: Mask = np.asarray(people, bool)
-        self._voters = Crowd.of([crowd.marks(own) for own in np.flatnonzero(self._people)])
+        self._voters = Crowd.of([crowd.marks(own) for own in np.flatnonzero(self._people).tolist()])
         self.cells = cells or group_cells(self._voters, reach, classes)
 
     def marks(self) -> tuple[Floats, Labels]:

@@ -1,6 +1,7 @@
 """One patch's result: every reading against the anchor's, and Fleiss' kappa on its cells."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,12 +20,12 @@ class PatchScore:
     kappa: float
     observed_agreement: float
 
-    @property
+    @cached_property
     def f1(self) -> float:
         """Pooled over raters and classes."""
         return float(f1(self.counts.sum(axis=(0, 1))))
 
-    @property
+    @cached_property
     def kappa_note(self) -> str:
         """Why kappa is undefined, or ""."""
         if not np.isnan(self.kappa):

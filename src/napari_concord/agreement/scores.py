@@ -262,7 +262,7 @@ class Scores:
         return []
 
     def _rare_notices(self) -> list[str]:
-        used = self.totals.any(axis=(0, 2))
+        used = self.totals.sum(axis=(0, 2)) > 0
         return [
             f"The anchor has only {cells} cell(s) of class '{name}', so a few clicks move mF1 a "
             "long way. Look at mF1 without rare classes too."

@@ -77,7 +77,9 @@ def contested_cards(
         if jpeg := pictures.jpeg(names[patch], (x, y), (mpp_x, mpp_y)):
             votes = pd.Series(cells[patch].ratings[cell], [*index.classes["name"], NOT_MARKED])
             votes = votes[votes > 0].sort_values(ascending=False, kind="stable")
-            tally = ", ".join(f"{name} {n}" for name, n in votes.head(_ANSWERS_SHOWN).items())
+            tally = ", ".join(
+                f"{name}\N{NO-BREAK SPACE}{n}" for name, n in votes.head(_ANSWERS_SHOWN).items()
+            )
             rest = ", …" if len(votes) > _ANSWERS_SHOWN else ""
             where = f"x {x:.0f}, y {y:.0f}; {counted(people, 'person', 'people')}"
             cards[place] = Card(jpeg, tally + rest, [names[patch], where])

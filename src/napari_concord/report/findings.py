@@ -19,6 +19,7 @@ _RATERS_EXPLAINED = 3
 _CONFUSIONS_SHOWN = 3
 _FEWEST_CONFUSED = 5
 _PATCHES_NAMED = 3
+_STEADY_RANKING = 0.5
 _DOUBTS = {"split_cells": "are split on {}", "outvoted": "outvote the anchor on {}"}
 
 
@@ -49,7 +50,11 @@ def _overall(analysis: Analysis) -> Finding:
             f"{len(raters):,} raters score from {mf1.min():.2f} to {mf1.max():.2f}, with a "
             f"median of {mf1.median():.2f},"
         )
-    kappa = f" The mean kappa is {shown(scores.mean_kappa)}." * (not isnan(scores.mean_kappa))
+    observed = percent(analysis.patches["observed_agreement"].mean())
+    kappa = (
+        f" The mean kappa is {shown(scores.mean_kappa)}, at an observed agreement of {observed}."
+    )
+    kappa *= not isnan(scores.mean_kappa)
     evidence = (
         f"The score is mF1 on {patches}: 1 means the same cells with the same classes, and points "
         f"in the wrong places would reach {shown(raters['chance_mf1'].median())} by chance.{kappa}"
@@ -152,7 +157,7 @@ def _confused(analysis: Analysis) -> Finding | None:
         for true, given, cells, share in worst.itertuples(index=False)
     ]
     evidence.append(
-        "What a few confuse calls for retraining; what most do, for a clearer guideline."
+        "If a few raters confuse two classes, retrain them. If most do, mend the guideline."
     )
     true, given = worst.iloc[0, :2]
     return Finding(f"The class most often confused is {true}, taken for {given}.", evidence)
@@ -224,5 +229,7 @@ def _anchor(analysis: Analysis) -> Finding:
             f"It was chosen automatically, for finishing the most controls. Confirm it{other}."
         )
     verdict = {True: "is not sound", False: "appears sound", None: "could not be checked"}
-    headline = f"The anchor, {scores.anchor}, {verdict[check.suspect]}."
+    shaky = check.suspect is False and check.consensus_spearman < _STEADY_RANKING
+    doubt = ", but the ranking would change with another" * shaky
+    headline = f"The anchor, {scores.anchor}, {verdict[check.suspect]}{doubt}."
     return Finding(headline, evidence, alert=bool(check.suspect))

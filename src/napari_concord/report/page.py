@@ -59,9 +59,9 @@ class Table:
 
 @dataclass(frozen=True)
 class Chart:
-    """`draw` fills a figure. Two charts of half the full width sit side by side."""
+    """`draw(figure, theme=…)` fills a figure. Two charts of half the width sit side by side."""
 
-    draw: Callable[[Figure], object]
+    draw: Callable[..., object]
     caption: str
     size_in: tuple[float, float] = (FULL_WIDTH_IN, 2.8)
 

@@ -39,9 +39,11 @@ def pairs(analysis: Analysis) -> Section | str:
     ranked = [name for name in analysis.raters["rater"] if name in found.rater_names]
     order = ranked + [name for name in found.rater_names if name not in ranked]
     last = ", and the anchor is last" * (order[-1] == analysis.scores.anchor)
+    # With one class the labels cannot differ, so their concordance of 1 would mean nothing.
+    measures = [m for m in MEASURES if len(found.class_names) > 1 or m.startswith("detection")]
     means = joined(
         "{} {} ± {}".format(heading(measure), *map(shown, mean_sd(found.table[measure])))
-        for measure in MEASURES
+        for measure in measures
         if found.table[measure].count() > 1
     )
     parts: list[Part] = [
@@ -56,7 +58,7 @@ def pairs(analysis: Analysis) -> Section | str:
             caption = f"{question} Raters are in order of conformity{last}."
             parts.append(pair_map(found.matrix(measure).loc[order, order], measure, caption))
     worst = found.table.sort_values(MEASURES[0], kind="stable").head(_ROWS_SHOWN)
-    table = worst[["first", "second", "patches", *MEASURES]].rename(columns=heading)
+    table = worst[["first", "second", "patches", *measures]].rename(columns=heading)
     parts.append(Table(table, f"The least concordant pairs ({len(worst)} of {len(found.table):,})"))
     return Section("Pairs", parts, {"pairs": found.table})
 
