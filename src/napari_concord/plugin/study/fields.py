@@ -1,7 +1,7 @@
 """The fields that the Study dock's forms share."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from qtpy.QtCore import QEvent, QObject
@@ -159,7 +159,7 @@ def choose_folder(parent: QWidget, title: str, start: Path) -> Path | None:
 
 
 def choose_files(
-    parent: QWidget, title: str, start: Path, kinds: dict[str, Iterable[str]]
+    parent: QWidget, title: str, start: Path, kinds: Mapping[str, Iterable[str]]
 ) -> list[Path]:
     """`kinds` gives the suffixes of each kind of file."""
     filters = [f"{name} (*{' *'.join(suffixes)})" for name, suffixes in kinds.items()]

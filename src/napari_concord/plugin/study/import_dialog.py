@@ -106,8 +106,8 @@ class ImportDialog(FormDialog):
                 f"The study has no class {listed(unanswered)}. Choose what each becomes."
             )
         else:
-            work = partial(_or_question, self._work(dry_run=True))
-            self.runner.run("Trying the import…", work, self._on_tried)
+            trial = partial(_or_question, self._work(dry_run=True))
+            self.runner.run("Trying the import…", trial, self._on_tried)
 
     def _read_files(
         self, reading: ReadOptions, suggest: bool, progress: Progress
