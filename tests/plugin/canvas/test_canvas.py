@@ -121,10 +121,10 @@ def test_switching_patches_reuses_layers_and_leaks_nothing(study, desk, hand):
         return sum(not isinstance(each, weakref.ref) for each in gc.get_objects())
 
     workspace.patch_shown.connect(fill)
-    workspace.show(patches[0])
-    desk.watch.look()  # the first look compiles its queries, which are then kept
-    before, layers = objects_after(7), list(desk.viewer.layers)
-    assert objects_after(31) - before < 120  # a leak of four a switch would show
+    objects_after(1)  # the first census makes PyQt fill in its lazily built classes
+    desk.watch.look()  # and the first look compiles queries, which are then kept
+    before, layers = objects_after(4), list(desk.viewer.layers)
+    assert objects_after(16) - before < 64  # a leak of four a switch would show
     assert list(desk.viewer.layers) == layers
     assert drawn(desk) == 6 + 6 + 2
     assert {str(unit) for layer in layers for unit in layer.units} == {"micrometer"}
