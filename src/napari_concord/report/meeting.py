@@ -90,7 +90,7 @@ def _row(
 def _who_said(adjudication: Adjudication, case: Case | None, names: Mapping[int, str]) -> list[str]:
     lines = []
     for answer, raters in (adjudication.ballot.answers(case.row) if case else {}).items():
-        who = sorted(names[rater] for rater in raters)
+        who = sorted((names[rater] for rater in raters), key=lambda name: (len(name), name))
         listed = f": {', '.join(who)}" if len(who) <= _NAMES_PER_ANSWER else ""
         lines.append(f"{adjudication.ballot.answer_name(answer)} ({len(who)}){listed}")
     return lines

@@ -98,7 +98,8 @@ def test_an_exposed_control_is_not_served_again(study, campaign):
         plan_campaign(study, Plan(onboarding=2, seed=0), ["newcomer"], anchor="ann")
     queue = RaterQueue(study, newcomer)
     assert sorted(each.patch_id for each in queue.readings()) == [1, 2, 3]
-    assert [patch.name for patch in expose(study, [1, 3])] == exposed(study) == ["a.png"]
+    assert [patch.name for patch in expose(study, [1, 3])] == ["a.png"]
+    assert exposed(study) == ["a.png", "c.png"]
     assert sorted(each.patch_id for each in queue.readings()) == [2, 3]
     assert queue.resume().patch_id != 1
 

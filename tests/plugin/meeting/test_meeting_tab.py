@@ -78,14 +78,14 @@ def test_a_meeting_from_agenda_to_minutes(desk, hand, tmp_path, monkeypatch):
     assert stage.size() == desk.window.size()
     assert all(place is None for _, place in arrangement(desk))
     assert stage.place.fontMetrics().height() > 1.3 * panel.place.fontMetrics().height()
-    assert [s.heading.text().split(": ")[1] for s in stage.seats] == ["tumor", "lymphocyte"]
+    assert [s.heading.text().split(": ")[0] for s in stage.seats] == ["tumor", "lymphocyte"]
 
     hand.key("]")
     last = stage.seats[2]
     last.choice.setCurrentText("Zoë 李")
     last.choice.activated.emit(last.choice.currentIndex())
     hand.settle()
-    assert (last.heading.text(), len(last.pane.points)) == ("Zoë 李: not marked", 3)
+    assert (last.heading.text(), len(last.pane.points)) == ("not marked: Zoë 李", 3)
 
     first, spot = stage.seats[0].pane, QPointF(60, 90)
     under_cursor, span_um = first.at(spot), stage.scene.span_um

@@ -73,7 +73,7 @@ def gather_agenda(
     matching = 0
     for patch in tracked(patches, progress):
         ballot = Ballot.of(study, patch)
-        counts, people = ballot.counts(), len(ballot.voters)
+        counts = ballot.counts()
         rows = np.flatnonzero(_fitting(ballot, counts, answers, topic.most_agreeing))
         if len(rows) and not topic.with_decided:
             ruled = [
@@ -83,12 +83,13 @@ def gather_agenda(
             ]
             rows = np.setdiff1d(rows, ruled)
         matching += len(rows)
-        # Two people who differ have no agreeing pair, but say less than ten who are split.
-        pairs = (counts[rows] * (counts[rows] - 1)).sum(axis=1) / max(people * (people - 1), 1)
-        ranked = sorted(zip((pairs + 1 / max(people, 1)).tolist(), rows.tolist(), strict=True))
+        second, first = np.sort(counts[rows], axis=1)[:, -2:].reshape(-1, 2).T
+        # With one vote added to the margin, two people who differ say less than ten who are split.
+        margins = (first - second + 1) / len(ballot.voters)
+        ranked = sorted(zip(margins.tolist(), rows.tolist(), strict=True))
         best += [
-            (agreement, turn, Item(patch.id, *ballot.centres[row].tolist(), ballot.tally(row)))
-            for turn, (agreement, row) in enumerate(islice(ranked, topic.most_cells))
+            (margin, turn, Item(patch.id, *ballot.centres[row].tolist(), ballot.tally(row)))
+            for turn, (margin, row) in enumerate(islice(ranked, topic.most_cells))
         ]
         # Among equals, every patch has its turn before one has a second.
         best = nsmallest(topic.most_cells, best, key=lambda each: each[:2])
@@ -168,17 +169,24 @@ def last_agenda(study: Study) -> Agenda | None:
 
 
 def blind_controls(study: Study, patch_ids: Iterable[int]) -> list[Patch]:
-    """Those of the patches that showing would expose."""
-    chosen = batches(sorted(set(patch_ids)))
-    return [p for ids in chosen for p in study.patches(with_excluded=True, id=ids) if _blind(p)]
+    """Those of the patches that are controls, and that showing would expose."""
+    return [patch for patch in _unexposed(study, patch_ids) if _blind(patch)]
 
 
 def expose(study: Study, patch_ids: Iterable[int]) -> list[Patch]:
-    """Call before showing patches with their answers. Returns the controls that were blind."""
+    """Call before showing patches with their answers. Returns the controls that were blind.
+
+    Other patches are marked too, in case they are made controls later.
+    """
     with study.transaction():
-        if blind := blind_controls(study, patch_ids):
-            update_patches(study, [patch.id for patch in blind], exposed=True)
-    return blind
+        if fresh := _unexposed(study, patch_ids):
+            update_patches(study, [patch.id for patch in fresh], exposed=True)
+    return [patch for patch in fresh if _blind(patch)]
+
+
+def _unexposed(study: Study, patch_ids: Iterable[int]) -> list[Patch]:
+    chosen = batches(sorted(set(patch_ids)))
+    return [p for ids in chosen for p in study.patches(with_excluded=True, id=ids, exposed=False)]
 
 
 def _blind(patch: Patch) -> bool:

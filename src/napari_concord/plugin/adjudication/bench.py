@@ -23,9 +23,9 @@ from napari_concord.plugin.review.live import LiveScores
 from napari_concord.study import Study
 from napari_concord.study.history import Edit, ReadingMoved
 
-CLOSE_UP_UM = 90.0
 WIDEST_KEPT_UM = 250.0  # a user's own zoom is kept from cell to cell, up to this
 
+_CLOSE_UP_UM = 90.0
 _POINTING_PX = 10
 
 
@@ -90,8 +90,8 @@ class Bench:
         view = self.desk.canvas.view
         if centre and case and self.adjudication:
             width_um = np.ptp(view.box(), axis=0).min() * view.frame.um_per_px
-            zoom_in = width_um > (CLOSE_UP_UM if first else WIDEST_KEPT_UM)
-            view.centre_on(case.xy, CLOSE_UP_UM if zoom_in else None)
+            zoom_in = width_um > (_CLOSE_UP_UM if first else WIDEST_KEPT_UM)
+            view.centre_on(case.xy, _CLOSE_UP_UM if zoom_in else None)
             if not self._in_meeting:
                 self.tell(f"Votes: {self.adjudication.ballot.tally(case.row)}.")
         elif centre:

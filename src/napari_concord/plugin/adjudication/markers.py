@@ -9,8 +9,8 @@ IN_HAND = "#ffff00"
 
 _COLOURS = {Stage.CONTESTED: "#00e5ff", Stage.REJECTED: "#606060"}
 _SHAPES = {
-    Stage.ACCEPTED: ("disc", 1.5),
-    Stage.AT_QUORUM: ("square", 1.7),
+    Stage.ACCEPTED: ("disc", 1.4),
+    Stage.AT_QUORUM: ("square", 1.3),
     Stage.CONTESTED: ("diamond", 2.8),
     Stage.REJECTED: ("triangle_down", 1.7),
 }

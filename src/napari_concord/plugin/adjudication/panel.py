@@ -3,7 +3,7 @@
 from functools import partial
 
 import pandas as pd
-from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_concord.campaign.adjudication.cases import Case, Stage
 from napari_concord.campaign.adjudication.standing import Status, status_summary, status_table
@@ -14,18 +14,16 @@ from napari_concord.plugin.adjudication.controls import CellControls
 from napari_concord.plugin.adjudication.history import LogView
 from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, stepper
 from napari_concord.plugin.adjudication.markers import LEGEND
+from napari_concord.plugin.adjudication.table import ShortTable
 from napari_concord.plugin.canvas.modes import Action
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.live import LiveScores
 from napari_concord.plugin.review.terms import WARNING_STYLE
 from napari_concord.plugin.widgets.dock import section
 from napari_concord.plugin.widgets.key_list import key_text
-from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label
 
 _FLAG = "⚑ "
-_FLAGGED = _FLAG + Status.STALE
-_SHORTEST_TABLE_PX = 90
 
 
 class AdjudicatePanel(QScrollArea):
@@ -36,9 +34,7 @@ class AdjudicatePanel(QScrollArea):
         self._listing = desk.job()
         self._own = self._own_actions()
         self._keys = BenchKeys(bench, "Adjudicate", self._own.values())
-        self.summary, self.patches = label(), FrameTable()
-        self.patches.setMinimumHeight(_SHORTEST_TABLE_PX)
-        self.patches.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.summary, self.patches = label(), ShortTable()
         self.patches.chosen.connect(desk.guarded(self._go_to))
         self.notice, self.place = label(), label(bold=True)
         self.notice.setStyleSheet(WARNING_STYLE)
@@ -98,10 +94,10 @@ class AdjudicatePanel(QScrollArea):
 
     def _on_listed(self, table: pd.DataFrame) -> None:
         self.summary.setText(status_summary(table))
-        status = table["status"].replace(Status.STALE.value, _FLAGGED)
+        status = table["status"].replace(Status.STALE.value, _FLAG + Status.STALE)
         shown = table.assign(status=status)[["patch", "status", "people", "cells"]]
         self.patches.set_frame(shown.rename(columns=str.capitalize))
-        self.patches.setColumnWidth(1, self.fontMetrics().horizontalAdvance(_FLAGGED) + 16)
+        self.patches.fit_columns(0)
         if self._workspace.patch is None:
             self._go_to(self._next_to_do())
         self._mark_patch()

@@ -16,12 +16,11 @@ from napari_concord.plugin.canvas.view import within
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.meeting.scene import Scene
 
-ENLARGED = 2.0
-"""A marker's diameter here, in that of an annotator's marker."""
-
-_RING_PX = 4
+_ENLARGED = 1.5  # a marker's diameter here, in that of an annotator's marker
+_RING_PX = 3
+_IN_HAND_RING_PX = 7
 _SMALLEST_RADIUS_PX = 6
-_SIGHTS_SPAN = 1.7, 2.7  # in marker radii from the cell, which leaves it in full view
+_SIGHTS_SPAN = 1.8, 2.8  # in marker radii from the cell, which leaves it in full view
 _AXES = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 _ZOOM_PER_NOTCH = 1.25
 _STILL_PX = 5
@@ -36,6 +35,7 @@ class Pane(QWidget):
         super().__init__()
         self.points: Points = new_points()
         self.sights: tuple[float, float] | None = None
+        self.in_hand: int | None = None  # the row of `points` that marks the cell in the sights
         self._desk, self._scene = desk, scene
         self._press: tuple[QPointF, XY] | None = None
         self._dragged = False
@@ -49,7 +49,9 @@ class Pane(QWidget):
 
     @property
     def radius_px(self) -> float:
-        return max(ENLARGED * self._desk.canvas.marker_um / 2 / self.um_per_px, _SMALLEST_RADIUS_PX)
+        return max(
+            _ENLARGED * self._desk.canvas.marker_um / 2 / self.um_per_px, _SMALLEST_RADIUS_PX
+        )
 
     def on_screen(self, xy: ArrayLike) -> XY:
         offset = (np.asarray(xy, dtype=float) - self._scene.centre) * self._scene.mpp
@@ -108,14 +110,14 @@ class Pane(QWidget):
         if len(rows) > MOST_DRAWN:
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Zoom in to see the points")
             rows = rows[:0]
-        width = min(_RING_PX, radius / 3)
-        for place, class_id in zip(places[rows], self.points["class_id"][rows], strict=True):
-            painter.setPen(QPen(QColor(colours.get(class_id, "white")), width))
-            painter.drawEllipse(QPointF(*place), radius, radius)
+        for row in rows.tolist():
+            width = min(_IN_HAND_RING_PX if row == self.in_hand else _RING_PX, radius / 4)
+            painter.setPen(QPen(QColor(colours.get(self.points["class_id"][row], "white")), width))
+            painter.drawEllipse(QPointF(*places[row]), radius, radius)
         if self.sights:
             near, far = (self.on_screen(self.sights) + _AXES * radius * n for n in _SIGHTS_SPAN)
             lines = [QLineF(*start, *end) for start, end in zip(near, far, strict=True)]
-            for colour, line_px in (("black", _RING_PX + 3), (IN_HAND, _RING_PX)):
+            for colour, line_px in (("black", _IN_HAND_RING_PX), (IN_HAND, _RING_PX + 1)):
                 painter.setPen(QPen(QColor(colour), line_px))
                 for line in lines:
                     painter.drawLine(line)

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_concord.campaign.adjudication.agenda import (
     Agenda,
@@ -16,6 +16,7 @@ from napari_concord.model.progress import Progress
 from napari_concord.plugin import host
 from napari_concord.plugin.adjudication.controls import CellControls
 from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, stepper
+from napari_concord.plugin.adjudication.table import ShortTable
 from napari_concord.plugin.canvas.modes import Action
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.meeting.chair import Chair
@@ -25,11 +26,7 @@ from napari_concord.plugin.meeting.topic import TopicForm
 from napari_concord.plugin.study.fields import choose_target
 from napari_concord.plugin.widgets.dock import section
 from napari_concord.plugin.widgets.job_bar import JobBar
-from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, label, row
-
-_SHORTEST_TABLE_PX = 90
-_DECISION_PX = 110
 
 
 class MeetingPanel(QScrollArea):
@@ -45,9 +42,7 @@ class MeetingPanel(QScrollArea):
         self.gather = button("Gather the agenda", self._gather)
         self.form.layout().addWidget(self.gather)
         self._topic = section("Agenda", self.form, expanded=True)
-        self.items, self.place = FrameTable(), label(bold=True)
-        self.items.setMinimumHeight(_SHORTEST_TABLE_PX)
-        self.items.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.items, self.place = ShortTable(), label(bold=True)
         self.items.chosen.connect(desk.guarded(chair.go_to))
         self._steps = stepper(desk, self._own["back"], self.place, self._own["next"])
         self.controls = CellControls(chair.bench, host.canvas_widget(desk.viewer).setFocus)
@@ -131,7 +126,7 @@ class MeetingPanel(QScrollArea):
             for position, (item, verdict) in enumerate(zip(items, chair.verdicts, strict=True))
         ]
         self.items.set_frame(pd.DataFrame(rows, columns=["#", "Decision", "Votes"]))
-        self.items.setColumnWidth(1, _DECISION_PX)
+        self.items.fit_columns(2)
         if self.items.current != chair.position:
             self.items.select(chair.position)
         self.place.setText(chair.place())

@@ -10,10 +10,11 @@ from qtpy.QtGui import QImage
 
 from napari_concord.model.entities import Patch
 from napari_concord.model.progress import Progress
-from napari_concord.plugin.adjudication.bench import CLOSE_UP_UM
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.desk import Desk
 from napari_concord.slides import Slide, open_slide
+
+CLOSE_UP_UM = 60.0
 
 _SETTLE_MS = 60
 _READ_AHEAD = 1.6  # times the view, so that a short pan finds its pixels ready

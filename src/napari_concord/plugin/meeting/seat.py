@@ -51,14 +51,18 @@ class Seat(QWidget):
             self._bench.case,
             self._bench.workspace,
         )
-        points, text = None, self._bench.why_not
+        points, text, self.pane.in_hand = None, self._bench.why_not, None
         if adjudication and rater_id is not None and rater_id in workspace.raters:
             points, text = _points(adjudication, rater_id), workspace.rater_name(rater_id)
             if points is None:
                 text += " has not read this patch"
             elif case:
                 answer = _answer(adjudication, case, rater_id, points)
-                text += f": {adjudication.ballot.answer_name(answer)}"
+                # The answer comes first, since a narrow pane cuts the line short.
+                text = f"{adjudication.ballot.answer_name(answer)}: {text}"
+                if (own := points["class_id"] == answer).any():
+                    distances = np.hypot(*(xy_of(points) - case.xy).T)
+                    self.pane.in_hand = int(np.where(own, distances, np.inf).argmin())
         elif adjudication:
             text = "Nobody else read this patch"
         self.heading.setText(text)

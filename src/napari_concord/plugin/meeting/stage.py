@@ -6,14 +6,14 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeyEvent
 from qtpy.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
-from napari_concord.plugin.adjudication.bench import CLOSE_UP_UM, WIDEST_KEPT_UM
+from napari_concord.plugin.adjudication.bench import WIDEST_KEPT_UM
 from napari_concord.plugin.adjudication.controls import CellControls
 from napari_concord.plugin.adjudication.keys import ActionButton, stepper
 from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY, Action
 from napari_concord.plugin.meeting.chair import Chair
 from napari_concord.plugin.meeting.masks import MaskBox
-from napari_concord.plugin.meeting.scene import Scene
+from napari_concord.plugin.meeting.scene import CLOSE_UP_UM, Scene
 from napari_concord.plugin.meeting.seat import Seat, from_each_side
 from napari_concord.plugin.widgets.banner import Banner
 from napari_concord.plugin.widgets.text import label, row
