@@ -77,7 +77,7 @@ def resolve(study: Study, reading_uuid: str, head: str) -> None:
         lock_queues(db)  # before the reading's, in the order that merging takes them
         reading = locked_reading(study, reading_uuid)
         edits = history.edits_of(study, reading_uuid)
-        live = branches(edits, reading and reading.head)
+        live = branches(edits, reading.head if reading else None)
         chosen = next((each for each in live if each.head.uuid == head), None)
         if reading is None or chosen is None or len(live) < 2:
             raise ConcordError("That conflict has changed meanwhile. Look at it again.")

@@ -161,7 +161,7 @@ class _Merger:
             )
         if reading is None and handout and handout.patch_id is not None:
             reading = self._reinstated(handout, rater)
-        return reading and (reading, handout.model_id if handout else None)
+        return (reading, handout.model_id if handout else None) if reading else None
 
     def _reinstated(self, handout: sa.Row[Any], rater: Rater) -> Reading | None:
         """A reading that was handed over, or that gave way when two raters were merged."""

@@ -152,7 +152,7 @@ class RaterQueue:
         self._begun = {place for place in self._left if rows[place][2] == State.OPEN}
         self._shown.clear()
 
-    def _query(self) -> sa.Select[tuple[int, int | None, str | None]]:
+    def _query(self) -> sa.Select:
         reading, patch = schema.reading, schema.patch
         own = (reading.c.rater_id == self._rater_id) & (reading.c.round == self._settings.round)
         query = sa.select(patch.c.id, reading.c.repeat, reading.c.state)

@@ -66,7 +66,7 @@ class CampaignPanel(QWidget):
         holder = self.parentWidget()
         while holder and not isinstance(holder, Dock):
             holder = holder.parentWidget()
-        if holder and self._dock is None:
+        if isinstance(holder, Dock) and self._dock is None:
             self._dock = holder
             holder.fronted.connect(self._on_fronted)
 
