@@ -30,7 +30,7 @@ class LiveScores(QObject):
     """One for each window. An annotator's window never has a board."""
 
     changed = Signal()  # `board` is another, or None
-    refined = Signal()  # the same scores, now with `kappa_all` and `intervals`
+    refined = Signal()  # the same scores, now with `kappa_all` or `intervals`
     failed = Signal(str)  # there is no board for this view, and why
 
     def __init__(self, desk: Desk) -> None:
@@ -42,9 +42,10 @@ class LiveScores(QObject):
         self._anchor_id: int | None = None
         self.pulse: object = None  # the study's, as of the board
         self._refined: Scoreboard | None = None
+        self._bounded: object = None  # the readings that `intervals` are of
         self._behind = False  # the board lacks an edit that was too large to score at once
         self.loading, self._refining = desk.job(report=False), desk.job()
-        self._polling = desk.job(report=False)
+        self._polling, self._bounding = desk.job(report=False), desk.job()
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._on_tick)
         self.loading.failed.connect(self._on_failed)
@@ -71,17 +72,13 @@ class LiveScores(QObject):
         anchor = self._workspace.raters.get(self._workspace.settings.anchor_id or -1)
         return anchor.name if anchor else None
 
-    @property
-    def settled(self) -> bool:
-        """Whether every figure, the slow ones too, is that of the present board."""
-        return not (self.loading.running or self._behind) and self._refined is self.board
-
     def set_view(self, **changes: Any) -> None:
         """Try another anchor, radius or round. The study's settings stay as they are."""
         self.view = replace(self.view, **changes)
         named = (r.id for r in self._workspace.raters.values() if r.name == self.view.anchor)
         self._anchor_id = next(named, None)
         self._refining.cancel()
+        self._bounding.cancel()
         self.reload()
 
     def confirm(self) -> None:
@@ -189,21 +186,30 @@ class LiveScores(QObject):
             self.reload()
 
     def _refine(self) -> None:
-        """Work in progress is left to finish: in a busy study a restart would never end."""
-        board = self.board
-        if board and board is not self._refined and not self._refining.running:
-            self._refined = None
-            self._refining.start(partial(_refine, board), partial(self._on_refined, board))
+        """Work in progress is left to finish: in a busy study a restart would never end.
 
-    def _on_refined(self, start: Scoreboard, result: tuple[Scoreboard, pd.DataFrame]) -> None:
-        board, bounds = result
+        The intervals have a worker of their own, since a crowd's cells take far longer.
+        """
+        board = self.board
+        if board is None:
+            return
+        if board.readings is not self._bounded and not self._bounding.running:
+            self._bounding.start(lambda _: intervals(board.scores), partial(self._on_bounds, board))
+        if board is not self._refined and not self._refining.running:
+            self._refined = None
+            self._refining.start(board.with_cells, partial(self._on_cells, board))
+
+    def _on_bounds(self, start: Scoreboard, bounds: pd.DataFrame) -> None:
+        if self.board and _terms(self.board) == _terms(start):
+            self.intervals, self._bounded = bounds.set_index("rater"), start.readings
+            self.refined.emit()
+
+    def _on_cells(self, start: Scoreboard, board: Scoreboard) -> None:
         if self.board is start:
             self.board = self._refined = board
         elif self.board:
             self.board = self.board.with_cells_of(board)
-        if self.board and _terms(self.board) == _terms(board):
-            self.intervals = bounds
-            self.refined.emit()
+        self.refined.emit()
 
 
 def _terms(board: Scoreboard) -> tuple[object, ...]:
@@ -222,8 +228,3 @@ def _load(
     pulse = study.pulse()  # first, so that a reading finished during the load is not missed
     board = Scoreboard.load(study, view, previous, progress)
     return _Loaded(board.with_edit(*in_hand) if in_hand else board, pulse)
-
-
-def _refine(board: Scoreboard, progress: Progress) -> tuple[Scoreboard, pd.DataFrame]:
-    board = board.with_cells(progress)
-    return board, intervals(board.scores).set_index("rater")

@@ -143,11 +143,9 @@ class Overlay(QWidget):
         rows = np.flatnonzero(self.shown())
         colours = transform_color([each.colour for each in spots.styles])[spots.style]
         symbols = np.array([each.symbol for each in spots.styles])[spots.style[rows]]
-        sizes = np.array([each.size for each in spots.styles])[spots.style[rows]]
-        votes = None if spots.votes is None else spots.votes[rows]
-        if votes is not None:
-            votes = np.where(spots.style[rows] > 0, votes.astype(str), "")  # the legend has "all"
-        self._markers.show(spots.xy[rows], colours[rows], symbols, sizes, votes)
+        sizes = np.array([each.size for each in spots.styles])[spots.style] * spots.scale
+        text = None if spots.text is None else np.array(spots.text, str)[rows]
+        self._markers.show(spots.xy[rows], colours[rows], symbols, sizes[rows], text)
         joined = rows[~np.isnan(spots.partner_xy[rows, 0])]
         lines = [(spots.xy[joined], spots.partner_xy[joined], colours[joined])]
         if self.focus is not None:

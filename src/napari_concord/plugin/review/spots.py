@@ -20,6 +20,7 @@ NameOf = Callable[[str], str]
 
 _NAMES_LISTED = 6
 _DISSENT = 0.2  # the share of a cell's votes that makes its class disputed
+_STRAY_SCALE = 0.35
 _BAND_RADII = 6  # the height of the bands in which disagreements are visited
 
 
@@ -56,7 +57,8 @@ class Spots:
     partner_xy: Floats  # where a line from the marker ends, or NaN
     order: Ints  # the markers, as they are stepped through
     describe: Callable[[int], str]
-    votes: Ints | None = None  # written beside the markers
+    text: Sequence[str] | None = None  # written beside the markers
+    scale: Floats | float = 1.0  # of the markers' sizes
 
 
 class PatchMarks:
@@ -152,8 +154,12 @@ def crowd_spots(patch: PatchMarks, name_of: NameOf) -> Spots:
 
     order = np.argsort(cells.ratings.max(axis=1), kind="stable")
     no_lines, styles = np.full_like(cells.centres, np.nan), _crowd_styles(cells.raters, needed)
+    # A large crowd's stray clicks outnumber the cells, and would bury the tissue.
+    stray = (marked_by < needed) & (marked_by <= cells.raters // 5)
+    text = np.where(stray | (style == 0), "", marked_by.astype(str)).tolist()
+    scale = np.where(stray, _STRAY_SCALE, 1.0)
     return Spots(
-        styles, cells.centres, style, _top_two(cells), no_lines, order, describe, marked_by
+        styles, cells.centres, style, _top_two(cells), no_lines, order, describe, text, scale
     )
 
 
