@@ -6,7 +6,6 @@ from heapq import nsmallest
 from itertools import groupby, islice
 
 import numpy as np
-import sqlalchemy as sa
 
 from napari_concord.agreement.crowd import Ints, Mask
 from napari_concord.agreement.mistakes import NOT_MARKED
@@ -18,7 +17,8 @@ from napari_concord.model.entities import Patch, PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.progress import Progress, no_progress, tracked
-from napari_concord.study import Study, schema
+from napari_concord.study import Study
+from napari_concord.study.events import last_logged
 from napari_concord.study.patches import update_patches
 from napari_concord.study.store import batches
 
@@ -155,10 +155,7 @@ def keep_agenda(study: Study, agenda: Agenda) -> None:
 
 def last_agenda(study: Study) -> Agenda | None:
     """The one that was last kept."""
-    event = schema.event.c
-    query = sa.select(event.detail).where(event.action == _EVENT).order_by(event.id.desc())
-    with study.connection() as db:
-        stored = db.scalar(query.limit(1))
+    stored = last_logged(study, _EVENT)
     if stored is None:
         return None
     if stored["version"] > _VERSION:
