@@ -1,12 +1,14 @@
-"""Switching patches in the Review dock: against new layers, by crowd, and 500 times over."""
+"""Switching patches in the Review dock: by crowd, 500 times over, and against new layers."""
 
 import gc
+import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 from napari import Viewer
-from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 
 from benchmarks.timing import verdict
@@ -17,35 +19,53 @@ from benchmarks.window_parts import (
     compare,
     copy_of,
     crowd_study,
-    taken_ms,
     workplace,
 )
 from napari_concord.plugin import launch
-from napari_concord.plugin.jobs import Job
 from tests.plugin.hand import Hand
 
-ROUNDS, SWITCHES = 15, 500
+ROUNDS, BARE_ROUNDS, SWITCHES = 15, 3, 500
 
 
-def switch(hand: Hand, patch: object) -> None:
-    """Until the pixels, the overlay and both raters' points are in their layers."""
-    idle = [job for job in hand.desk.findChildren(Job) if not job.running]
-    hand.desk.workspace.show(patch)
-    for job in idle:
-        if job.running:
-            job.wait()
-            QApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
+def filled_and_drawn_ms(hand: Hand, act: Callable[[], object]) -> tuple[float, float]:
+    """Until the layers hold the new patch, and until the window has been drawn too."""
+    hand.settle()
+    start_s = time.perf_counter()
+    act()
+    filled_s = time.perf_counter()
+    QApplication.processEvents()
+    return 1000 * (filled_s - start_s), 1000 * (time.perf_counter() - start_s)
 
 
-def switches(hand: Hand, folder: Path, raters: int) -> list[float]:
+def switches(hand: Hand, folder: Path, raters: int) -> np.ndarray:
+    """Each reads the patch from its slide, and shows the overlay and two raters' points."""
     desk = hand.desk
     launch.open_window(crowd_study(folder / f"{raters}.concord", raters), None, ANCHOR, desk.viewer)
     hand.settle()
     panel = launch.find_dock(desk, "Review").widget().scores
     panel.choose_rater(RATER)
     panel.points.setChecked(True)
+
+    def switch(patch: object) -> None:
+        desk.workspace.show(patch)
+        for name in ("agreement", f"{RATER} · {desk.workspace.classes[0].name}"):
+            assert patch.holds(desk.viewer.layers[name].data[:1, ::-1]).sum() == 1
+
     patches = desk.workspace.study.patches()[:ROUNDS]
-    return [taken_ms(hand, partial(switch, hand, patch)) for patch in patches]
+    return np.array([filled_and_drawn_ms(hand, partial(switch, patch)) for patch in patches])
+
+
+def held(hand: Hand, count: int) -> np.ndarray:
+    """The layers, Python objects and megabytes that the process holds after more switches."""
+    patches = hand.desk.workspace.study.patches()
+    for number in range(count):
+        hand.desk.workspace.show(patches[number % len(patches)])
+        if number % 5 == 0:
+            QApplication.processEvents()
+    hand.settle()
+    gc.collect()
+    megabytes = psutil.Process().memory_info().rss / 2**20
+    return np.array([len(hand.desk.viewer.layers), len(gc.get_objects()), megabytes])
 
 
 def replace_layers(twin: Viewer, own: Viewer) -> None:
@@ -54,35 +74,27 @@ def replace_layers(twin: Viewer, own: Viewer) -> None:
         twin.add_layer(copy_of(layer))
 
 
-def held(hand: Hand, count: int) -> tuple[int, int, float]:
-    """The layers, Python objects and megabytes that the process holds after more switches."""
-    patches = hand.desk.workspace.study.patches()
-    for number in range(count):
-        switch(hand, patches[number % len(patches)])
-        if number % 5 == 0:
-            QApplication.processEvents()
-    hand.settle()
-    gc.collect()
-    megabytes = psutil.Process().memory_info().rss / 2**20
-    return len(hand.desk.viewer.layers), len(gc.get_objects()), megabytes
-
-
 def main() -> None:
     with workplace() as (hand, folder):
         few, many = (switches(hand, folder, raters) for raters in (5, 120))
-        compare("Switching with 120 raters / with 5", many, few, at_most=1.5)
-        own = hand.desk.viewer
-        with bare_twin(hand) as twin:
-            bare = [taken_ms(hand, partial(replace_layers, twin, own)) for _ in range(3)]
-        label = f"Removing and adding the {len(own.layers)} layers / switching"
-        compare(label, bare, many, at_least=20)
-        before, after = held(hand, 50), held(hand, SWITCHES)  # the first fill the tile cache
-        layers, objects, megabytes = (a - b for a, b in zip(after, before, strict=True))
+        compare("Switching with 120 raters / with 5", many[:, 0], few[:, 0], at_most=1.5)
+
+        before = held(hand, SWITCHES // 10)  # which fills the tile cache
+        layers, objects, megabytes = held(hand, SWITCHES) - before
         verdict(f"Layers gained in {SWITCHES} switches", layers, at_most=0)
         verdict("Python objects gained per switch", objects / SWITCHES, at_most=1)
-        verdict(
-            "Megabytes gained per switch (its picture has 4.7)", megabytes / SWITCHES, at_most=0.1
-        )
+        verdict("MB gained per switch, whose picture has 4.7", megabytes / SWITCHES, at_most=0.1)
+
+        own = hand.desk.viewer
+        with bare_twin(hand) as twin:
+            # Removing a layer in one napari window can spoil the textures of another.
+            hand.desk.window.hide()
+            replace = partial(replace_layers, twin, own)
+            bare = np.array([filled_and_drawn_ms(hand, replace) for _ in range(BARE_ROUNDS)])
+        label = f"Removing and adding the {len(own.layers)} layers / switching"
+        compare(label, bare[:, 0], many[:, 0], at_least=20)
+        bare_ms, own_ms = (np.median(each[1:, 1]) for each in (bare, many))
+        print(f"  With the drawing too ({bare_ms:,.0f} / {own_ms:,.0f} ms): {bare_ms / own_ms:.3g}")
 
 
 if __name__ == "__main__":

@@ -65,10 +65,6 @@ class Job(QObject):
     def abandon(self) -> None:
         """Cancel, and give the work time to let go of the study before that is closed."""
         self.cancel()
-        self.wait()
-
-    def wait(self) -> None:
-        """Block until the work has ended, but not for ever."""
         if self._future:
             wait([self._future], _CLOSING_WAIT_S)
 
