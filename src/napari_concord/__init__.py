@@ -4,10 +4,10 @@ The names in `__all__` and the `concord` command are public. Every module below 
 """
 
 from importlib import import_module
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.version import __version__
 
 if TYPE_CHECKING:
     from napari_concord._api import (
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
         write_report,
     )
 
-__version__ = version("napari-concord")
 __all__ = [
     "Agreement",
     "ConcordError",

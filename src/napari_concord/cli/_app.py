@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from napari_concord import __version__
 from napari_concord.cli._console import notice
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.version import __version__
 
 
 def _show_version(asked: bool) -> None:

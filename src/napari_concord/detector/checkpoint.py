@@ -5,10 +5,10 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from napari_concord import __version__
 from napari_concord.detector.fitting import Fitting
 from napari_concord.detector.model_file import write_tensors
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.version import __version__
 
 
 class Checkpoint:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from napari_concord import __version__
 from napari_concord.detector.regions import Region
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.version import __version__
 
 
 class Journal:

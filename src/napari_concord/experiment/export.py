@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
-from napari_concord import __version__
 from napari_concord.agreement.groups import Lineup, parse_group
 from napari_concord.agreement.plain import plain
 from napari_concord.agreement.scores import Scores
@@ -24,6 +23,7 @@ from napari_concord.model.entities import Patch, Reading
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import file_name
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.version import __version__
 from napari_concord.study import Study
 from napari_concord.study.exporting import annotations_of
 from napari_concord.study.groups import checked_lineup, raters_in, readings_in

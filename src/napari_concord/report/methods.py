@@ -1,8 +1,8 @@
 """A methods paragraph that can go into a paper."""
 
-from napari_concord import __version__
 from napari_concord.agreement.intervals import RESAMPLES
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW
+from napari_concord.model.version import __version__
 from napari_concord.report.analysis import Analysis
 from napari_concord.report.page import Note, Section
 from napari_concord.report.standing import LEVEL, SMALLEST_GAP, SPREADS

@@ -18,11 +18,11 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from napari_concord import __version__
 from napari_concord.formats.spreadsheet import csv_bytes, write_csv
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.version import __version__
 
 DASH = "–"
 FULL_WIDTH_IN = 7.0

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_concord import __version__
 from napari_concord.agreement.pairs import HUMAN_HUMAN, HUMAN_MODEL
 from napari_concord.agreement.summary import PAIRS_CAVEAT, mean_sd
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.version import __version__
 from napari_concord.report.page import (
     Excerpt,
     Finding,
