@@ -17,6 +17,7 @@ from napari_concord.report.page import (
     Gallery,
     Note,
     Page,
+    Part,
     Section,
     check_destination,
     write_page,
@@ -114,7 +115,7 @@ def _sections(
         f"topic, on {counted(table['patch'].nunique(), 'patch')}. "
         + (f"Decided: {totals}." if totals else "None has been decided.")
     )
-    parts = [
+    parts: list[Part] = [
         summary,
         *(Note(f"Pictures are missing. {problem}", warning=True) for problem in problems),
         Gallery([cards[number] for number in decided["item"]]),

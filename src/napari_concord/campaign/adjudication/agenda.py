@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from heapq import nsmallest
-from itertools import groupby, islice
+from itertools import groupby
 
 import numpy as np
 
@@ -87,10 +87,9 @@ def gather_agenda(
         # With one vote added to the margin, two people who differ say less than ten who are split.
         margins = (first - second + 1) / len(ballot.voters)
         ranked = sorted(zip(margins.tolist(), rows.tolist(), strict=True))
-        best += [
-            (margin, turn, Item(patch.id, *ballot.centres[row].tolist(), ballot.tally(row)))
-            for turn, (margin, row) in enumerate(islice(ranked, topic.most_cells))
-        ]
+        for turn, (margin, row) in enumerate(ranked[: topic.most_cells]):
+            x, y = ballot.centres[row].tolist()
+            best.append((margin, turn, Item(patch.id, x, y, ballot.tally(row))))
         # Among equals, every patch has its turn before one has a second.
         best = nsmallest(topic.most_cells, best, key=lambda each: each[:2])
     by_patch: dict[int, list[Item]] = {}

@@ -92,7 +92,8 @@ def cases_of(ballot: Ballot, steps: Iterable[Edit], points: Points, first_key: i
     cases = []
     columns = ballot.centres.tolist(), ballot.marked_by.tolist(), ballot.consensus.tolist()
     for row, ((x, y), marked_by, consensus) in enumerate(zip(*columns, strict=True)):
-        if case := seated.get(row):
+        if row in seated:
+            case = seated[row]
             xy = case.xy if case.class_id else (x, y)
             cases.append(replace(case, xy=xy, row=row, marked_by=marked_by, consensus=consensus))
         else:

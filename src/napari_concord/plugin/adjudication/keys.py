@@ -20,6 +20,11 @@ _MOUSE = {
 }
 
 
+def by_verb(actions: Iterable[Action]) -> dict[str, Action]:
+    """Actions under the last part of their names, such as "undo"."""
+    return {action.name.rpartition(".")[2]: action for action in actions}
+
+
 def class_actions(bench: Bench) -> dict[int, Action]:
     """By class id. They are named as in Annotate, so a key that is changed there works here."""
     return {
@@ -34,16 +39,16 @@ def class_actions(bench: Bench) -> dict[int, Action]:
 
 
 def cell_actions(bench: Bench) -> dict[str, Action]:
-    actions = {
-        "accept": ("Accept", ("A",), bench.accept),
-        "reject": ("Reject", ("X", "Del", "Backspace"), bench.reject),
-        "skip": ("Skip", ("S",), bench.skip),
-        "comment": ("Comment", ("C",), bench.comment_wanted.emit),
-        "example": ("Save as example", ("G",), bench.save_example),
-        "undo": ("Undo", ("Ctrl+Z",), bench.undo),
-        "redo": ("Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), bench.redo),
-    }
-    return {name: Action(f"adjudicate.{name}", *rest) for name, rest in actions.items()}
+    actions = [
+        Action("adjudicate.accept", "Accept", ("A",), bench.accept),
+        Action("adjudicate.reject", "Reject", ("X", "Del", "Backspace"), bench.reject),
+        Action("adjudicate.skip", "Skip", ("S",), bench.skip),
+        Action("adjudicate.comment", "Comment", ("C",), bench.comment_wanted.emit),
+        Action("adjudicate.example", "Save as example", ("G",), bench.save_example),
+        Action("adjudicate.undo", "Undo", ("Ctrl+Z",), bench.undo),
+        Action("adjudicate.redo", "Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), bench.redo),
+    ]
+    return by_verb(actions)
 
 
 class BenchKeys(KeyList):

@@ -12,7 +12,7 @@ from napari_concord.plugin import host
 from napari_concord.plugin.adjudication.bench import Bench
 from napari_concord.plugin.adjudication.controls import CellControls
 from napari_concord.plugin.adjudication.history import LogView
-from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, stepper
+from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, by_verb, stepper
 from napari_concord.plugin.adjudication.markers import LEGEND
 from napari_concord.plugin.adjudication.table import ShortTable
 from napari_concord.plugin.canvas.modes import Action
@@ -74,15 +74,32 @@ class AdjudicatePanel(QScrollArea):
         return content
 
     def _own_actions(self) -> dict[str, Action]:
-        actions = {
-            "quorum": ("Accept the cells at quorum", ("Q",), self._accept_quorum),
-            "next": ("Next contested cell", ("N", "Right"), partial(self._step, 1), True),
-            "back": ("Previous contested cell", ("B", "Left"), partial(self._step, -1), True),
-            "finish": ("Finish and next", ("Return",), self._finish),
-            "next_patch": ("Next patch", ("P",), partial(self._step_patch, 1)),
-            "back_patch": ("Previous patch", ("Shift+P",), partial(self._step_patch, -1)),
-        }
-        return {name: Action(f"adjudicate.{name}", *rest) for name, rest in actions.items()}
+        actions = [
+            Action("adjudicate.quorum", "Accept the cells at quorum", ("Q",), self._accept_quorum),
+            Action(
+                "adjudicate.next",
+                "Next contested cell",
+                ("N", "Right"),
+                partial(self._step, 1),
+                True,
+            ),
+            Action(
+                "adjudicate.back",
+                "Previous contested cell",
+                ("B", "Left"),
+                partial(self._step, -1),
+                True,
+            ),
+            Action("adjudicate.finish", "Finish and next", ("Return",), self._finish),
+            Action("adjudicate.next_patch", "Next patch", ("P",), partial(self._step_patch, 1)),
+            Action(
+                "adjudicate.back_patch",
+                "Previous patch",
+                ("Shift+P",),
+                partial(self._step_patch, -1),
+            ),
+        ]
+        return by_verb(actions)
 
     def _on_structure_changed(self) -> None:
         self._list_patches()

@@ -106,7 +106,7 @@ class Pane(QWidget):
         radius, colours = self.radius_px, {c.id: c.colour for c in self._desk.workspace.classes}
         places = self.on_screen(xy_of(self.points))
         reach = np.array([(-radius, -radius), (self.width() + radius, self.height() + radius)])
-        rows = np.flatnonzero(within(*places.T, reach))
+        rows = np.flatnonzero(within(places[:, 0], places[:, 1], reach))
         if len(rows) > MOST_DRAWN:
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Zoom in to see the points")
             rows = rows[:0]

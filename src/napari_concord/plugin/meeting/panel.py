@@ -15,7 +15,7 @@ from napari_concord.campaign.adjudication.agenda import (
 from napari_concord.model.progress import Progress
 from napari_concord.plugin import host
 from napari_concord.plugin.adjudication.controls import CellControls
-from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, stepper
+from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, by_verb, stepper
 from napari_concord.plugin.adjudication.table import ShortTable
 from napari_concord.plugin.canvas.modes import Action
 from napari_concord.plugin.desk import Desk
@@ -76,14 +76,14 @@ class MeetingPanel(QScrollArea):
 
     def _own_actions(self) -> dict[str, Action]:
         step, workspace = self.chair.step, self._workspace
-        actions = {
-            "next": ("Next cell", ("N", "Right", "PgDown"), partial(step, 1)),
-            "back": ("Previous cell", ("B", "Left", "PgUp"), partial(step, -1)),
-            "present": ("Present", ("F5",), self._present),
+        actions = [
+            Action("meeting.next", "Next cell", ("N", "Right", "PgDown"), partial(step, 1)),
+            Action("meeting.back", "Previous cell", ("B", "Left", "PgUp"), partial(step, -1)),
+            Action("meeting.present", "Present", ("F5",), self._present),
             # No key unmasks: a slip of the finger must not name anyone in front of the room.
-            "mask": ("Mask names", ("M",), lambda: workspace.set_masked(True)),
-        }
-        return {name: Action(f"meeting.{name}", *rest) for name, rest in actions.items()}
+            Action("meeting.mask", "Mask names", ("M",), lambda: workspace.set_masked(True)),
+        ]
+        return by_verb(actions)
 
     def _share_canvas(self) -> None:
         """A presentation hides the dock, yet the meeting goes on."""

@@ -103,12 +103,13 @@ class Scene(QObject):
             return None
         shrink = max(1.0, ((box[1] - box[0]) / pane_px / _READ_AHEAD).min())
         width, height = np.ceil(extent / shrink).astype(int).tolist()
-        return self._slide.read_scaled(*inside[0], *extent, (width, height)), inside - 0.5
+        (left, top), (across, down) = inside[0], extent
+        return self._slide.read_scaled(left, top, across, down, (width, height)), inside - 0.5
 
     def _on_read(self, read: tuple[NDArray[np.uint8], XY] | None) -> None:
         if read:
-            pixels, (height, width) = np.ascontiguousarray(read[0]), read[0].shape[:2]
-            image = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
+            pixels, (height, width) = read[0].tobytes(), read[0].shape[:2]
+            image = QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888)
             self.tissue = image.copy(), read[1]
             self.changed.emit()
 
