@@ -48,7 +48,8 @@ def test_in_a_study_the_model_becomes_a_rater_once(concord, study, tmp_path):
     concord("detect", study.location)
     assert len(readings := study.readings(rater_id=model.id)) == 6
     assert reading in readings
-    assert concord("score", study.location, "--json").json["raters"]["dots"]["mf1"] == 1
+    scores = concord("score", study.location, "--json").json["raters"]
+    assert {each["rater"]: each["mf1"] for each in scores}["dots"] == 1
 
 
 @pytest.mark.usefixtures("with_dots")

@@ -73,7 +73,7 @@ def test_the_real_demo_has_the_labels_the_detector_and_simulated_raters(
             assert xy_of(points).tolist() == rows[["x", "y"]].values.tolist()
             assert [names[i] for i in points["class_id"]] == rows["class"].tolist()
         (model,) = [rater.name for rater in study.raters() if rater.kind == Kind.MODEL]
-    scores = concord("score", location, "--json").json["raters"]
+    scores = {each["rater"]: each for each in concord("score", location, "--json").json["raters"]}
     assert scores[model]["mf1"] > 0.65
     assert scores["simulated_1"]["mf1"] > scores["simulated_4"]["mf1"]
     serve(tmp_path / "nothing")

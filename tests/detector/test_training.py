@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial import KDTree
 
 from napari_concord.detector.recipes import PAPER
 from napari_concord.detector.study_data import training_data
@@ -124,23 +123,15 @@ def test_fine_tuning_keeps_the_classes_that_it_knows(torch, tiny, fit, tmp_path)
 def test_each_class_gets_its_own_threshold_given_enough_patches(study, dot_detector):
     from napari_concord.detector.validation import Validation
 
-    detector, (example,) = dot_detector(), training_data(study).validation
-    cells = detector.detect(example.region)
-    cut = np.median(cells.scores[cells.labels == 1])
-    marked = (cells.labels == 0) | (cells.scores >= cut)
-    assert KDTree(example.points()[0]).query(cells.xy)[0].max() < 1
-    copies = [
-        replace(
-            example,
-            region=replace(example.region, name=str(number)),
-            points=lambda: (cells.xy[marked], cells.labels[marked]),
-        )
-        for number in range(30)
-    ]
-    validation = Validation(detector, replace(training_data(study), validation=copies))
+    # Real tumor cells score 0.35 and false ones 0.21; lymphocytes 0.81 and 0.61.
+    peaks = np.array([(10, 10, 0.35, 0), (50, 10, 0.21, 0), (10, 50, 0, 0.81), (50, 50, 0, 0.61)])
+    detector, data = dot_detector(), training_data(study)
+    detector.peaks = lambda *_: peaks
+    example = replace(data.validation[0], points=lambda: (peaks[::2, :2], np.arange(2)))
+    validation = Validation(detector, replace(data, validation=[example] * 30))
     assert len(set(validation.best_thresholds(range(29)))) == 1
     tumor, lymphocyte = validation.best_thresholds()
-    assert tumor < lymphocyte
+    assert 0.21 < tumor < 0.35 < 0.61 < lymphocyte < 0.81
 
 
 def test_a_failed_download_offers_the_ways_round_it(fit, monkeypatch):

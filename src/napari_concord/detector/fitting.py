@@ -38,14 +38,11 @@ class Fitting:
         self.step, self.elapsed_s = 0, 0.0
         self._recipe, self._device = recipe, device
         parameters = list(network.parameters())
-        self._optimiser = torch.optim.AdamW(
-            [
-                {"params": [p for p in parameters if p.ndim > 1]},
-                {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
-            ],
-            weight_decay=recipe.weight_decay,
-            fused=True,
-        )
+        groups: list[dict] = [
+            {"params": [p for p in parameters if p.ndim > 1]},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self._optimiser = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
 
     def run(self, crops: Crops, seed: int, budget_s: float = math.inf) -> Iterator[float]:
         """Train until the steps or the time are used up, yielding the share done at each step."""

@@ -45,7 +45,8 @@ class StudyRegions:
 
     def _slide(self, path: Path) -> Slide:
         with self._lock:
-            slide = self._open[path] = self._open.pop(path, None) or open_slide(path)
+            slide = self._open[path] = self._open.get(path) or open_slide(path)
+            self._open.move_to_end(path)
             # Another thread may still be reading the oldest, so it is dropped and not closed.
             while len(self._open) > _OPEN_SLIDES or (
                 len(self._open) > 1 and sum(map(_held_px, self._open.values())) > _OPEN_PX

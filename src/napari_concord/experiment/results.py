@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any
 
 import pandas as pd
-import sqlalchemy as sa
 
 from napari_concord.agreement.plain import plain
 from napari_concord.model.entities import Kind
 from napari_concord.model.errors import ConcordError
-from napari_concord.study import Study, schema
+from napari_concord.study import Study
+from napari_concord.study.events import last_logged
 from napari_concord.study.exporting import finished_readings
 
 VERSION = 1
@@ -75,10 +75,7 @@ def store_results(study: Study, results: Results) -> None:
 
 
 def latest_results(study: Study) -> Results | None:
-    event = schema.event.c
-    query = sa.select(event.detail).where(event.action == _ACTION).order_by(event.id.desc())
-    with study.connection() as db:
-        stored = db.scalar(query.limit(1))
+    stored = last_logged(study, _ACTION)
     if stored is None:
         return None
     if stored["version"] > VERSION:

@@ -62,8 +62,8 @@ def run_experiment(
     _make(folder)
     rank, processes = rank_and_count()
     with process_group(device):
-        stored = {n: own for n, run in enumerate(runs) if (own := _stored(run, design)) is not None}
-        counts = _from_all(stored)
+        stored = enumerate(_stored(run, design) for run in runs)
+        counts = _from_all({number: found for number, found in stored if found is not None})
         if rank == 0:
             _say_what_is_left(runs, len(counts), notify)
         own = [number for number in range(len(runs)) if number not in counts][rank::processes]
