@@ -2,8 +2,6 @@
 
 import os
 import re
-import secrets
-import shutil
 from collections import defaultdict
 from itertools import cycle
 from pathlib import Path
@@ -19,7 +17,7 @@ from napari_concord.formats.pages import Page
 from napari_concord.formats.registry import Format, Writer
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError, listed
-from napari_concord.model.files import file_name, replacing
+from napari_concord.model.files import file_name, new_folder, replacing
 
 _PALETTE = ("#e6194b", "#4363d8", "#3cb44b", "#f58231", "#911eb4", "#42d4f4", "#f032e6", "#9a6324")
 _NO_RATER = "(outlines)"
@@ -176,16 +174,8 @@ def _pattern(keys: list[_Key], writer: Writer) -> str:
 def _write_folder(
     files: dict[str, list[Page]], pattern: str, path: Path, writer: Writer
 ) -> list[str]:
-    """A folder in use is never replaced: someone may have gone on working in its files."""
-    draft = path.with_name(f".{secrets.token_hex(6)}")
     notices: dict[str, None] = {}
-    try:
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise ConcordError(
-                f"This export needs a folder of {len(files):,} files, but {path} already exists. "
-                "Choose a new name, or remove it."
-            )
-        draft.mkdir()
+    with new_folder(path) as draft:
         for name, pages in files.items():
             if (draft / name).exists():
                 raise ConcordError(
@@ -195,11 +185,4 @@ def _write_folder(
             notices |= dict.fromkeys(writer.write(pages, draft / name))
         empty = [name for name, pages in files.items() if _is_empty_reading(pages)]
         write_manifest(draft, pattern, empty)
-        if path.exists():
-            path.rmdir()
-        draft.rename(path)
-    except OSError as error:
-        raise ConcordError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return list(notices)

@@ -126,7 +126,7 @@ def _cause(own: Standing, mistakes: Mistakes) -> str:
             for name in weak
         )
         sentences.append(f"The gap comes mainly from {classes}.")
-    wanted = np.isin([*mistakes.class_names, None], weak) | (not weak)
+    wanted = np.array([name in weak or not weak for name in (*mistakes.class_names, None)])
     errors = table * (wanted[:, None] | wanted) * ~np.eye(len(table), dtype=bool)
     if errors.any():
         true, given = np.unravel_index(errors.argmax(), errors.shape)

@@ -129,12 +129,13 @@ def write_page(
     """Write the page, all or nothing, and with `csv_folder` its tables too."""
     check_destination(path)
     template = _environment().get_template("page.html")
-    html = template.render(
-        page=page,
-        version=__version__,
-        today=date.today().isoformat(),
-        reached=lambda done: progress(done, len(page.sections)) or "",
-    )
+
+    def reached(done: int) -> str:
+        progress(done, len(page.sections))
+        return ""
+
+    today = date.today().isoformat()
+    html = template.render(page=page, version=__version__, today=today, reached=reached)
     with replacing(path) as draft:
         draft.write_text(html, encoding="utf-8", errors="replace")
         if csv_folder:

@@ -15,7 +15,7 @@ from napari_concord.model.entities import Kind
 from napari_concord.report import charts
 from napari_concord.report.analysis import Analysis
 from napari_concord.report.contested import SPLIT_RULE
-from napari_concord.report.page import HALF, Card, Chart, Gallery, Note, Section, Table, shown
+from napari_concord.report.page import HALF, Card, Chart, Gallery, Note, Part, Section, Table, shown
 from napari_concord.report.pictures import WIDTH_UM
 from napari_concord.report.words import counted, interval, joined, p_value, percent
 
@@ -53,7 +53,7 @@ def raters(analysis: Analysis) -> Section:
     notes = [_rater_note(row, all_rough) for row in rows.itertuples()]
     if any(notes):
         table["note"] = notes
-    parts = [
+    parts: list[Part] = [
         Chart(
             partial(charts.ranking, raters=rows, flagged=analysis.below),
             "Conformity, best first. The intervals show how far other patches could move a score; "
@@ -112,7 +112,7 @@ def _class_tables(by_class: pd.DataFrame, below: Collection[str]) -> list[Table]
         lowest = np.arange(len(scored)) >= len(scored) - _ROWS_SHOWN
         by_class = scored[lowest | scored.index.isin(below)]
         caption += f", for the lowest {len(by_class)} raters (classes.csv has all)"
-    flagged = set(np.flatnonzero(by_class.index.isin(below)))
+    flagged = set(np.flatnonzero(by_class.index.isin(below)).tolist())
     return [*tables, *(Table(own, caption, flagged) for own in _across(by_class, "rater"))]
 
 
@@ -223,7 +223,7 @@ def patches(analysis: Analysis) -> Section:
     if scores.selection.by_consensus:
         del table["anchor outvoted"]
     reasons = rows["note"][rows["note"] != ""].value_counts()
-    parts = [
+    parts: list[Part] = [
         f"Mean kappa {shown(scores.mean_kappa)}, with an observed agreement of "
         f"{percent(rows['observed_agreement'].mean())}. Krippendorff's alpha on all marked cells: "
         f"{shown(scores.alpha)}.",
@@ -243,7 +243,7 @@ def patches(analysis: Analysis) -> Section:
 
 
 def gallery(cards: Sequence[Card]) -> Section:
-    parts = [
+    parts: list[Part] = [
         f"The cells on which the people are most evenly split, with their votes. Each picture is "
         f"{WIDTH_UM:g} µm across.",
         Gallery(cards),

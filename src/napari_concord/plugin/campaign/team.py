@@ -68,7 +68,7 @@ class TeamPart(Part):
         self.form.addRow("Anchor", self.anchor)
         self.form.addRow(self.outlook)
         self.form.addRow(row(self.prefill, self.deal_button))
-        self.prefill.clicked.connect(self._set_prefill)
+        self.prefill.clicked.connect(lambda: self._set_prefill(self.prefill.isChecked()))
         for signal in (
             self.scheme.currentIndexChanged,
             self.control_rate.valueChanged,

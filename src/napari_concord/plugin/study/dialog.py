@@ -59,8 +59,8 @@ class FormDialog(QDialog):
     def event(self, event: QEvent) -> bool:
         """Be as high as the fields and the message need; Qt's own guess at wrapped text is not."""
         handled = super().event(event)
-        if self.shrinks and event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
-            layout = self.layout()
+        due = self.shrinks and event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show)
+        if due and (layout := self.layout()) is not None:
             height = layout.totalHeightForWidth(self.width())
             self.resize(self.width(), max(height, layout.totalMinimumSize().height()))
         return handled

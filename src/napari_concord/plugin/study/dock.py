@@ -84,7 +84,7 @@ class StudyDock(Dock):
     def _activate(self, *_: object) -> None:
         """The tab that leaves gives up the canvas before the next takes it."""
         shown = self.in_front and self.workspace.study is not None
-        front = self.tabs.currentWidget().widget() if shown else None
+        front = list(self._tabs.values())[self.tabs.currentIndex()] if shown else None
         for page in sorted(self._pages(), key=lambda each: each is front):
             if page.active or page is front:
                 self.runner.guarded(page.set_active)(page is front)

@@ -56,7 +56,7 @@ class Examples(Page):
         for example in examples(self.study):
             if example.class_id == self.class_id:
                 pixmap = QPixmap()
-                pixmap.loadFromData(example.png, "PNG")
+                pixmap.loadFromData(example.png)
                 item = QListWidgetItem(self.list)
                 item.setIcon(QIcon(pixmap))
                 item.setToolTip(tooltip(example.caption))

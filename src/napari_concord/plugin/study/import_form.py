@@ -39,9 +39,8 @@ class ImportForm(QWidget):
             [(text, text) for text in ("", *USUAL_PATTERNS)],
             "Takes {rater}, {image} and {round} from each file's path. * stands for any text.",
         )
-        self.pattern.setEditable(True)
-        self.pattern.setCompleter(None)
-        self.pattern.lineEdit().setPlaceholderText("such as {rater}/{image}.geojson")
+        self.pattern.setLineEdit(QLineEdit(placeholderText="such as {rater}/{image}.geojson"))
+        self.pattern.setCompleter(None)  # type: ignore[arg-type]  # the stub omits Qt's "none"
         self.rater = QLineEdit(placeholderText="if the files name none")
         self.image = QLineEdit(placeholderText="else the file's own name")
         self.round = QSpinBox(maximum=999_999, specialValueText="as in the files, or the current")

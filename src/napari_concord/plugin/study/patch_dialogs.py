@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from qtpy.QtWidgets import QSpinBox, QWidget
+from qtpy.QtWidgets import QSpinBox
 
 from napari_concord.model.entities import Image, Patch
 from napari_concord.model.progress import Progress
@@ -25,7 +25,7 @@ class SideField:
         self.size = QSpinBox(minimum=1, maximum=100_000, value=_USUAL_SIDE[False])
         self.unit = fields.choice([("pixels", False), ("µm", True)])
         self.unit.activated.connect(lambda _: self.size.setValue(_USUAL_SIDE[self.in_um]))
-        self.widget: QWidget = row(self.size, self.unit)
+        self.widget = row(self.size, self.unit)
 
     @property
     def in_um(self) -> bool:

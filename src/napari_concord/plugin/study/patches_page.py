@@ -182,7 +182,8 @@ class PatchesPage(Page):
             self.workspace.show(self.study.patch(patch_id))
 
     def _selected(self) -> list[int]:
-        index, spans = self.table.frame.index, self.table.selectionModel().selection()
+        index = self.table.frame.index
+        spans: Any = self.table.selectionModel().selection()  # its stub omits that it iterates
         return list({key: 0 for s in spans for key in index[s.top() : s.bottom() + 1].tolist()})
 
     def _selected_column(self, name: str) -> pd.Series:

@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import partial
+from typing import Any
 
 from qtpy.QtWidgets import QSpinBox
 from superqt.utils import signals_blocked
@@ -62,11 +63,12 @@ class SettingsPage(Page):
 
     def refresh(self) -> None:
         settings = self.workspace.settings
-        for box, value in (
-            (self.radius, settings.radius_um),
-            (self.quorum, round(settings.quorum * 100)),
-            (self.margin, round(settings.margin_um)),
-        ):
+        values: dict[Any, float] = {
+            self.radius: settings.radius_um,
+            self.quorum: round(settings.quorum * 100),
+            self.margin: round(settings.margin_um),
+        }
+        for box, value in values.items():
             if box.value() != value:
                 with signals_blocked(box):
                     box.setValue(value)
