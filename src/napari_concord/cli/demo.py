@@ -38,12 +38,10 @@ def demo(folder: Folder = None, no_gui: NoGui = False, real: Real = False) -> No
 
             score([str(study)])
         else:
-            import napari
-
-            from napari_concord.plugin.launch import open_window
+            from napari_concord.plugin.launch import open_window, run_until_closed
 
             open_window(study)
-            napari.run()
+            run_until_closed()
 
 
 def _make_study(folder: Path, real: bool) -> Path:

@@ -28,12 +28,10 @@ def open_study(study: StudyArg, as_rater: AsRater = None, anchor: Anchor = None)
         raise ConcordError("An annotator sees no scores. Give --as or --anchor, not both.")
     require_window()
 
-    import napari
-
-    from napari_concord.plugin.launch import study_at
+    from napari_concord.plugin.launch import run_until_closed, study_at
     from napari_concord.plugin.opening import open_in_new_window
 
     with progress_bar("Opening") as progress:
         opened = study_at(study, progress)
     if open_in_new_window(opened, as_rater, anchor):
-        napari.run()
+        run_until_closed()

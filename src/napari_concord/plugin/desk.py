@@ -55,7 +55,7 @@ class Desk(QObject):
 
     @property
     def window(self) -> QMainWindow:
-        return self.parent()
+        return host.main_window(self.viewer)
 
     def job(self, *, report: bool = True) -> Job:
         """A worker to keep and reuse. It is cancelled when the study or the window closes.

@@ -98,7 +98,7 @@ class Job(QObject):
         except Exception as error:
             post(partial(self._finish, _raise, error))
 
-    def _on_posted(self, ticket: object, call: Callable[[], object]) -> None:
+    def _on_posted(self, ticket: object, call: Any) -> None:
         if ticket is self._ticket:
             call()
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from napari import Viewer
+from napari import Viewer, run
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget
 
@@ -61,6 +61,11 @@ def open_window(
     return desk
 
 
+def run_until_closed() -> None:
+    """Hand a script or command over to the open windows."""
+    run()
+
+
 def show_study(
     desk: Desk, study: Study, annotator: Rater | None = None, anchor: Rater | None = None
 ) -> None:
@@ -74,8 +79,8 @@ def show_study(
         dock.hide()  # napari's Window menu brings them back
     wanted = ["Annotate"] if annotator else list(_DOCKS)
     for name in _DOCKS:
-        if name not in wanted and (dock := find_dock(desk, name)):
-            dock.hide()
+        if name not in wanted and (unwanted := find_dock(desk, name)):
+            unwanted.hide()
     first, *others = [show_dock(desk, name) for name in wanted]
     for dock in others:
         desk.window.tabifyDockWidget(first, dock)

@@ -1,6 +1,6 @@
 """Asking who is at the window. It is a matter of trust: a study has no passwords of its own."""
 
-from qtpy.QtWidgets import QComboBox, QDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QDialog, QLineEdit, QVBoxLayout, QWidget
 
 from napari_concord.model.entities import Kind
 from napari_concord.model.names import folded
@@ -16,13 +16,13 @@ class WhoDialog(QDialog):
         self.name: str | None = None
         people = sorted((r.name for r in study.raters() if r.kind == Kind.PERSON), key=folded)
         self._known = set(map(folded, people))
-        self.names = QComboBox(editable=True)
+        self.names = QComboBox()
+        self.names.setLineEdit(QLineEdit(placeholderText="Your name"))
         self.names.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.names.addItems(people)
         self.names.setCurrentIndex(-1)
-        self.names.lineEdit().setPlaceholderText("Your name")
         self.names.editTextChanged.connect(self._on_typed)
         self.annotate = button("Annotate", self._on_annotate, "You will see only your own points.")
         self.annotate.setDefault(True)

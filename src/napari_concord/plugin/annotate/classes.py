@@ -123,7 +123,7 @@ class Guideline(QWidget):
         chosen = [each for each in self._examples if each.class_id == self._marking.class_id]
         for position, example in enumerate(chosen):
             pixmap = QPixmap()
-            pixmap.loadFromData(example.png, "PNG")
+            pixmap.loadFromData(example.png)
             picture = QLabel(toolTip=tooltip(example.caption))
             picture.setPixmap(
                 pixmap.scaled(

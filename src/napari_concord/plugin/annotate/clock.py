@@ -14,6 +14,7 @@ class ActiveClock:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._counting, self._last_s = False, 0.0
         self._restart()
         workspace.editor_changed.connect(self._restart)
         workspace.edited.connect(self._on_edited)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from napari import Viewer
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QInputDialog, QProgressBar, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QInputDialog, QProgressBar, QPushButton, QWidget
 
 from napari_concord.model.entities import Rater
 from napari_concord.model.errors import ConcordError
@@ -21,7 +21,7 @@ from napari_concord.plugin.widgets.dock import Dock, section
 from napari_concord.plugin.widgets.key_list import KeyList, key_text
 from napari_concord.plugin.widgets.open_buttons import OpenButtons
 from napari_concord.plugin.widgets.table import FrameTable
-from napari_concord.plugin.widgets.text import button, caption, label, row
+from napari_concord.plugin.widgets.text import button, caption, label, row, stack_in
 
 _MOUSE = {
     "Click": "Add a point",
@@ -104,7 +104,9 @@ class AnnotateDock(Dock):
         self.patch_section.heading.toggled.connect(desk.guarded(lambda _: self._show_place()))
         self._guideline_section = section("Guideline", self.guideline, expanded=True)
         self.keys = KeyList(desk, self.mode, _MOUSE)
-        self._work = _column(
+        self._work = QWidget()
+        stack_in(
+            self._work,
             self.place,
             self._progress,
             self.classes,
@@ -116,7 +118,7 @@ class AnnotateDock(Dock):
             self._guideline_section,
             self.patch_section,
             section("Mouse and keys", self.keys, expanded=True),
-        )
+        ).setSpacing(5)
         for widget in (OpenButtons(desk), self.rater_choice, self._work):
             self.body.addWidget(widget)
         self.body.addStretch()
@@ -223,13 +225,3 @@ class AnnotateDock(Dock):
             reason, accepted = QInputDialog.getItem(self, "Unusable patch", question, _REASONS)
             if accepted:
                 self.walk.flag(reason)
-
-
-def _column(*widgets: QWidget) -> QWidget:
-    holder = QWidget()
-    layout = QVBoxLayout(holder)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(5)
-    for widget in widgets:
-        layout.addWidget(widget)
-    return holder

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import platformdirs
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_concord.campaign.archive import RESULTS_SUFFIX
 from napari_concord.campaign.handouts import DONE
@@ -16,7 +16,7 @@ from napari_concord.campaign.opened_packet import (
 )
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.widgets.job_bar import JobBar
-from napari_concord.plugin.widgets.text import button
+from napari_concord.plugin.widgets.text import button, stack_in
 
 _TIP = "Write one small file with all your work so far, to send to the study's lead."
 
@@ -32,10 +32,7 @@ class SaveResults(QWidget):
         self.button = button("Save results", desk.guarded(self._choose), _TIP)
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.bar = JobBar(desk)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.button)
-        layout.addWidget(self.bar)
+        stack_in(self, self.button, self.bar)
         desk.workspace.opened.connect(self._on_opened)
         desk.workspace.editor_changed.connect(self._count)
         desk.workspace.edited.connect(self._on_edited)

@@ -86,7 +86,7 @@ class Keyboard(QObject):
         kind = event.type()
         if kind == QEvent.Type.WindowDeactivate:
             self._release(*self._held)  # the release would go to another program
-        if kind not in _KEY_EVENTS:
+        if kind not in _KEY_EVENTS or not isinstance(event, QKeyEvent):
             return False
         if kind == QEvent.Type.KeyRelease:
             was_held = event.key() in self._held
@@ -94,7 +94,8 @@ class Keyboard(QObject):
                 self._release(event.key())
             return was_held
         action = self._keymap.find(key_names(event), self._modes.actions())
-        if action is None or _is_typing(event, QApplication.focusWidget() or watched):
+        focus = QApplication.focusWidget() or watched
+        if action is None or (isinstance(focus, QWidget) and _is_typing(event, focus)):
             return False
         event.accept()  # an accepted override keeps the key from napari's menus
         if kind == QEvent.Type.KeyPress and (action.repeats or not event.isAutoRepeat()):

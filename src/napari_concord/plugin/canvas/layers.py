@@ -57,7 +57,7 @@ class _Marks(OwnedLayer):
     def _draw(self) -> None:
         rows = np.arange(len(self._xy))
         if len(rows) > MOST_DRAWN:
-            rows = np.flatnonzero(within(*self._xy.T, self._view.box(grown=1.2)))
+            rows = np.flatnonzero(within(self._xy[:, 0], self._xy[:, 1], self._view.box(grown=1.2)))
         self._fill(rows if len(rows) <= MOST_DRAWN else rows[:0])
 
     @abstractmethod
@@ -70,7 +70,7 @@ def _refresh(layer: Layer) -> None:
     layer.refresh(thumbnail=False, highlight=False)
 
 
-def _pick(values: ArrayLike, rows: NDArray[np.intp]) -> object:
+def _pick(values: ArrayLike, rows: NDArray[np.intp]) -> Any:
     """One value for all, or the given rows' own."""
     return values if np.isscalar(values) else np.asarray(values)[rows]
 
@@ -166,7 +166,11 @@ class Markers(_Marks):
             self.layer.selected_data.clear()
 
     def _on_tampered(self) -> None:
-        QTimer.singleShot(0, lambda: self.layer is not None and self._draw())
+        QTimer.singleShot(0, self._restore)
+
+    def _restore(self) -> None:
+        if self.layer is not None:
+            self._draw()
 
 
 class Lines(_Marks):

@@ -75,6 +75,8 @@ class Mouse(QObject):
         kind = event.type()
         if kind == QEvent.Type.Leave:
             self._hover(None)
+        elif not isinstance(event, QMouseEvent):
+            return False
         elif kind in _PRESSES and self._modes.top:
             self._on_press(event, self._modes.top)
             return True
@@ -137,6 +139,7 @@ class _Outline(QWidget):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
+        self._canvas = parent
         self._path: list[QPointF] = []
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setStyleSheet("background: transparent")
@@ -144,7 +147,7 @@ class _Outline(QWidget):
 
     def trace(self, path: list[QPointF]) -> None:
         self._path = path
-        self.resize(self.parentWidget().size())
+        self.resize(self._canvas.size())
         self.setVisible(bool(path))
         self.update()
 

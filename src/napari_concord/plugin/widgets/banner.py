@@ -14,6 +14,7 @@ class Banner(QLabel):
 
     def __init__(self, canvas: QWidget) -> None:
         super().__init__(canvas, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self._canvas = canvas
         self._problem = self._outage = ""
         self._timer = QTimer(self, singleShot=True, interval=_HINT_MS)
         self._timer.timeout.connect(self._show_problem)
@@ -64,6 +65,6 @@ class Banner(QLabel):
             self._place()
 
     def _place(self) -> None:
-        room = self.parentWidget().width()
+        room = self._canvas.width()
         width = min(room - 16, self.fontMetrics().horizontalAdvance(self.text()) + 40)
         self.setGeometry((room - width) // 2, 8, width, self.heightForWidth(width))

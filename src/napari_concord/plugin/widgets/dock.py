@@ -13,7 +13,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.widgets.text import caption, label
+from napari_concord.plugin.widgets.text import caption, label, stack_in
 
 
 class Dock(QWidget):
@@ -36,10 +36,7 @@ class Dock(QWidget):
         self._scroll.setWidget(content)
         self._note = label("This is for the study's lead.")
         self._note.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._scroll)
-        layout.addWidget(self._note)
+        stack_in(self, self._scroll, self._note)
         self.setMinimumWidth(260)
         # napari pads any other policy with a stretch, which would take the tables' room.
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
@@ -48,8 +45,8 @@ class Dock(QWidget):
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ParentChange:
-            if isinstance(self.parent(), QDockWidget):
-                self.parent().visibilityChanged.connect(self._on_visibility_changed)
+            if isinstance(frame := self.parent(), QDockWidget):
+                frame.visibilityChanged.connect(self._on_visibility_changed)
             else:
                 self._on_visibility_changed(False)
         return super().event(event)

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QProgressBar, QWidget
 
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.widgets.text import button, label, row
+from napari_concord.plugin.widgets.text import button, label, row, stack_in
 
 T = TypeVar("T")
 
@@ -23,10 +23,7 @@ class JobBar(QWidget):
         self.message = label()
         self._bar = QProgressBar(textVisible=False)
         self._controls = row(self._bar, button("Cancel", self.job.cancel))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.message)
-        layout.addWidget(self._controls)
+        stack_in(self, self.message, self._controls)
         self.job.progressed.connect(self._on_progressed)
         self.job.stopped.connect(self.hide)
         self.job.failed.connect(self.say)

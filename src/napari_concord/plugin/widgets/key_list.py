@@ -3,7 +3,7 @@
 from functools import partial
 
 from qtpy.QtCore import QEvent, Qt, Signal
-from qtpy.QtGui import QKeySequence
+from qtpy.QtGui import QKeyEvent, QKeySequence
 from qtpy.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from napari_concord.plugin.canvas.keyboard import CAPTURES_KEYS, key_names
@@ -54,7 +54,7 @@ class _KeyButton(QPushButton):
         elif kind == QEvent.Type.ShortcutOverride and self.isChecked():
             event.accept()
             return True
-        elif kind == QEvent.Type.KeyPress and self.isChecked():
+        elif kind == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and self.isChecked():
             if event.key() not in _MODIFIER_KEYS:
                 self.setChecked(False)
                 if event.key() != Qt.Key.Key_Escape:

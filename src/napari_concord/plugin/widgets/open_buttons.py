@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.opening import choose_and_open, connect_and_open, open_location
 from napari_concord.plugin.recent import recent
-from napari_concord.plugin.widgets.text import button, label
+from napari_concord.plugin.widgets.text import button, label, stack_in
 
 
 class OpenButtons(QWidget):
@@ -15,9 +15,7 @@ class OpenButtons(QWidget):
 
     def __init__(self, desk: Desk) -> None:
         super().__init__()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(label("Drop a study or packet on the window, or:"))
+        layout = stack_in(self, label("Drop a study or packet on the window, or:"))
         layout.addWidget(button("Open a study or packet…", partial(choose_and_open, desk)))
         layout.addWidget(button("Connect to a server…", partial(connect_and_open, desk)))
         if last := recent():

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from qtpy.QtWidgets import QAbstractItemView, QTableView, QWidget
 
 from napari_concord.plugin.widgets.text import tooltip
 
 _ROLE = Qt.ItemDataRole
 _ROOT = QModelIndex()
+_Index = QModelIndex | QPersistentModelIndex
 _WIDEST_COLUMN_PX = 150
 
 
@@ -33,12 +34,13 @@ class _Model(QAbstractTableModel):
         if reshaped:
             self.endResetModel()
         elif rows := np.flatnonzero((before != self.cells).any(axis=1)).tolist():
-            self.dataChanged.emit(self.index(rows[0], 0), self.index(rows[-1], frame.shape[1] - 1))
+            first, last = self.index(rows[0], 0), self.index(rows[-1], frame.shape[1] - 1)
+            self.dataChanged.emit(first, last, [])
 
-    def rowCount(self, parent: QModelIndex = _ROOT) -> int:
+    def rowCount(self, parent: _Index = _ROOT) -> int:
         return self.cells.shape[0]
 
-    def columnCount(self, parent: QModelIndex = _ROOT) -> int:
+    def columnCount(self, parent: _Index = _ROOT) -> int:
         return self.cells.shape[1]
 
     def headerData(self, section: int, side: Qt.Orientation, role: int = _ROLE.DisplayRole) -> Any:
@@ -51,7 +53,7 @@ class _Model(QAbstractTableModel):
             return tooltip(self.header_tips.get(name, name))
         return None
 
-    def data(self, index: QModelIndex, role: int = _ROLE.DisplayRole) -> Any:
+    def data(self, index: _Index, role: int = _ROLE.DisplayRole) -> Any:
         value = self.cells[index.row(), index.column()]
         if role == _ROLE.DisplayRole:
             return _text(value)
@@ -61,7 +63,7 @@ class _Model(QAbstractTableModel):
             return (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
         return None
 
-    def _reason(self, index: QModelIndex) -> str:
+    def _reason(self, index: _Index) -> str:
         key, column = self.frame.index[index.row()], self.frame.columns[index.column()]
         if self.reasons is None or column not in self.reasons:
             return ""

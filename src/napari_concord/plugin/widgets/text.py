@@ -12,6 +12,7 @@ from qtpy.QtWidgets import (
     QMessageBox,
     QPushButton,
     QSizePolicy,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -41,10 +42,19 @@ def button(text: str, on_click: Callable[[], object], tip: str = "") -> QPushBut
     return widget
 
 
-def row(*widgets: QWidget) -> QWidget:
-    holder = QWidget()
+class Row(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._layout = QHBoxLayout(self)
+
+    def layout(self) -> QHBoxLayout:
+        return self._layout
+
+
+def row(*widgets: QWidget) -> Row:
+    holder = Row()
     holder.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
-    layout = QHBoxLayout(holder)
+    layout = holder.layout()
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
     for widget in widgets:
@@ -52,11 +62,21 @@ def row(*widgets: QWidget) -> QWidget:
     return holder
 
 
+def stack_in(holder: QWidget, *widgets: QWidget) -> QVBoxLayout:
+    """Lay widgets out in `holder`, one below another and with no margin."""
+    layout = QVBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return layout
+
+
 def clear_layout(layout: QLayout) -> None:
     """Take out and delete a layout's widgets."""
     while item := layout.takeAt(0):
-        item.widget().hide()
-        item.widget().deleteLater()
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
 
 
 def ring(colour: str) -> QIcon:
