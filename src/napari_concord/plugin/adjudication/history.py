@@ -26,7 +26,7 @@ class LogView(QWidget):
         self._edits: list[Edit] = []
         self.table, self.bar = FrameTable(), JobBar(bench.desk)
         self.table.setFixedHeight(_HEIGHT_PX)
-        self.table.chosen.connect(self._on_chosen)
+        self.table.chosen.connect(bench.desk.guarded(self._on_chosen))
         self.export = button("Export the log of all patches…", self._export)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

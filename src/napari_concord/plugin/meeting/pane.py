@@ -5,7 +5,15 @@ from math import floor, log10
 import numpy as np
 from numpy.typing import ArrayLike
 from qtpy.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
-from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from qtpy.QtGui import (
+    QColor,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QWheelEvent,
+)
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from napari_concord.model.points import Points, new_points, xy_of
@@ -85,7 +93,7 @@ class Pane(QWidget):
 
     def event(self, event: QEvent) -> bool:
         pinch = Qt.NativeGestureType.ZoomNativeGesture
-        if event.type() == QEvent.Type.NativeGesture and event.gestureType() == pinch:
+        if isinstance(event, QNativeGestureEvent) and event.gestureType() == pinch:
             self._scene.zoom(1 + event.value(), self.at(event.position()))
             return True
         return super().event(event)

@@ -38,9 +38,8 @@ class MeetingPanel(QScrollArea):
         self.presentation: Presentation | None = None  # made when first asked for
         self._own = self._own_actions()
         self._keys = BenchKeys(chair.bench, "Meeting", self._own.values())
-        self.form, self.bar = TopicForm(desk.workspace), JobBar(desk)
         self.gather = button("Gather the agenda", self._gather)
-        self.form.layout().addWidget(self.gather)
+        self.form, self.bar = TopicForm(desk.workspace, self.gather), JobBar(desk)
         self._topic = section("Agenda", self.form, expanded=True)
         self.items, self.place = ShortTable(), label(bold=True)
         self.items.chosen.connect(desk.guarded(chair.go_to))

@@ -87,7 +87,11 @@ class Presentation(QObject):
         )
 
         def repainting(action: Action) -> Action:
-            return replace(action, run=lambda: (action.run(), scene.changed.emit()))
+            def run() -> None:
+                action.run()
+                scene.changed.emit()
+
+            return replace(action, run=run)
 
         return [
             replace(

@@ -63,7 +63,7 @@ class Stage(QFrame):
         while len(self.seats) < count:
             self.seats.append(seat := Seat(self._bench, self.scene))
             seat.choice.activated.connect(lambda _: self._refresh())
-            seat.pane.clicked.connect(self._on_clicked)
+            seat.pane.clicked.connect(self._desk.guarded(self._on_clicked))
         across = count if count <= 3 else (count + 1) // 2
         for position, seat in enumerate(self.seats):
             self._grid.removeWidget(seat)

@@ -18,7 +18,7 @@ _SPLITS = (
 
 
 class TopicForm(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, submit: QWidget) -> None:
         super().__init__()
         self._workspace, usual = workspace, Topic()
         tip = "Take only the cells where this is one of the two commonest answers."
@@ -37,7 +37,7 @@ class TopicForm(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
-        for line in (first, second, row(QLabel("Include"), self.blind, self.decided)):
+        for line in (first, second, row(QLabel("Include"), self.blind, self.decided), submit):
             layout.addWidget(line)
         workspace.opened.connect(self._show_classes)
         workspace.structure_changed.connect(self._show_classes)
