@@ -85,7 +85,7 @@ def test_figures_and_files(study, desk, hand, review, use, tmp_path, qtbot):
     hand.settle()
     assert use.cells(table())[-1]["missed"] == "6"
 
-    hand.press(report.mask)
+    hand.press(report.masking)
     assert "rater_" not in use.words(dock)
     hand.settle()
     for position in range(report.section.count()):
@@ -98,7 +98,7 @@ def test_figures_and_files(study, desk, hand, review, use, tmp_path, qtbot):
     page = (tmp_path / "qa.html").read_text()
     assert desk.workspace.rater_name("rater_3") in page
     assert "rater_3" not in page
-    hand.press(report.mask)
+    hand.press(report.masking)
     (tmp_path / "tables").mkdir()
     answer(pick(tmp_path))
     hand.press(files.tables)

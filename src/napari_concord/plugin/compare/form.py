@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from magicgui.widgets import ComboBox, Container, FloatSpinBox, Table
+from magicgui.widgets import ComboBox, Container, FloatSpinBox, Table, Widget
 from napari.layers import Points
 from psygnal import Signal
 from qtpy.QtWidgets import QHeaderView
@@ -104,7 +104,7 @@ class Form:
         self.changed.emit()
 
 
-def _compact(*widgets: object) -> Container:
+def _compact(*widgets: Widget) -> Container:
     container = Container(widgets=widgets)
     container.margins = 0, 0, 0, 0
     container.native.layout().setSpacing(2)

@@ -12,13 +12,14 @@ class Callout(QLabel):
 
     def __init__(self, canvas: QWidget) -> None:
         super().__init__(canvas, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self._canvas = canvas
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setStyleSheet("color: white; background: #33404d; padding: 4px 6px")
         self.hide()
 
     def point_at(self, cell: QPoint, clear_px: float, text: str) -> None:
         """Keep `clear_px` from the cell, on whichever side has the room."""
-        room = self.parentWidget().rect()
+        room = self._canvas.rect()
         self.setText(text)
         self.ensurePolished()
         longest = max(map(self.fontMetrics().horizontalAdvance, text.splitlines()))

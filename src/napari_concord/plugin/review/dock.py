@@ -51,6 +51,7 @@ class ReviewDock(Dock):
             self.tabs.currentWidget(),
         )
         owner = front if front in (self.adjudicate, self.meeting) else self.scores
+        panels: list[StudyScores | AdjudicatePanel | MeetingPanel]
         panels = [self.scores, self.adjudicate, self.meeting]
         for panel in sorted(panels, key=lambda each: each is owner):  # the others let go first
             panel.set_active(working and panel is owner)

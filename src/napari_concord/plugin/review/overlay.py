@@ -44,8 +44,9 @@ class Overlay(QWidget):
         self._markers = desk.canvas.markers(name)
         self._lines = desk.canvas.lines(f"{name} partners")
         self.legend = [legend_button(style) for style in PAIR_STYLES]
-        for widget in self.legend:
-            widget.toggled.connect(lambda _: self._draw())
+        self._legend_row = row(*self.legend)
+        for entry in self.legend:
+            entry.toggled.connect(lambda _: self._draw())
         self.only_class = QComboBox(toolTip=tooltip("Show only the cells of one class."))
         self.only_class.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -62,7 +63,7 @@ class Overlay(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
-        for widget in (row(*self.legend), steps, self.detail):
+        for widget in (self._legend_row, steps, self.detail):
             layout.addWidget(widget)
         self._resting = QTimer(self, singleShot=True, interval=_HOVER_MS)
         self._resting.timeout.connect(self._tell_hovered)
@@ -169,7 +170,7 @@ class Overlay(QWidget):
             widget.setText(
                 style.label if counts is None else f"{style.label}: {counts[position]:,}"
             )
-            widget.parent().layout().setStretch(position, len(widget.text()) + _ICON_CHARACTERS)
+            self._legend_row.layout().setStretch(position, len(widget.text()) + _ICON_CHARACTERS)
             widget.setToolTip(tooltip(f"{style.meaning} Click to hide or show."))
         for widget in (self.back, self.forward):
             widget.setEnabled(len(route) > 0)

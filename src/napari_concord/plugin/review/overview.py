@@ -34,7 +34,9 @@ class Overview(QWidget):
     """Painted over the canvas, since a layer can give neither a least size nor legible figures."""
 
     def __init__(self, desk: Desk) -> None:
-        super().__init__(host.canvas_widget(desk.viewer))
+        canvas = host.canvas_widget(desk.viewer)
+        super().__init__(canvas)
+        self._canvas = canvas
         self.patches: list[Patch] = []
         self.colours: list[QColor] = []
         self._view, self._workspace = desk.canvas.view, desk.workspace
@@ -94,7 +96,7 @@ class Overview(QWidget):
         for box, colour, value in zip(boxes, self.colours, self._f1, strict=True):
             frame = QRectF(*box)
             painter.setPen(QPen(colour, 1 if isnan(value) else 3))
-            painter.setBrush(QColor(*colour.getRgb()[:3], _WASH))
+            painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), _WASH))
             painter.drawRect(frame)
             if not isnan(value) and frame.width() > label.width():
                 painter.fillRect(QRectF(frame.topLeft(), label), QColor("black"))
@@ -107,7 +109,7 @@ class Overview(QWidget):
 
     def _follow(self) -> None:
         if self.patches:
-            self.resize(self.parentWidget().size())
+            self.resize(self._canvas.size())
             self.update()
 
 

@@ -36,13 +36,13 @@ class ReportTab(QWidget):
         self.section = narrow_combo("Which part of the report to show.")
         self.section.activated.connect(self._on_section_chosen)
         self.renew = button("Update", self._compute, "Compute the figures again.")
-        self.mask = QCheckBox("Mask names", toolTip=tooltip("In the window, report and tables."))
-        self.mask.clicked.connect(desk.workspace.set_masked)
+        self.masking = QCheckBox("Mask names", toolTip=tooltip("In the window, report and tables."))
+        self.masking.clicked.connect(desk.workspace.set_masked)
         self.working, self.view = JobBar(desk), SectionView(desk)
         self.working.job.stopped.connect(self._offer_update)
         self.view.row_chosen.connect(self._on_row_chosen)
         self.files = ReportFiles(desk, live)
-        top = row(self.section, self.renew, self.mask)
+        top = row(self.section, self.renew, self.masking)
         top.layout().setStretch(0, 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
@@ -67,7 +67,7 @@ class ReportTab(QWidget):
         )
 
     def _follow(self) -> None:
-        self.mask.setChecked(self._workspace.masked)
+        self.masking.setChecked(self._workspace.masked)
         if self._terms != self._present_terms():
             self.working.job.cancel()
             self._show(None)
@@ -111,7 +111,7 @@ class ReportTab(QWidget):
         workspace = self._workspace
         names = {workspace.rater_name(each.id): each.name for each in workspace.raters.values()}
         column = next((name for name in values.index[:2] if name in ("patch", "rater")), None)
-        text = values.iloc[list(values.index).index(column)] if column else None
+        text = str(values.iloc[list(values.index).index(column)]) if column else ""
         if column == "patch":
             self.patch_wanted.emit(text)
         elif text in names:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ _MATCHED_AT_ONCE, _GROUPED_AT_ONCE = 30_000, 3_000
 class ScoresPanel(QWidget):
     """It asks for a patch with `patch_wanted`, and is told the shown one with `set_patch`."""
 
-    patch_wanted = Signal(object)  # a row of the index's patches
+    patch_wanted = Signal(int)  # a row of the index's patches
     rater_changed = Signal()
 
     def __init__(self, desk: Desk, overlay_name: str) -> None:
@@ -42,8 +43,8 @@ class ScoresPanel(QWidget):
         self._behind = False  # the tables were hidden when the scores last changed
         self._job = desk.job()
         self.raters, self.patches = ScoreTable(), ScoreTable()
-        self.raters.chosen.connect(self.choose_rater)
-        self.patches.chosen.connect(self.patch_wanted)
+        self.raters.chosen.connect(self._on_rater_chosen)
+        self.patches.chosen.connect(self._on_patch_chosen)
         self.mf1_histogram, self.kappa_histogram = Histogram("mF1"), Histogram("κ")
         self.histograms = row(self.mf1_histogram, self.kappa_histogram)
         self.title = label(bold=True)
@@ -53,7 +54,7 @@ class ScoresPanel(QWidget):
         self.switches = row(self.title, self.crowd)
         self.switches.layout().setStretch(0, 1)
         self.overlay = Overlay(desk, overlay_name)
-        layout = QVBoxLayout(self)
+        self.column = layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.setSpacing(3)
         layout.addWidget(self.raters, 1)
@@ -117,11 +118,17 @@ class ScoresPanel(QWidget):
 
     def step_patch(self, by: int) -> None:
         if (patch_row := self.patches.neighbour(by)) is not None:
-            self.patch_wanted.emit(patch_row)
+            self._on_patch_chosen(patch_row)
 
     def showEvent(self, event: object) -> None:
         if self._behind:
             self._fill_tables()
+
+    def _on_rater_chosen(self, key: object) -> None:
+        self.choose_rater(str(key))
+
+    def _on_patch_chosen(self, key: Any) -> None:
+        self.patch_wanted.emit(int(key))
 
     def _fill_tables(self) -> None:
         scores = self.scores

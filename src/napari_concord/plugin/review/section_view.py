@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from textwrap import fill
 
 import pandas as pd
-from qtpy.QtCore import QModelIndex, Qt, Signal
+from qtpy.QtCore import QModelIndex, QPersistentModelIndex, Qt, Signal
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import (
     QFrame,
@@ -103,12 +103,14 @@ class _Flags(QStyledItemDelegate):
 
     def __init__(self, table: FrameTable, flagged: Collection[int]) -> None:
         super().__init__(table)
-        self._flagged = flagged
+        self._table, self._flagged = table, flagged
 
-    def initStyleOption(self, option: QStyleOptionViewItem, index: QModelIndex) -> None:
+    def initStyleOption(
+        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
         super().initStyleOption(option, index)
         font = option.font
-        font.setBold(self.parent().frame.index[index.row()] in self._flagged)
+        font.setBold(self._table.frame.index[index.row()] in self._flagged)
         option.font = font
 
 

@@ -31,7 +31,7 @@ class StudyScores(ScoresPanel):
         self._points_of: object = None  # whose points are on the canvas
         self._noticed: object = None  # what the notices are of
         self.overview, self.notices = Overview(desk), Notices()
-        self.layout().insertWidget(0, self.notices)
+        self.column.insertWidget(0, self.notices)
         self.points = self._switch("Points", "Show both raters' own points, coloured by class.")
         self.slide = self._switch("Slide", "Show the slide's patches, coloured by agreement.")
         self.points.toggled.connect(lambda _: self._show_points())
@@ -189,9 +189,11 @@ class StudyScores(ScoresPanel):
             self._desk.canvas.fit_patch()
 
     def _show_overview(self) -> None:
-        f1 = self.scores.patches["f1"] if self.scores else None
-        ids = self.scores.index.patches["id"].iloc[f1.index] if self.scores else []
-        self.overview.outline({} if f1 is None else dict(zip(ids, f1, strict=True)))
+        f1_by_id: dict[int, float] = {}
+        if self.scores:
+            f1 = self.scores.patches["f1"]
+            f1_by_id = dict(zip(self.scores.index.patches["id"].iloc[f1.index], f1, strict=True))
+        self.overview.outline(f1_by_id)
         self.title.setText("Click a patch to go there")
         self.overlay.detail.setText(LEGEND)
 
