@@ -1,7 +1,5 @@
 """One conformity group as a folder to train on elsewhere: images, points, and why these."""
 
-import secrets
-import shutil
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,7 +19,7 @@ from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import Patch, Reading
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.files import file_name
+from napari_concord.model.files import file_name, new_folder
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.version import __version__
 from napari_concord.study import Study
@@ -40,8 +38,6 @@ def export_group(study: Study, group: str, folder: Path, progress: Progress = no
     Each patch is cut out as a PNG, and its points are measured from that picture's corner.
     """
     parse_group(group)
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise ConcordError(f"{folder} already exists. Name a new or an empty folder.")
     scores = Scoreboard.load(study).scores
     lineup, everything = checked_lineup(study, scores)
     readings = readings_in(lineup, everything, group)
@@ -52,22 +48,12 @@ def export_group(study: Study, group: str, folder: Path, progress: Progress = no
         patch.id: f"images/{patch.id}_{file_name(patch.name)[:_NAME_CHARACTERS]}.png"
         for patch in patches
     }
-    folder = folder.resolve()
-    draft = folder.with_name(f".{secrets.token_hex(6)}")
-    try:
-        draft.mkdir()
+    with new_folder(folder) as draft:
         _write_images(study, patches, {key: draft / name for key, name in files.items()}, progress)
         write_csv(_image_list(patches, files), draft / "images.csv")
         write_annotations(_points(study, readings, known, files), draft / "points.csv")
         manifest = _why(study, group, lineup, scores) | _what(study, readings, known, files)
         write_json(plain(manifest), draft / "manifest.json")
-        if folder.exists():
-            folder.rmdir()
-        draft.rename(folder)
-    except OSError as error:
-        raise ConcordError(f"Cannot write {folder}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return len(readings)
 
 
