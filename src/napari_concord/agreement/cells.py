@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Cells:
         """Raters by [cell, class], with "not marked" last."""
         return np.column_stack([self.votes, self.raters - self.marked_by])
 
-    @property
+    @cached_property
     def kappa_all(self) -> float:
         return fleiss_kappa(self.ratings)[0]
 
