@@ -89,8 +89,8 @@ class PrefillPanel(QWidget):
         for widget in (row(self.run_button, options), self.bar, *self._deciding):
             layout.addWidget(widget)
         # With the focus, Space, held to pan, would press a button.
-        for widget in (self.run_button, self.accept_button, self.dismiss_button, options):
-            widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for pressed in (self.run_button, self.accept_button, self.dismiss_button, options):
+            pressed.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     @property
     def offered(self) -> Points:

@@ -37,7 +37,7 @@ class ReportTab(QWidget):
         self.section.activated.connect(self._on_section_chosen)
         self.renew = button("Update", self._compute, "Compute the figures again.")
         self.masking = QCheckBox("Mask names", toolTip=tooltip("In the window, report and tables."))
-        self.masking.clicked.connect(desk.workspace.set_masked)
+        self.masking.clicked.connect(lambda: desk.workspace.set_masked(self.masking.isChecked()))
         self.working, self.view = JobBar(desk), SectionView(desk)
         self.working.job.stopped.connect(self._offer_update)
         self.view.row_chosen.connect(self._on_row_chosen)
