@@ -5,7 +5,8 @@ BIN := $(VENV)/bin
 
 # The tests send real key events, so they get a screen of their own wherever Xvfb is to be had.
 SCREEN = $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1920x1200x24")
-PYTEST = OMP_NUM_THREADS=1 $(SCREEN) $(BIN)/python -m pytest
+QT = pyqt6
+PYTEST = QT_API=$(QT) PYTEST_QT_API=$(QT) OMP_NUM_THREADS=1 $(SCREEN) $(BIN)/python -m pytest
 
 # napari.yaml and the sample are copied on install, so a change to them needs another.
 INSTALLED_FROM := pyproject.toml napari.yaml $(shell find sample_data -type f)
@@ -26,9 +27,10 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+test-pyside: QT = pyside6
 test-pyside: $(VENV)/.dev $(VENV)/.pyside
 	scripts/debian-packages.sh window tests
-	QT_API=pyside6 PYTEST_QT_API=pyside6 $(PYTEST) tests/plugin
+	$(PYTEST) tests/plugin
 
 test-gpu: $(VENV)/.dev
 	$(BIN)/python -m pytest -m gpu tests/detector
