@@ -1,7 +1,10 @@
 """Switching patches in the Review dock: by crowd, 500 times over, and against new layers."""
 
+import ctypes
 import gc
+import platform
 import time
+import weakref
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -64,8 +67,12 @@ def held(hand: Hand, count: int) -> np.ndarray:
             QApplication.processEvents()
     hand.settle()
     gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)  # it keeps freed pictures' pages, which are no leak
     megabytes = psutil.Process().memory_info().rss / 2**20
-    return np.array([len(hand.desk.viewer.layers), len(gc.get_objects()), megabytes])
+    # pandas and sqlite3 keep dead weak references, and prune them only every few hundred.
+    objects = sum(type(each) is not weakref.ref for each in gc.get_objects())
+    return np.array([len(hand.desk.viewer.layers), objects, megabytes])
 
 
 def replace_layers(twin: Viewer, own: Viewer) -> None:
