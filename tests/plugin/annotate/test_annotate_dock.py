@@ -17,7 +17,7 @@ from napari_concord.model.entities import State
 from napari_concord.model.errors import Cancelled
 from napari_concord.model.points import Origin, new_points, xy_of
 from napari_concord.plugin import launch
-from napari_concord.plugin.annotate import clock
+from napari_concord.plugin.annotate import clock, walk
 from napari_concord.plugin.canvas import keyboard
 from napari_concord.plugin.canvas.keymap import Keymap
 from napari_concord.plugin.widgets.waiting import wait_for
@@ -125,7 +125,8 @@ def test_marking_with_mouse_and_keys(study, desk, hand, dock):
 
 def test_keys_queue_and_blindness(study, desk, hand, dock, monkeypatch, tmp_path):
     workspace, now_s = desk.workspace, [clock.monotonic() + 100]
-    monkeypatch.setattr(clock, "monotonic", lambda: now_s[0])
+    for module in (clock, walk):
+        monkeypatch.setattr(module, "monotonic", lambda: now_s[0])
 
     hand.press(dock.patch_section.heading)  # the focus is now in the dock
     hand.key("3")
@@ -153,7 +154,7 @@ def test_keys_queue_and_blindness(study, desk, hand, dock, monkeypatch, tmp_path
     hand.click((90, 90))
     hand.key("PgUp")
     hand.key("Return")
-    QTest.qWait(400)
+    now_s[0] += 0.4
     hand.key("Return")
     assert study.reading(2, workspace.annotator.id).state == State.FINISHED
     assert list(dock.patches.frame["State"]) == ["finished", "finished", "begun"]

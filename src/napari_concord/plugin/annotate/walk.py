@@ -1,6 +1,6 @@
 """Going through a rater's queue: finishing, skipping, flagging and going back."""
 
-import time
+from time import monotonic
 
 import pandas as pd
 from psygnal import Signal
@@ -116,9 +116,9 @@ class Walk:
 
     def _confirmed(self) -> bool:
         soonest_s, latest_s = _CONFIRM_WINDOW_S
-        waited_s = time.monotonic() - self._asked_s
+        waited_s = monotonic() - self._asked_s
         if waited_s > latest_s:
-            self._asked_s = time.monotonic()
+            self._asked_s = monotonic()
         return soonest_s <= waited_s <= latest_s
 
     def _on_editor_changed(self) -> None:
