@@ -44,6 +44,7 @@ def test_the_papers_table_gives_its_tests_and_its_conclusion(paper):
         "Dropping the least conforming 25% of the patches gave a better detector, for 26% fewer "
         "hours."
     )
+    assert "with p25-100, a change of +0.002 (95% interval +0.000 to +0.004" in last.evidence[0]
     interval = stats.ttest_rel(paper["p75-100"], paper["p0-25"]).confidence_interval()
     assert (first.low, first.high) == pytest.approx(tuple(interval))
 

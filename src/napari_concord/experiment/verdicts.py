@@ -66,9 +66,14 @@ def _verdict(results: Results, first: str, second: str) -> Verdict:
         outcome = Outcome.BETTER if better == second else Outcome.WORSE
     mf1 = results.summary["mf1"]
     tested = "no stratum differs" if math.isnan(p) else f"Wilcoxon p = {p:.2g}"
+    # Told of the more conforming group, whose choice is the decision to be made.
+    lower, upper = sorted((first, second), key=lambda name: sum(parse_group(name)))
+    least, change, most = sorted(
+        x if upper == second else -x for x in (low, test.mean_difference, high)
+    )
     evidence = [
-        f"Mean mF1 is {mf1[first]:.3f} for {first} and {mf1[second]:.3f} for {second}, a change of "
-        f"{test.mean_difference:+z.3f} (95% interval {low:+z.3f} to {high:+z.3f} over "
+        f"Mean mF1 goes from {mf1[lower]:.3f} with {lower} to {mf1[upper]:.3f} with {upper}, a "
+        f"change of {change:+z.3f} (95% interval {least:+z.3f} to {most:+z.3f} over "
         f"{len(differences)} strata by {results.by}; {tested})."
     ]
     if outcome is Outcome.NO_DIFFERENCE:
@@ -77,18 +82,15 @@ def _verdict(results: Results, first: str, second: str) -> Verdict:
         evidence.append("The two groups' seeds overlap, so chance in training could explain it.")
     if len(seeds) == 1:
         evidence.append("With one seed, chance in training is unmeasured.")
-    headline = _headline(results, first, second, outcome)
+    headline = _headline(results, lower, upper, outcome, better)
     return Verdict(first, second, test, low, high, outcome, headline, evidence)
 
 
-def _headline(results: Results, first: str, second: str, outcome: Outcome) -> str:
-    """Told of the more conforming group, whose choice is the decision to be made."""
-    lower, upper = sorted((first, second), key=lambda name: sum(parse_group(name)))
+def _headline(results: Results, lower: str, upper: str, outcome: Outcome, better: str) -> str:
     (start, stop), cost = parse_group(upper), _cost(results, upper, lower)
     dropping = stop == 100 and parse_group(lower) == (0, 100)
     if outcome in (Outcome.BETTER, Outcome.WORSE):
-        word = "better" if (outcome is Outcome.BETTER) == (upper == second) else "worse"
-        gave = f"a {word} detector"
+        gave = "a better detector" if better == upper else "a worse detector"
     else:
         gave = "no difference" if outcome is Outcome.NO_DIFFERENCE else "no clear difference"
     if dropping:

@@ -6,13 +6,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from napari_concord.experiment.results import Results, evidence_of, latest_results
-from napari_concord.experiment.verdicts import LEVEL, tests_table, verdicts
+from napari_concord.experiment.verdicts import LEVEL, Outcome, tests_table, verdicts
 from napari_concord.report.charts import LIGHT, Theme, new_axes, text_style
 from napari_concord.report.page import DASH, Chart, Finding, Note, Part, Section, Table, shown
 from napari_concord.report.words import counted, joined, p_value
 from napari_concord.study import Study
 
 _MOST_ROWS = 60
+_CLEAR = (Outcome.BETTER, Outcome.WORSE)
 _MARKERS = "os^vDPX*"
 
 
@@ -89,7 +90,7 @@ def _tests(results: Results) -> pd.DataFrame:
             f"{own.second} against {own.first}",
             _figure(own.test.mean_difference, "+"),
             *map(p_value, (own.test.p_normal, own.test.p_exact, own.test.p_exact_ties)),
-            str(own.outcome),
+            f"{own.second} is {own.outcome}" if own.outcome in _CLEAR else str(own.outcome),
         )
         for own in verdicts(results)
     ]
