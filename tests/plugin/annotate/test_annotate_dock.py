@@ -172,7 +172,8 @@ def test_keys_queue_and_blindness(study, desk, hand, dock, monkeypatch, tmp_path
     assert dock.guideline.pictures.count() == 1
 
     texts = [desk.viewer.title, *(f"{x.name} {x.metadata} {x.source}" for x in desk.viewer.layers)]
-    texts += [x.text() for x in desk.window.findChildren((QLabel, QPushButton)) if x.isVisible()]
+    for kind in (QLabel, QPushButton):
+        texts += [x.text() for x in desk.window.findChildren(kind) if x.isVisible()]
     assert not [text for text in texts if ".png" in text or "rater_" in text]
     desk.canvas.raters.show({1: new_points((9, 9), 1)})
     assert not any("rater_1" in layer.name for layer in desk.viewer.layers)
