@@ -29,7 +29,7 @@ def test_scores_in_a_notebook_are_the_expected_ones(data):
     at_ten = scores.radius_curve().query("radius_um == 10").set_index("rater")["mf1"]
     assert at_ten.to_dict() == pytest.approx(mf1, abs=1e-9)
     assert len(scores.pairs()) == 55
-    assert "not clearly below" in scores.anchor_check().attrs["note"]
+    assert "at or above the median rater's 0.92" in scores.anchor_check().attrs["note"]
 
 
 def test_a_study_scores_as_the_table_that_it_gives_back(location):
