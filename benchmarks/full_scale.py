@@ -16,7 +16,7 @@ def command(*args: object) -> tuple[float, float]:
     """The seconds and peak gigabytes of one run of `concord`, start-up included."""
     start_s = time.perf_counter()
     line = [sys.executable, "-m", "napari_concord", *map(str, args)]
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, line
     return time.perf_counter() - start_s, usage.ru_maxrss / 1e6
