@@ -14,14 +14,14 @@ def study(location, tmp_path):
 
 @pytest.fixture
 def planned(study):
-    """Ann is the anchor."""
-    plan_campaign(study, Plan(control_rate=0.3, seed=1), ["ann", "bob", "cy", "di"], anchor="ann")
+    """R_a is the anchor."""
+    plan_campaign(study, Plan(control_rate=0.3, seed=1), ["r_a", "r_b", "r_c", "r_d"], anchor="r_a")
     return study
 
 
 @pytest.fixture
 def packet(planned, tmp_path):
-    return write_packets(planned, tmp_path / "out", ["bob"]).files["bob"]
+    return write_packets(planned, tmp_path / "out", ["r_b"]).files["r_b"]
 
 
 @pytest.fixture

@@ -39,9 +39,9 @@ class Files:
         Image.new("RGB", (4, 4)).save(folder / "guide.png")
         add_picture(study, 1, folder / "guide.png", "typical")
         add_model(study, study.patches())
-        plan_campaign(study, raters=["bob"], anchor="bob", prefill=True)
-        mark(study, queue_of(study, "bob").resume(), (1, 1), finish=False)
-        self.packet = write_packets(study, folder).files["bob"]
+        plan_campaign(study, raters=["r_b"], anchor="r_b", prefill=True)
+        mark(study, queue_of(study, "r_b").resume(), (1, 1), finish=False)
+        self.packet = write_packets(study, folder).files["r_b"]
         own = Laptop(folder / "laptop", self.packet)
         editor = own.mark(0, (2, 2), (3, 3))
         editor.undo()
@@ -153,7 +153,7 @@ def test_another_kind_of_file(refused, files):
 
 def test_results_from_another_study(files, tmp_path):
     with make_study(tmp_path / "other.concord", tmp_path, train=1) as other:
-        plan_campaign(other, raters=["bob"])
+        plan_campaign(other, raters=["r_b"])
         before = contents(other)
         with pytest.raises(ConcordError, match=f"{files.results.name} belongs to another study"):
             merge_results(other, [files.results])
@@ -256,7 +256,7 @@ def test_fuzzed_results_are_refused_or_leave_a_whole_study(files, tmp_path):
         with study.transaction():
             merge_results(study, [path])
             assert check_study(study) == []
-            for reading in study.readings(rater_id=study.rater("bob").id):
+            for reading in study.readings(rater_id=study.rater("r_b").id):
                 editor = Editor(study, reading)
                 while editor.can_undo:
                     editor.undo()

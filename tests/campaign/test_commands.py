@@ -19,29 +19,29 @@ def test_a_whole_campaign_by_command(concord, location, tmp_path, laptop):
     assert "no campaign yet" in run("status").out
     assert "3 control, 8 train, 1 validation" in run("split", "--control", 3, "--validation", 1).out
     planned = run(
-        "plan", "ann", "bob", "[b]cy", "--anchor", "ann", "--onboarding", 2, "--no-prefill"
+        "plan", "r_a", "r_b", "[b]r_c", "--anchor", "r_a", "--onboarding", 2, "--no-prefill"
     )
-    assert "[b]cy" in planned.out
+    assert "[b]r_c" in planned.out
     assert "fewer than 10 controls" in planned.err
     run("plan", "--control-rate", 0)
     now = status()
-    assert (now["plan"]["onboarding"], now["anchor"], now["prefill"]) == (2, "ann", False)
+    assert (now["plan"]["onboarding"], now["anchor"], now["prefill"]) == (2, "r_a", False)
     assert [each["controls"] for each in now["raters"]] == [3, 2, 2]
 
-    assert "bob-1.concord-packet" in run("packets", "-o", "out").out
-    home, office = (laptop(tmp_path / "out" / "bob-1.concord-packet") for _ in range(2))
+    assert "r_b-1.concord-packet" in run("packets", "-o", "out").out
+    home, office = (laptop(tmp_path / "out" / "r_b-1.concord-packet") for _ in range(2))
     uuid = home.mark(0, (1, 1), (2, 2), active_s=360).reading.uuid
     head = office.mark(0, (3, 3), active_s=720).reading.head
     assert "1 in conflict" in run("merge", home.save(), office.save().parent).out
     assert head[:10] in run("conflicts").out
     assert "no conflicts" in run("conflicts", "--keep", head[:10]).out
-    bob = status()["raters"][1]
-    assert (bob["finished"], bob["hours"], bob["cells_per_hour"]) == (1, 0.2, 5)
+    r_b = status()["raters"][1]
+    assert (r_b["finished"], r_b["hours"], r_b["cells_per_hour"]) == (1, 0.2, 5)
     assert status()["raters"][0]["cells_per_hour"] is None
 
-    run("pause", "bob", "--hand-over")
-    assert "bob (paused)" in run("status").out
-    run("resume", "bob")
+    run("pause", "r_b", "--hand-over")
+    assert "r_b (paused)" in run("status").out
+    run("resume", "r_b")
     assert "Excluded 1" in run("exclude", "0.png").out
     run("plan", "--readers", "all")
     assert "Round 2: everyone reads every patch" in run("round", "--again").out
@@ -76,11 +76,11 @@ def test_bad_input_names_its_cause_and_changes_nothing(concord, study):
     for command, *args, message in [
         ("packets", "-o", "out", "no campaign yet"),
         ("plan", "needs raters"),
-        ("plan", "ann", "--control-rate", 10, "share from 0 to 0.9"),
-        ("plan", "ann", "--readers", 2, "the team has 1"),
-        ("plan", "ann", "--readers", "some", "'blind', 'all' or a number"),
-        ("plan", "ann", "--anchor", "zed", "no rater 'zed'"),
-        ("pause", "zed", "no rater 'zed'"),
+        ("plan", "r_a", "--control-rate", 10, "share from 0 to 0.9"),
+        ("plan", "r_a", "--readers", 2, "the team has 1"),
+        ("plan", "r_a", "--readers", "some", "'blind', 'all' or a number"),
+        ("plan", "r_a", "--anchor", "r_z", "no rater 'r_z'"),
+        ("pause", "r_z", "no rater 'r_z'"),
         ("controls", "nowhere", "no patch 'nowhere'"),
         ("merge", ".", "holds no .concord-results"),
         ("conflicts", "--keep", "abc", "version 'abc'"),

@@ -38,7 +38,7 @@ def test_results_bring_points_states_time_and_undo(planned, packet, laptop):
     Editor(own.study, own.readings()[2]).mark_unusable("=1+1 <b>fold</b>")
     merged = merge_results(planned, [own.save()])
 
-    first, empty, flagged, untouched = queue_of(planned, "bob").readings()[:4]
+    first, empty, flagged, untouched = queue_of(planned, "r_b").readings()[:4]
     assert str(merged) == "1 file(s): 3 reading(s) updated"
     assert marks_of(planned, first.uuid) == [(-0.5, 31.5), (2.25, 3)]
     assert (first.active_s, first.finished_at) == (42, edited.reading.finished_at)
@@ -125,7 +125,7 @@ def test_the_order_of_files_does_not_matter(planned, packet, tmp_path):
             for path in [*reversed(files), *random.sample(files, 2)]:
                 merge_results(other, [path])
             assert outcome(one) == outcome(other)
-            for position, reading in enumerate(queue_of(one, "bob").readings()[:2]):
+            for position, reading in enumerate(queue_of(one, "r_b").readings()[:2]):
                 heads = {each.readings()[position].head for each in laptops} - {None}
                 kept = [v.head for c in conflicts(one) if c.reading == reading for v in c.versions]
                 assert set(kept or [reading.head]) == (heads or {None})
@@ -176,7 +176,7 @@ def test_a_file_never_displaces_the_leads_own_correction(planned, packet, laptop
 def test_edits_from_an_outage_show_as_a_conflict_or_count(planned, postgres, location):
     with Study(location) as away:
         disputed, viewed = (
-            mark(away, each, (1, 1), finish=False) for each in queue_of(away, "bob").readings()[:2]
+            mark(away, each, (1, 1), finish=False) for each in queue_of(away, "r_b").readings()[:2]
         )
         postgres.stop()
         try:
@@ -202,7 +202,7 @@ def test_edits_from_an_outage_show_as_a_conflict_or_count(planned, postgres, loc
 def test_work_that_arrives_after_a_hand_over_is_kept(planned, packet, laptop):
     own = laptop(packet)
     uuid = own.mark(0, (1, 1)).reading.uuid
-    pause(planned, "bob", hand_over=True)
+    pause(planned, "r_b", hand_over=True)
     assert "after a hand-over" in merge_results(planned, [own.save()]).notices[0]
     assert marks_of(planned, uuid) == [(1, 1)]
 
@@ -214,7 +214,7 @@ def test_results_follow_repairs_made_while_the_packet_was_out(planned, packet, l
     merge_results(planned, [own.save()])
     merge_classes(planned, 1, 3)
     robert = planned.ensure_rater("robert")
-    merge_raters(planned, planned.rater("bob").id, robert.id)
+    merge_raters(planned, planned.rater("r_b").id, robert.id)
     rename_rater(planned, robert.id, "Robert B")
     own.mark(0, (2, 2))
     assert not merge_results(planned, [own.save()]).conflicts
@@ -227,7 +227,7 @@ def test_results_follow_repairs_made_while_the_packet_was_out(planned, packet, l
 def test_the_inbox_refuses_a_half_copied_file_until_it_is_whole(planned, packet, laptop, tmp_path):
     own = laptop(packet)
     uuid = own.mark(0, (1, 1)).reading.uuid
-    whole, path = own.save().read_bytes(), tmp_path / "in" / "bob.concord-results"
+    whole, path = own.save().read_bytes(), tmp_path / "in" / "r_b.concord-results"
     path.parent.mkdir()
     (path.parent / "notes.txt").touch()
     inbox, before = Inbox(planned, path.parent), contents(planned)

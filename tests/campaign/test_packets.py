@@ -44,8 +44,8 @@ pytestmark = on_sqlite
 def test_a_packet_brings_the_pixels_in_queue_order_with_their_margin(planned, packet, laptop):
     own = laptop(packet)
     assert is_packet(packet.rename(packet.with_name("renamed by mail.zip")))
-    assert own.rater.name == "bob"
-    for reading, patch in zip(own.readings(), patches_of(planned, "bob"), strict=True):
+    assert own.rater.name == "r_b"
+    for reading, patch in zip(own.readings(), patches_of(planned, "r_b"), strict=True):
         mine = own.study.patch(reading.patch_id)
         assert (mine.x, mine.y, mine.width, mine.set) == (MARGIN_PX, MARGIN_PX, SIDE_PX, None)
         left, top, side = patch.x - MARGIN_PX, patch.y - MARGIN_PX, SIDE_PX + 2 * MARGIN_PX
@@ -60,7 +60,7 @@ def test_the_guideline_travels_without_its_pictures_metadata(planned, tmp_path, 
     Picture.new("RGB", (9, 7), "red").save(png, "PNG", pnginfo=info)
     update_class(planned, 2, definition="Small, <b>dark</b>.\nRound.")
     add_example(planned, 2, png.getvalue(), "Zoë 李")
-    own = laptop(write_packets(planned, tmp_path, ["bob"]).files["bob"])
+    own = laptop(write_packets(planned, tmp_path, ["r_b"]).files["r_b"])
     [example] = examples(own.study)
     assert own.study.classes() == planned.classes()
     assert (example.class_id, example.caption) == (2, "Zoë 李")
@@ -104,8 +104,8 @@ def test_a_packets_structure_does_not_tell_controls_apart(location, tmp_path):
             history.store(
                 study, [history.replacement(study.reading(patch.id, model.id), points, "")]
             )
-        plan_campaign(study, Plan(control_rate=0.25, seed=3), ["bob"], "expert", prefill=True)
-        path = write_packets(study, tmp_path / "out").files["bob"]
+        plan_campaign(study, Plan(control_rate=0.25, seed=3), ["r_b"], "expert", prefill=True)
+        path = write_packets(study, tmp_path / "out").files["r_b"]
         is_control = {r.uuid: r.patch_id in {p.id for p in controls} for r in study.readings()}
 
     said = dict(traits(path))
@@ -130,16 +130,16 @@ def test_controls_of_another_size_are_pointed_out(planned, tmp_path):
 
 def test_prefill_is_on_all_patches_or_on_none(planned, tmp_path):
     def prefilled():
-        path = write_packets(planned, tmp_path / "out", ["ann"]).files["ann"]
+        path = write_packets(planned, tmp_path / "out", ["r_a"]).files["r_a"]
         return sum(name.startswith("prefill/") for name in members(path))
 
     planned.configure(prefill=True)
-    assert "no model" in write_packets(planned, tmp_path / "out", ["ann"]).notices[0]
+    assert "no model" in write_packets(planned, tmp_path / "out", ["r_a"]).notices[0]
     add_model(planned, planned.patches(set=PatchSet.CONTROL))
     with pytest.raises(ConcordError, match="could give the controls away"):
         prefilled()
     add_model(planned, planned.patches())
-    assert prefilled() == len(patches_of(planned, "ann"))
+    assert prefilled() == len(patches_of(planned, "r_a"))
     planned.configure(prefill=False)
     assert prefilled() == 0
 
@@ -147,7 +147,7 @@ def test_prefill_is_on_all_patches_or_on_none(planned, tmp_path):
 def test_accepted_prefill_comes_back_as_assisted_by_its_model(planned, tmp_path, laptop):
     model = add_model(planned, planned.patches())
     planned.configure(prefill=True)
-    own = laptop(write_packets(planned, tmp_path, ["bob"]).files["bob"])
+    own = laptop(write_packets(planned, tmp_path, ["r_b"]).files["r_b"])
     editor = Editor(own.study, own.readings()[0])
     [local] = [rater for rater in own.study.raters() if rater.kind == Kind.MODEL]
     proposals = history.points_of(own.study, own.study.reading(editor.patch.id, local.id))
@@ -175,14 +175,14 @@ def test_unsent_counts_patches_until_they_are_saved(packet, laptop):
 
 
 def test_work_outlives_reopening_and_packets_add_up_to_one_queue(planned, tmp_path, laptop):
-    first = write_packets(planned, tmp_path, ["bob"], patches=2).files["bob"]
-    second = write_packets(planned, tmp_path, ["bob"], only_new=True).files["bob"]
+    first = write_packets(planned, tmp_path, ["r_b"], patches=2).files["r_b"]
+    second = write_packets(planned, tmp_path, ["r_b"], only_new=True).files["r_b"]
     own = laptop(first)
     own.mark(0, (1, 1))
     for path in (second, first):
         own.open(path)
-    assert (first.name, second.name) == ("bob-1.concord-packet", "bob-2.concord-packet")
-    assert [r.uuid for r in own.readings()] == [r.uuid for r in queue_of(planned, "bob").readings()]
+    assert (first.name, second.name) == ("r_b-1.concord-packet", "r_b-2.concord-packet")
+    assert [r.uuid for r in own.readings()] == [r.uuid for r in queue_of(planned, "r_b").readings()]
     assert own.readings()[0].state == State.FINISHED
 
 
@@ -190,7 +190,7 @@ def test_begun_work_goes_on_on_a_new_computer(planned, packet, tmp_path, laptop)
     old = laptop(packet)
     uuid = old.mark(0, (1, 1), finish=False, active_s=10).reading.uuid
     merge_results(planned, [old.save()])
-    new = laptop(write_packets(planned, tmp_path, ["bob"]).files["bob"])
+    new = laptop(write_packets(planned, tmp_path, ["r_b"]).files["r_b"])
     new.mark(0, (2, 2), active_s=5)
     assert not merge_results(planned, [new.save()]).conflicts
     assert marks_of(planned, uuid) == [(1, 1), (2, 2)]
@@ -199,17 +199,17 @@ def test_begun_work_goes_on_on_a_new_computer(planned, packet, tmp_path, laptop)
 
 def test_a_new_packet_withdraws_what_was_handed_over(planned, packet, tmp_path, laptop):
     own = laptop(packet)
-    pause(planned, "bob", hand_over=True)
-    resume(planned, "bob")
-    own.open(write_packets(planned, tmp_path, ["bob"]).files["bob"])
+    pause(planned, "r_b", hand_over=True)
+    resume(planned, "r_b")
+    own.open(write_packets(planned, tmp_path, ["r_b"]).files["r_b"])
     own.open(packet)
-    assert [r.uuid for r in own.readings()] == [r.uuid for r in queue_of(planned, "bob").readings()]
+    assert [r.uuid for r in own.readings()] == [r.uuid for r in queue_of(planned, "r_b").readings()]
 
 
 def test_what_is_out_in_a_packet_is_not_dealt_to_another(planned, packet):
-    sent = queue_of(planned, "bob").readings()
-    plan_campaign(planned, raters=["ed", "flo"])
-    assert queue_of(planned, "bob").readings()[: len(sent)] == sent
+    sent = queue_of(planned, "r_b").readings()
+    plan_campaign(planned, raters=["r_e", "r_f"])
+    assert queue_of(planned, "r_b").readings()[: len(sent)] == sent
 
 
 def test_awkward_names_stay_in_the_folder_and_survive(study, tmp_path, laptop):

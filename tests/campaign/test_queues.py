@@ -25,7 +25,7 @@ from tests.campaign.lab import (
     work,
 )
 
-TEAM = ["ann", "bob", "cy", "di"]
+TEAM = ["r_a", "r_b", "r_c", "r_d"]
 
 
 def readers(study, patch_set, team=TEAM):
@@ -33,59 +33,59 @@ def readers(study, patch_set, team=TEAM):
 
 
 def test_a_team_works_through_its_queues(planned):
-    order = [reading.uuid for reading in queue_of(planned, "bob").readings()]
-    assert [reading.uuid for reading in work(planned, "bob")] == order
-    assert queue_of(planned, "bob").counts() == (len(order), len(order))
+    order = [reading.uuid for reading in queue_of(planned, "r_b").readings()]
+    assert [reading.uuid for reading in work(planned, "r_b")] == order
+    assert queue_of(planned, "r_b").counts() == (len(order), len(order))
     assert list(readers(planned, PatchSet.TRAIN).values()) == [1] * 18
     assert list(readers(planned, PatchSet.VALIDATION).values()) == [3] * 2
-    assert len(readers(planned, PatchSet.CONTROL, ["ann"])) == 6
+    assert len(readers(planned, PatchSet.CONTROL, ["r_a"])) == 6
 
 
 @on_sqlite
 def test_skipped_patches_come_round_and_a_begun_one_comes_first(planned):
-    queue = queue_of(planned, "bob")
+    queue = queue_of(planned, "r_b")
     first = queue.resume()
     second = queue.after(first)
     mark(planned, second, (1, 1), finish=False)
-    assert queue_of(planned, "bob").resume().uuid == second.uuid
+    assert queue_of(planned, "r_b").resume().uuid == second.uuid
     assert queue.after(queue.readings()[-1]).uuid == first.uuid
     assert queue.before(second).uuid == first.uuid
 
 
 @on_sqlite
 def test_later_patches_and_raters_leave_what_was_seen_where_it_is(planned, tmp_path):
-    done = work(planned, "bob", 2)
-    shown = queue_of(planned, "bob").resume()
+    done = work(planned, "r_b", 2)
+    shown = queue_of(planned, "r_b").resume()
     add_slide(planned, tmp_path, "later", 10, PatchSet.TRAIN)
     assert "10 patch(es) wait for a reader" in " ".join(campaign_status(planned).notices)
-    planned.ensure_rater("ed")
-    assert "Ask the study's lead" in queue_of(planned, "ed").obstacle()
-    plan_campaign(planned, raters=["ed"])
-    assert queue_of(planned, "bob").readings()[:3] == [*done, shown]
-    assert list(readers(planned, PatchSet.TRAIN, [*TEAM, "ed"]).values()) == [1] * 28
-    assert len(readers(planned, PatchSet.TRAIN, ["ed"])) >= 5
+    planned.ensure_rater("r_e")
+    assert "Ask the study's lead" in queue_of(planned, "r_e").obstacle()
+    plan_campaign(planned, raters=["r_e"])
+    assert queue_of(planned, "r_b").readings()[:3] == [*done, shown]
+    assert list(readers(planned, PatchSet.TRAIN, [*TEAM, "r_e"]).values()) == [1] * 28
+    assert len(readers(planned, PatchSet.TRAIN, ["r_e"])) >= 5
     assert "wait" not in " ".join(campaign_status(planned).notices)
 
 
 @on_sqlite
 def test_a_paused_raters_queue_waits_for_them(planned):
-    queue = queue_of(planned, "bob")
-    own = set(readers(planned, PatchSet.TRAIN, ["bob"]))
-    pause(planned, "bob")
+    queue = queue_of(planned, "r_b")
+    own = set(readers(planned, PatchSet.TRAIN, ["r_b"]))
+    pause(planned, "r_b")
     plan_campaign(planned)
     assert queue.resume() is None
     assert "paused" in queue.obstacle()
     assert own.isdisjoint(readers(planned, PatchSet.TRAIN))
-    resume(planned, "bob")
+    resume(planned, "r_b")
     assert queue.resume()
     assert list(readers(planned, PatchSet.TRAIN).values()) == [1] * 18
 
 
 def test_handing_over_moves_the_rest_and_keeps_the_work(planned):
-    [done] = work(planned, "bob", 1)
-    begun = mark(planned, queue_of(planned, "bob").resume(), (7, 7), finish=False).reading
-    left = len(patches_of(planned, "bob")) - 1
-    assert pause(planned, "bob", hand_over=True) == left
+    [done] = work(planned, "r_b", 1)
+    begun = mark(planned, queue_of(planned, "r_b").resume(), (7, 7), finish=False).reading
+    left = len(patches_of(planned, "r_b")) - 1
+    assert pause(planned, "r_b", hand_over=True) == left
     assert (marks_of(planned, done.uuid), marks_of(planned, begun.uuid)) == ([(3, 4)], [(7, 7)])
     trained = readers(planned, PatchSet.TRAIN)
     assert set(trained.values()) == {1}
@@ -95,10 +95,10 @@ def test_handing_over_moves_the_rest_and_keeps_the_work(planned):
 
 @on_sqlite
 def test_the_last_rater_cannot_hand_over(study):
-    plan_campaign(study, raters=["ann"])
+    plan_campaign(study, raters=["r_a"])
     before = contents(study)
     with pytest.raises(ConcordError, match="Nobody is left"):
-        pause(study, "ann", hand_over=True)
+        pause(study, "r_a", hand_over=True)
     assert contents(study) == before
 
 
@@ -128,60 +128,60 @@ def test_concurrent_clients_never_get_one_training_patch_twice(study, location, 
 
 
 def test_an_exposed_control_is_never_served_blind_again(study, tmp_path, laptop):
-    plan_campaign(study, Plan(onboarding=6, repeat_rate=0.5, seed=0), TEAM, anchor="ann")
-    far = laptop(write_packets(study, tmp_path, ["cy"]).files["cy"])
-    queue = queue_of(study, "bob")
-    [done] = work(study, "bob", 1)
+    plan_campaign(study, Plan(onboarding=6, repeat_rate=0.5, seed=0), TEAM, anchor="r_a")
+    far = laptop(write_packets(study, tmp_path, ["r_c"]).files["r_c"])
+    queue = queue_of(study, "r_b")
+    [done] = work(study, "r_b", 1)
     mark(study, queue.resume(), (1, 1), finish=False)
     controls = [patch.id for patch in study.patches(set=PatchSet.CONTROL)]
     update_patches(study, controls, exposed=True)
 
     assert [r.uuid for r in queue.readings() if r.patch_id in controls] == [done.uuid]
-    far.open(write_packets(study, tmp_path, ["cy"]).files["cy"])
+    far.open(write_packets(study, tmp_path, ["r_c"]).files["r_c"])
     assert not any(
         r.patch_id in controls for r in study.readings(uuid=[r.uuid for r in far.readings()])
     )
-    plan_campaign(study, raters=["ed"])
-    assert not readers(study, PatchSet.CONTROL, ["cy", "di", "ed"])
-    assert len(readers(study, PatchSet.CONTROL, ["ann"])) == 6
+    plan_campaign(study, raters=["r_e"])
+    assert not readers(study, PatchSet.CONTROL, ["r_c", "r_d", "r_e"])
+    assert len(readers(study, PatchSet.CONTROL, ["r_a"])) == 6
     new_round(study, again=True)
-    assert not readers(study, PatchSet.CONTROL, ["bob", "cy", "di", "ed"])
+    assert not readers(study, PatchSet.CONTROL, ["r_b", "r_c", "r_d", "r_e"])
 
 
 @on_sqlite
 def test_nor_is_it_served_without_a_campaign(study):
-    study.ensure_rater("bob")
-    study.configure(anchor_id=study.ensure_rater("ann").id)
+    study.ensure_rater("r_b")
+    study.configure(anchor_id=study.ensure_rater("r_a").id)
     update_patches(study, [study.patch("control-0").id], exposed=True)
-    assert [len(patches_of(study, name)) for name in ("ann", "bob")] == [26, 25]
+    assert [len(patches_of(study, name)) for name in ("r_a", "r_b")] == [26, 25]
 
 
 @on_sqlite
 @pytest.mark.parametrize(("again", "patches"), [(False, 24), (True, 26)])
 def test_a_new_round_holds_the_unread_patches_or_all(study, again, patches):
-    plan_campaign(study, Plan(Scheme.EVERYONE), ["ann", "bob"])
-    done = work(study, "bob", 2)
-    begun = mark(study, queue_of(study, "bob").resume(), (1, 1), finish=False).reading
+    plan_campaign(study, Plan(Scheme.EVERYONE), ["r_a", "r_b"])
+    done = work(study, "r_b", 2)
+    begun = mark(study, queue_of(study, "r_b").resume(), (1, 1), finish=False).reading
     assert new_round(study, again=again) == 2
-    assert queue_of(study, "bob").counts() == (0, patches)
-    assert queue_of(study, "bob").resume().uuid == begun.uuid
+    assert queue_of(study, "r_b").counts() == (0, patches)
+    assert queue_of(study, "r_b").resume().uuid == begun.uuid
     assert study.readings(round=1) == sorted(done, key=lambda each: each.patch_id)
 
 
 def test_status_counts_progress_hours_and_speed(planned):
-    work(planned, "bob", 3, active_s=600)
-    flagged = Editor(planned, queue_of(planned, "bob").resume())
+    work(planned, "r_b", 3, active_s=600)
+    flagged = Editor(planned, queue_of(planned, "r_b").resume())
     flagged.active_s = 1800
     flagged.mark_unusable("out of focus")
     status = campaign_status(planned)
     table = status.raters.set_index("rater")
-    bob, queue = table.loc["bob"], patches_of(planned, "bob")
-    assert (bob.finished, bob.unusable, bob.patches, bob.cells) == (3, 1, len(queue), 3)
-    assert (bob.hours, bob.cells_per_hour) == (1, 6)
-    assert bob.controls == sum(p.set == PatchSet.CONTROL for p in queue[:3] + queue[4:])
+    r_b, queue = table.loc["r_b"], patches_of(planned, "r_b")
+    assert (r_b.finished, r_b.unusable, r_b.patches, r_b.cells) == (3, 1, len(queue), 3)
+    assert (r_b.hours, r_b.cells_per_hour) == (1, 6)
+    assert r_b.controls == sum(p.set == PatchSet.CONTROL for p in queue[:3] + queue[4:])
     assert table["cells_per_hour"].isna().tolist() == [True, False, True, True]
     assert [(f.patch, f.rater, f.reason) for f in status.flags] == [
-        (queue[3].name, "bob", "out of focus")
+        (queue[3].name, "r_b", "out of focus")
     ]
     assert flagged.reading.state == State.UNUSABLE
 

@@ -57,7 +57,7 @@ def test_splitting_afresh_leaves_what_was_read(tmp_path):
     with cohort(tmp_path / "a.concord") as study:
         split(study)
         control = study.patches(set=PatchSet.CONTROL)[0]
-        mark(study, study.reading(control.id, study.ensure_rater("ann").id))
+        mark(study, study.reading(control.id, study.ensure_rater("r_a").id))
         split(study, control=0, redo=True)
         origins = {p.image.patient or p.image.name for p in study.patches(set=PatchSet.CONTROL)}
         assert origins == {control.image.patient or control.image.name}
@@ -82,14 +82,14 @@ def test_an_impossible_size_changes_nothing(tmp_path, control):
 @on_sqlite
 def test_what_an_expert_read_becomes_controls_and_the_queues_follow(study):
     mark(study, study.reading(study.patch("train-0").id, study.ensure_rater("expert").id))
-    plan_campaign(study, raters=["ann", "bob"], anchor="ann")
+    plan_campaign(study, raters=["r_a", "r_b"], anchor="r_a")
     assert make_controls(study, ["train-1"], read_by="expert") == 2
-    assert {"train-0", "train-1"} <= {p.name for p in patches_of(study, "ann")}
+    assert {"train-0", "train-1"} <= {p.name for p in patches_of(study, "r_a")}
 
 
 @on_sqlite
 def test_an_excluded_patch_leaves_the_queue_and_can_come_back(planned):
     exclude(planned, ["control-0"])
-    assert "control-0" not in {p.name for p in patches_of(planned, "ann")}
+    assert "control-0" not in {p.name for p in patches_of(planned, "r_a")}
     exclude(planned, ["control-0"], undo=True)
-    assert "control-0" in {p.name for p in patches_of(planned, "ann")}
+    assert "control-0" in {p.name for p in patches_of(planned, "r_a")}

@@ -17,7 +17,7 @@ def test_a_whole_image_leaves_but_a_slide_or_a_handed_out_patch_stays(location, 
         add_images(study, sorted(tmp_path.glob("*.png")), mpp=0.5)
         add_patches(study, [NewPatch(study.images()[0], (0, 0, 8, 8))])
         b, c, cut = study.patches()
-        hand_out(study, [study.reading(c.id, study.ensure_rater("ann").id)])
+        hand_out(study, [study.reading(c.id, study.ensure_rater("r_a").id)])
         with pytest.raises(ConcordError, match=r"'c\.png' was handed to a rater"):
             remove_unread(study, [b.id, c.id])
         remove_unread(study, [b.id, cut.id])

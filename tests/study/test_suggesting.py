@@ -11,13 +11,13 @@ from napari_concord.study.suggesting import suggest_class, suggest_pattern
 @pytest.mark.parametrize(
     ("file", "pattern"),
     [
-        ("ann/s1.geojson", "{rater}/{image}.*"),
-        ("ann/s1.png.xml", "{rater}/{image}.*"),
-        ("s1/ann.geojson", "{image}/{rater}.*"),
+        ("r_a/s1.geojson", "{rater}/{image}.*"),
+        ("r_a/s1.png.xml", "{rater}/{image}.*"),
+        ("s1/r_a.geojson", "{image}/{rater}.*"),
         ("s1_ann.geojson", "{image}_{rater}.*"),
-        ("ann-s1.geojson", "{rater}-{image}.*"),
+        ("r_a-s1.geojson", "{rater}-{image}.*"),
         ("s1.geojson", None),
-        ("ann/s2.geojson", None),
+        ("r_a/s2.geojson", None),
     ],
 )
 def test_a_pattern_must_name_an_image_of_the_study(file, pattern, tmp_path):

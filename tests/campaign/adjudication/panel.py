@@ -10,7 +10,7 @@ from napari_concord.study.images import add_images
 from napari_concord.study.patches import update_patches
 
 TUMOR, LYMPHOCYTE, OTHER = 1, 2, 3
-PEOPLE = ("ann", "bob", "cy <b>x</b>", "=1+1", "Zoë 李")
+PEOPLE = ("r_a", "r_b", "r_c <b>x</b>", "=1+1", "Zoë 李")
 AGREED, MAJORITY, TIE, MINORITY, STRAY = ((40.0 + 60 * n, 40.0) for n in range(5))
 MISSED = (160.0, 140.0)
 VOTES = {

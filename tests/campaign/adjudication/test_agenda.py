@@ -95,7 +95,7 @@ def test_an_exposed_control_is_not_served_again(study, campaign):
     update_patches(study, [study.patch("c.png").id], set=PatchSet.TRAIN)
     newcomer = study.ensure_rater("newcomer")
     if campaign:
-        plan_campaign(study, Plan(onboarding=2, seed=0), ["newcomer"], anchor="ann")
+        plan_campaign(study, Plan(onboarding=2, seed=0), ["newcomer"], anchor="r_a")
     queue = RaterQueue(study, newcomer)
     assert sorted(each.patch_id for each in queue.readings()) == [1, 2, 3]
     assert [patch.name for patch in expose(study, [1, 3])] == ["a.png"]
@@ -106,11 +106,11 @@ def test_an_exposed_control_is_not_served_again(study, campaign):
 
 def test_the_minutes_hold_pictures_decisions_and_no_masked_name(study, tmp_path, concord):
     agenda = gather_agenda(study, Topic(most_agreeing=0.5))
-    study.actor = "bob"
+    study.actor = "r_b"
     work = Adjudication(study, "a.png", in_meeting=True)
     case = case_at(work, agenda.items[0])
     work.set_class(case, TUMOR)
-    work.comment(case, "Ann saw <i>nucleoli</i>")
+    work.comment(case, "R_a saw <i>nucleoli</i>")
     aliases = {name: f"Rater {number}" for number, name in enumerate(PEOPLE, 1)}
     (notice,) = write_minutes(study, agenda, tmp_path / "m.html", aliases)
     assert "2 control patches" in notice
@@ -124,12 +124,12 @@ def test_the_minutes_hold_pictures_decisions_and_no_masked_name(study, tmp_path,
     assert table.loc[0, ["by", "comments"]].tolist() == ["Rater 2", "Rater 1 saw <i>nucleoli</i>"]
     text = re.sub('base64,[^"]+', "", html)
     assert "tumor (2): Rater 1, Rater 2" in text
-    assert not re.search(r"(?i)\b(ann|bob|cy|Zoë)\b|<i>", text)
+    assert not re.search(r"(?i)\b(r_a|r_b|r_c|Zoë)\b|<i>", text)
 
     keep_agenda(study, agenda)
     (tmp_path / "b.png").unlink()
     assert "b.png" in concord("adjudication", study.location, "--minutes", tmp_path / "m.html").err
-    assert "cy &lt;b&gt;x&lt;/b&gt;" in (tmp_path / "m.html").read_text()
+    assert "r_c &lt;b&gt;x&lt;/b&gt;" in (tmp_path / "m.html").read_text()
 
 
 def test_minutes_that_are_not_written_expose_nothing(study, tmp_path):
@@ -146,7 +146,7 @@ def test_minutes_that_are_not_written_expose_nothing(study, tmp_path):
 
 
 def test_only_whole_names_are_masked():
-    aliases = {"ann": "Rater 1", "ann lee": "Rater 2", "r(1)": "Rater 3", "net": "net"}
+    aliases = {"r_a": "Rater 1", "r_a x2": "Rater 2", "r(1)": "Rater 3", "net": "net"}
     assert (
-        masked("Ann Lee, ANN's plan, r(1), net", aliases) == "Rater 2, Rater 1's plan, Rater 3, net"
+        masked("R_a X2, R_A's plan, r(1), net", aliases) == "Rater 2, Rater 1's plan, Rater 3, net"
     )

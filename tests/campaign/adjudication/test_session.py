@@ -201,8 +201,8 @@ def test_decisions_outlive_renaming_merging_and_corrections(study, settled):
 
 
 def test_each_person_votes_once_and_models_never(study):
-    read(study, "ann", "a.png", {MISSED: TUMOR}, round=2)
-    read(study, "bob", "a.png", {MISSED: TUMOR}, round=2, assisted=True)
+    read(study, "r_a", "a.png", {MISSED: TUMOR}, round=2)
+    read(study, "r_b", "a.png", {MISSED: TUMOR}, round=2, assisted=True)
     read(study, "net", "a.png", {MISSED: TUMOR})
     set_rater_kind(study, study.rater("net").id, Kind.MODEL)
     study.configure(round=2)
@@ -222,7 +222,7 @@ def test_classes_that_are_scored_as_one_vote_together(study):
 
 
 def test_empty_readings_give_an_empty_reference(study):
-    for rater in ("ann", "bob"):
+    for rater in ("r_a", "r_b"):
         read(study, rater, "c.png", {})
     work = Adjudication(study, "c.png")
     work.finish()

@@ -18,25 +18,25 @@ def test_new_changed_and_withdrawn_readings_flag_the_patch(study, settled):
         return {rater.name for rater in study.raters() if rater.id in own.news}
 
     assert len(standings(study)[settled.patch.id].voters) == len(PEOPLE)
-    editor = Editor(study, study.reading(settled.patch.id, study.rater("ann").id))
+    editor = Editor(study, study.reading(settled.patch.id, study.rater("r_a").id))
     editor.active_s += 5
     editor.save_time()
     assert news() == set()
     editor.add(MISSED, TUMOR)
-    assert news() == {"ann"}
+    assert news() == {"r_a"}
     editor.undo()
     assert news() == set()
     editor.mark_unusable("blurred")
-    read(study, "bob", "a.png", {AGREED: TUMOR}, round=2, assisted=True)
+    read(study, "r_b", "a.png", {AGREED: TUMOR}, round=2, assisted=True)
     read(study, "late", "a.png", {})
-    assert news() == {"ann", "bob", "late"}
+    assert news() == {"r_a", "r_b", "late"}
 
     settled.finish()  # on the ballot from before
-    assert news() == {"ann", "bob", "late"}
+    assert news() == {"r_a", "r_b", "late"}
     work = Adjudication(study, "a.png")
     for case in work.contested():
         work.set_class(case, TUMOR)
-    assert news() == {"ann", "bob", "late"}
+    assert news() == {"r_a", "r_b", "late"}
     work.finish()
     assert news() == set()
 

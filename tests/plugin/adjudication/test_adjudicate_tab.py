@@ -36,8 +36,8 @@ def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(desk, hand, tm
     assert reference(study) == {AGREED: TUMOR, MAJORITY: LYMPHOCYTE}
     assert centred() == TIE
     assert [(bar.answer, bar.names) for bar in panel.controls.votes.bars] == [
-        ("tumor", ["ann", "bob"]),
-        ("lymphocyte", ["=1+1", "cy <b>x</b>"]),
+        ("tumor", ["r_a", "r_b"]),
+        ("lymphocyte", ["=1+1", "r_c <b>x</b>"]),
         ("not marked", ["Zoë 李"]),
     ]
     hand.key("A")

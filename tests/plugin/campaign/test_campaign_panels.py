@@ -46,7 +46,7 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
         hand.press(widget)
         hand.settle()
 
-    for name in ("ann", "<b>bob</b>", "cy", "visitor"):
+    for name in ("r_a", "<b>r_b</b>", "r_c", "visitor"):
         study.ensure_rater(name)
     panel = mounted(desk, CampaignPanel(desk))
     desk.workspace.open(study)
@@ -59,19 +59,19 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
     team.people.item(3).setCheckState(Qt.CheckState.Unchecked)
     team.control_rate.setValue(0)
     team.onboarding.setValue(3)
-    team.anchor.setCurrentText("ann")
+    team.anchor.setCurrentText("r_a")
     assert (
         team.outlook.text() == "The team has 3 rater(s). Each will reach about 3 of the 4 controls."
     )
     press(team.deal_button)
-    assert (set(campaign_of(study.settings).team), study.anchor_name()) == ({1, 2, 3}, "ann")
+    assert (set(campaign_of(study.settings).team), study.anchor_name()) == ({1, 2, 3}, "r_a")
     assert panel.progress.table.frame["Controls"].tolist() == ["0 of 4", "0 of 3", "0 of 3"]
     assert "fewer than 10 controls" in panel.notices.text()
 
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
     press(unfold(panel.packets).write_button)
     assert "Wrote 3 packet(s)" in panel.packets.bar.message.text()
-    [packet] = (tmp_path / "out").glob("*bob*")
+    [packet] = (tmp_path / "out").glob("*r_b*")
     home, office = (Laptop(tmp_path / name, packet) for name in ("home", "office"))
     uuid = home.mark(0, (1, 1), (2, 2), active_s=1800).reading.uuid
     office.mark(0, (9, 9), active_s=360)
@@ -92,7 +92,7 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
         *(team.people.item(n).text() for n in range(4)),
         *(each.text() for each in panel.findChildren(QLabel)),
     ]
-    assert "bob" not in "".join(shown)
+    assert "r_b" not in "".join(shown)
     desk.workspace.set_masked(False)
     press(panel.conflicts.keep_button)
     assert marks_of(study, uuid) == [(9, 9)]
@@ -105,14 +105,14 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
 
     monkeypatch.setattr(progress, "confirm", lambda *_: True)
     click_row(hand, unfold(panel.progress).table, 1)
-    bob = panel.progress.table.frame.iloc[1]
-    assert (bob["Done"], str(bob["Hours"]), bob["Cells/h"]) == (1, "0.1", 10)
+    r_b = panel.progress.table.frame.iloc[1]
+    assert (r_b["Done"], str(r_b["Hours"]), r_b["Cells/h"]) == (1, "0.1", 10)
     press(panel.progress.hand_over_button)
-    bob = panel.progress.table.frame.iloc[1]
-    assert (bob["Rater"], bob["Left"]) == ("<b>bob</b> (paused)", 0)
+    r_b = panel.progress.table.frame.iloc[1]
+    assert (r_b["Rater"], r_b["Left"]) == ("<b>r_b</b> (paused)", 0)
     press(panel.progress.pause_button)
     press(panel.progress.round_button)
-    assert not study.rater("<b>bob</b>").paused
+    assert not study.rater("<b>r_b</b>").paused
     assert panel.summary.text().startswith("Round 2")
     assert panel.progress.table.frame["Done"].sum() == 0
     QTest.keyClick(panel.progress.round, Qt.Key.Key_Down)
@@ -121,10 +121,10 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
 
 
 def test_the_inbox_merges_files_as_they_arrive(desk, hand, study, tmp_path, qtbot):
-    plan_campaign(study, raters=["bob"])
-    own = Laptop(tmp_path / "laptop", write_packets(study, tmp_path).files["bob"])
+    plan_campaign(study, raters=["r_b"])
+    own = Laptop(tmp_path / "laptop", write_packets(study, tmp_path).files["r_b"])
     uuid = own.mark(0, (1, 1)).reading.uuid
-    whole, arriving = own.save(), tmp_path / "in" / "bob.concord-results"
+    whole, arriving = own.save(), tmp_path / "in" / "r_b.concord-results"
     own.close()
     arriving.parent.mkdir()
     panel, heard = mounted(desk, InboxPanel(desk)), []
@@ -135,12 +135,12 @@ def test_the_inbox_merges_files_as_they_arrive(desk, hand, study, tmp_path, qtbo
 
     arriving.write_bytes(whole.read_bytes()[:200])
     qtbot.waitUntil(lambda: "1 refused" in panel.state.text(), timeout=60_000)
-    assert panel.detail.text().startswith("bob.concord-results is incomplete")
+    assert panel.detail.text().startswith("r_b.concord-results is incomplete")
     desk.workspace.set_masked(True)
-    assert "bob" not in panel.detail.text() + str(panel.table.frame.to_numpy())
+    assert "r_b" not in panel.detail.text() + str(panel.table.frame.to_numpy())
     shutil.copy(whole, arriving)
     qtbot.waitUntil(lambda: "1 file(s) merged." in panel.state.text(), timeout=60_000)
     assert heard[-1] == [(1, 1)]
 
-    desk.workspace.open(study := Study(study.location), annotator=study.rater("bob"))
+    desk.workspace.open(study := Study(study.location), annotator=study.rater("r_b"))
     assert not panel.stop_button.isEnabled()

@@ -21,7 +21,7 @@ from napari_concord.plugin.meeting.panel import MeetingPanel
 from tests.campaign.adjudication.panel import LYMPHOCYTE, MAJORITY, TIE, reference
 from tests.plugin.adjudication.window import answering, open_tab, type_in
 
-A_NAME = re.compile(r"\b(ann|bob|cy|Zoë)\b|=1\+1")
+A_NAME = re.compile(r"\b(r_a|r_b|r_c|Zoë)\b|=1\+1")
 
 
 def arrangement(desk):
@@ -99,7 +99,7 @@ def test_a_meeting_from_agenda_to_minutes(desk, hand, tmp_path, monkeypatch):
     hand.key("M")
     hand.key("2")
     hand.key("C")
-    type_in(hand, "bob was right")
+    type_in(hand, "r_b was right")
     hand.key("Return")
     assert reference(study) == {TIE: LYMPHOCYTE}
     assert not [text for text in texts(desk) if A_NAME.search(text)]

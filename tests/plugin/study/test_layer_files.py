@@ -159,10 +159,10 @@ def test_a_crowd_is_not_hundreds_of_layers(tmp_path):
 
 def test_own_layers_are_saved_in_their_images_pixels(viewer, tmp_path):
     viewer.add_image(np.zeros((8, 8)), name="s", scale=(0.5, 0.5), translate=(10, 0), units="µm")
-    ann = viewer.add_points([(12, 3)], name="ann · tumor", units="µm", face_color="#102030")
-    bo = viewer.add_points([(0.012, 0.003)], name="bo", features={"label": ["other"]}, units="mm")
-    save("table", tmp_path / "out.csv", [ann, bo])
-    assert rows(tmp_path / "out.csv") == [("ann", "s", 6, 4, "tumor"), ("bo", "s", 6, 4, "other")]
+    r_a = viewer.add_points([(12, 3)], name="r_a · tumor", units="µm", face_color="#102030")
+    r_b = viewer.add_points([(0.012, 0.003)], name="r_b", features={"label": ["other"]}, units="mm")
+    save("table", tmp_path / "out.csv", [r_a, r_b])
+    assert rows(tmp_path / "out.csv") == [("r_a", "s", 6, 4, "tumor"), ("r_b", "s", 6, 4, "other")]
     assert set(pd.read_csv(tmp_path / "out.csv")["mpp"]) == {0.5}
-    save("asap", tmp_path / "out.xml", [ann])
+    save("asap", tmp_path / "out.xml", [r_a])
     assert "#102030" in (tmp_path / "out.xml").read_text()

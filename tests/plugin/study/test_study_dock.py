@@ -103,11 +103,11 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     assert lead.desk.workspace.patch == study.patches()[1]
 
     folder = tmp_path / "qupath"
-    for rater, tumor in (("ann", "Tumour cells"), ("<b>bo", "tumor")):
+    for rater, tumor in (("r_a", "Tumour cells"), ("<b>r_b", "tumor")):
         cells = [(200, 200, tumor), (300, 300, "Immune"), (1500, 50, tumor)]
         write_qupath(folder / rater / "slide.geojson", *cells)
-    (folder / "ann" / "bad1.geojson").write_text("{ nonsense")
-    (folder / "ann" / "bad2.xml").write_text("<a><b></a>")
+    (folder / "r_a" / "bad1.geojson").write_text("{ nonsense")
+    (folder / "r_a" / "bad2.xml").write_text("<a><b></a>")
     files = lead.tab("Files")
     lead.will_choose(folder)
     lead.press(files.import_folder)
@@ -126,7 +126,7 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     assert "Completed patches" in dialog.runner.text
     assert not dialog.ok.isEnabled()
     lead.pick(dialog.options.completed, "Every patch of the slide")
-    assert dialog.table.frame.to_numpy().tolist() == [["<b>bo", 2, 2], ["ann", 2, 2]]
+    assert dialog.table.frame.to_numpy().tolist() == [["<b>r_b", 2, 2], ["r_a", 2, 2]]
     lead.pick(dialog.options.completed, "Those with a point of theirs")
     assert dialog.table.frame["Readings"].tolist() == [1, 1]
     assert "2 point(s) outside" in dialog.runner.text
@@ -139,7 +139,7 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     lead.will_choose(tmp_path / "slide.geojson")
     lead.press(files.import_files)
     assert "names no rater. Give “Rater”" in lead.dialog.runner.text
-    lead.type(lead.dialog.options.rater, "ann")
+    lead.type(lead.dialog.options.rater, "r_a")
     lead.pick(lead.dialog.options.completed, "Those with a point of theirs")
     assert "Differing readings" in lead.dialog.runner.text
     lead.pick(lead.dialog.options.existing, "Replace them")
