@@ -43,7 +43,7 @@ def arrivals(hand: Hand, folder: Path, url: str) -> None:
             editor.remove(editor.points["id"][:50])
             delays_s.append(until_s(start_s, lambda b=before: table.frame.loc[RATER, "mF1"] != b))
     hand.desk.workspace.close()
-    print(f"From a save to the lead's table: median {np.median(delays_s):.2f} s")
+    print("Seconds from a save to the lead's table:", *(f"{each:.2f}" for each in delays_s))
     verdict(f"The longest of {READINGS}, in seconds", max(delays_s), at_most=2)
 
 

@@ -29,6 +29,7 @@ from napari_concord.study.database import Database, is_url
 from napari_concord.study.postgres import image_root
 
 T = TypeVar("T")
+_READING_COLUMNS = tuple(schema.reading.c.keys())
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,10 @@ def batches(items: Sequence[T]) -> list[Sequence[T]]:
 
 
 def as_reading(row: sa.Row[Any]) -> Reading:
-    return Reading(**{**row._mapping, "state": State(row.state)})
+    """A whole row of the reading table. Its `_mapping` is too slow for live scores."""
+    fields = dict(zip(_READING_COLUMNS, row, strict=True))
+    fields["state"] = State(fields["state"])
+    return Reading(**fields)
 
 
 class Study:
@@ -221,7 +225,7 @@ class Study:
         query = table.select().where(*_conditions(table, equal))
         query = query.order_by(table.c.patch_id, table.c.rater_id, table.c.round, table.c.repeat)
         with self.connection() as db:
-            return [as_reading(row) for row in db.execute(query)]
+            return [as_reading(row) for row in db.execute(query).all()]
 
     def readings_on(self, patches: Sequence[Patch], **equal: object) -> list[Reading]:
         """Like `readings`, for any number of patches."""
