@@ -55,7 +55,9 @@ class TiffSlide(Slide):
         if page.samplesperpixel == 1 and "C" in level.axes:
             after = level.axes.index("C") + 1
             stride = math.prod(level.shape[after:]) // page.size
-            indices = [channel * stride for channel in range(min(level.sizes["channel"], 3))]
+            indices = [
+                channel * stride for channel in range(min(level.shape[level.axes.index("C")], 3))
+            ]
         pages = [level[index] for index in indices]
         if not all(pages):
             raise ValueError("a file that holds some of its channels is missing")
