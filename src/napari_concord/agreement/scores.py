@@ -121,7 +121,7 @@ class Scores:
                 "prefill_mf1": self._prefill_mf1(),
                 "voted": self._voted(),
                 "provisional": self._provisional(),
-                "note": [_note(*own) for own in zip(patches, mf1, strict=True)],
+                "note": [_note(*own) for own in zip(patches.tolist(), mf1, strict=True)],
             }
         )
 
