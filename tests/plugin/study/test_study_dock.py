@@ -62,7 +62,7 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     Image.new("RGB", (64, 64)).save(tmp_path / "images" / "z.png")
 
     lead.press(lead.dock.new)
-    lead.press(lead.dialog.ok)
+    QTest.keyClick(lead.dialog.file.edit, Qt.Key.Key_Return)
     assert "Choose where" in lead.dialog.runner.text
     lead.type(lead.dialog.file.edit, tmp_path / "trial 2.1")
     lead.press(lead.dialog.ok)

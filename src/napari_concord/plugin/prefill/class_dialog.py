@@ -37,11 +37,11 @@ class ClassDialog(QDialog):
             form.addRow(caption, choice)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.ok = QPushButton("Pre-fill")
-        self.ok.setDefault(True)
         buttons.addButton(self.ok, QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         form.addRow(buttons)
+        self.ok.setDefault(True)
         self._on_chosen()
 
     @property

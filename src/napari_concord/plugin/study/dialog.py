@@ -33,13 +33,13 @@ class FormDialog(QDialog):
         self.runner = Runner(desk)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.ok = buttons.addButton(caption(action), QDialogButtonBox.ButtonRole.AcceptRole)
-        self.ok.setDefault(True)
         buttons.accepted.connect(self.runner.guarded(lambda: self.submit()))
         buttons.rejected.connect(self.reject)
         layout = QVBoxLayout(self)
         layout.addWidget(self.fields, 1)
         layout.addWidget(self.runner)
         layout.addWidget(buttons)
+        self.ok.setDefault(True)  # only now, or the dialog gives Return to the job's Cancel button
         self.runner.job.stopped.connect(self._unlock)
         self.workspace.closing.connect(self._on_study_closing)
 
