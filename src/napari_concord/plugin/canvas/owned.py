@@ -61,6 +61,7 @@ class OwnedLayer(ABC):
         if self.layer is not None and self.layer not in layers:
             selected = layers.selection.active
             layers.insert(self._position(), self.layer)
+            self.layer.help = self._viewer.help = ""  # napari's hint names keys that are ours now
             if selected is not None:
                 layers.selection.active = selected  # the user may be editing it
 
