@@ -5,6 +5,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog, QLabel
 
+from napari_concord.campaign.blindness import prefill_model
 from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.campaign.planning import plan_campaign
@@ -12,7 +13,9 @@ from napari_concord.model.entities import PatchSet
 from napari_concord.plugin.campaign import progress
 from napari_concord.plugin.campaign.inbox import InboxPanel
 from napari_concord.plugin.campaign.panel import CampaignPanel
+from napari_concord.plugin.prefill.class_dialog import ClassDialog
 from napari_concord.study import Study
+from napari_concord.study.classes import update_class
 from napari_concord.study.editor import Editor
 from tests.campaign.lab import Laptop, add_slide, make_study, marks_of
 
@@ -144,3 +147,22 @@ def test_the_inbox_merges_files_as_they_arrive(desk, hand, study, tmp_path, qtbo
 
     desk.workspace.open(study := Study(study.location), annotator=study.rater("r_b"))
     assert not panel.stop_button.isEnabled()
+
+
+def test_the_lead_prefills_every_patch_for_the_packets(desk, hand, tmp_path):
+    study = make_study(tmp_path / "few.concord", tmp_path, control=1, train=1)
+    study.configure(prefill=True)
+    update_class(study, 3, name="stroma")
+    plan_campaign(study, raters=["r_a"], anchor="r_a")
+    panel = mounted(desk, CampaignPanel(desk))
+    desk.workspace.open(study)
+    hand.settle()
+    panel.packets.prefill_button.menu().actions()[0].trigger()
+    dialog = panel.findChild(ClassDialog)
+    dialog.choices[2].setCurrentText("stroma")
+    QTest.keyClick(dialog, Qt.Key.Key_Return)
+    hand.settle()
+    assert "All 2 patches have a pre-fill" in panel.packets.bar.message.text()
+    model = desk.workspace.raters[prefill_model(study, [each.id for each in study.patches()])]
+    assert model.name.endswith("(other=stroma)")
+    assert write_packets(study, tmp_path / "out").notices == []

@@ -1,5 +1,6 @@
 """Writing packets, and merging the results that come back."""
 
+from functools import partial
 from pathlib import Path
 
 from qtpy.QtWidgets import QCheckBox
@@ -11,9 +12,11 @@ from napari_concord.campaign.records import MAX_PATCHES
 from napari_concord.campaign.status import Status
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.campaign.part import Part, combo, spin
+from napari_concord.plugin.campaign.prefilling import prefill_all, prefill_from_file
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.terms import fill_combo
 from napari_concord.plugin.study.fields import choose_files, choose_folder, home_of
+from napari_concord.plugin.study.page import menu_button
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 from napari_concord.study import Study
 
@@ -30,7 +33,14 @@ class PacketsPart(Part):
         self.merge_button = button(
             "Merge results…", self._choose_files, "The Review dock can watch a folder for them."
         )
+        models = {"With the shipped model": prefill_all, "With a model file…": prefill_from_file}
+        self.prefill_button = menu_button(
+            "Pre-fill all patches",
+            {text: desk.guarded(partial(way, self)) for text, way in models.items()},
+        )
+        self.prefill_button.setToolTip(tooltip("Packets hold a pre-fill only once this is done."))
         self.form.addRow(label("One file for each annotator, who needs no server or network."))
+        self.form.addRow(self.prefill_button)
         self.form.addRow("For", self.rater)
         self.form.addRow("Patches in each", self.patches)
         self.form.addRow(self.only_new)
