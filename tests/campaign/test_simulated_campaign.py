@@ -50,6 +50,6 @@ def test_conformity_recovers_the_planted_skill(tmp_path, record_property):
     assert progress["finished"].equals(progress["patches"])
     assert raters["mf1"].count() == 119
     rho = spearmanr(raters["mf1"], raters["rater"].map(skill)).statistic
-    record_property("spearman", rho)
+    record_property("spearman", float(rho))
     print(f"Spearman {rho:.3f}, from {raters['patches'].mean():.1f} controls a rater")
     assert rho > 0.9
