@@ -66,6 +66,6 @@ with_extras
 
 echo "== From a git URL"
 "$python" -m venv env
-env/bin/pip install --quiet "napari-concord[all] @ git+file://$repository"
+env/bin/pip install --quiet "napari-concord[all] @ git+file://localhost$repository"
 with_extras
 echo "Both installs work."
