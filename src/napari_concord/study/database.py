@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,7 +13,9 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.study import schema
 from napari_concord.study.postgres import Link, address_of, is_dropped, postgres_engine
 
+STUDY_SUFFIX = ".concord"
 _BUSY_WAIT_S = 10
+_MIGRATIONS = "napari_concord.study:migrations"
 _REMEDIES = {
     "SQLITE_FULL": "The disk is full. Free some space and try again",
     "SQLITE_READONLY": "It is read-only. Copy it to a folder that you can write to",
@@ -39,7 +41,7 @@ def is_url(location: str | Path) -> bool:
 
 def is_study(location: str | Path) -> bool:
     """Whether the user means a study, as against a file of points."""
-    if is_url(location) or Path(location).suffix.lower() == ".concord":
+    if is_url(location) or Path(location).suffix.lower() == STUDY_SUFFIX:
         return True
     with suppress(OSError), Path(location).open("rb") as file:
         return file.read(15) == b"SQLite format 3"
@@ -49,10 +51,12 @@ def is_study(location: str | Path) -> bool:
 class Database:
     """Transactions on a SQLite file or a PostgreSQL database, from any thread."""
 
-    def __init__(self, location: str | Path) -> None:
+    def __init__(self, location: str | Path, *, foreign_keys: bool = True) -> None:
         self.path = None if is_url(location) else Path(location).resolve()
         self.label = str(location) if self.path else address_of(str(location))
-        self.engine = _sqlite_engine(self.path) if self.path else postgres_engine(self.label)
+        self.engine = (
+            _sqlite_engine(self.path, foreign_keys) if self.path else postgres_engine(self.label)
+        )
         self.link = Link()
         self._thread = threading.local()
 
@@ -111,8 +115,19 @@ class Database:
                 f"{self.label} is from a newer version (study format {version}; this version "
                 f"reads up to {schema.VERSION}). Upgrade napari-concord to open it."
             )
-        with self.transaction(write=True) as connection:
-            _alembic(connection, "upgrade")
+        if self.path:
+            _migrate_file(self.path)
+        else:
+            with self.transaction(write=True) as connection:
+                _alembic(connection, "upgrade")
+
+
+def _migrate_file(path: Path) -> None:
+    """SQLite alters a table by dropping it for a copy, which must not cascade to other tables."""
+    with closing(Database(path, foreign_keys=False)) as file, file.transaction(write=True) as db:
+        _alembic(db, "upgrade")
+        if db.exec_driver_sql("PRAGMA foreign_key_check").first():
+            raise StoreError(f"{path} could not be upgraded, and is as it was. Please report this.")
 
 
 def _alembic(connection: sa.Connection, action: str) -> None:
@@ -121,11 +136,11 @@ def _alembic(connection: sa.Connection, action: str) -> None:
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "napari_concord.study:migrations")
+    config.set_main_option("script_location", _MIGRATIONS)
     getattr(command, action)(config, "head")
 
 
-def _sqlite_engine(path: Path) -> sa.Engine:
+def _sqlite_engine(path: Path, foreign_keys: bool) -> sa.Engine:
     def connect() -> sqlite3.Connection:
         is_new = not path.exists()
         # Reading in WAL mode makes files beside the study, which a read-only folder forbids.
@@ -140,7 +155,7 @@ def _sqlite_engine(path: Path) -> sa.Engine:
         if is_new:
             # With a write-ahead log, scoring in the background never holds up a click.
             connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute(f"PRAGMA foreign_keys = {foreign_keys:d}")
         connection.execute("PRAGMA synchronous = FULL")
         return connection
 
