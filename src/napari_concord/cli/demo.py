@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -26,10 +25,11 @@ Real = Annotated[
 @app.command(rich_help_panel=AGREEMENT_PANEL)
 def demo(folder: Folder = None, no_gui: NoGui = False, real: Real = False) -> None:
     """Open a sample study with simulated raters in the Review dock."""
+    from napari_concord.simulate.sample import scratch_folder
+
     with ExitStack() as stack:
         if folder is None:
-            scratch = TemporaryDirectory(prefix="concord-", ignore_cleanup_errors=True)
-            study = _make_study(Path(stack.enter_context(scratch)), real)
+            study = _make_study(Path(stack.enter_context(scratch_folder())), real)
         else:
             study = _make_study(folder, real)
             notice(f"The study is {study}.")

@@ -17,10 +17,8 @@ from napari_concord.plugin.server import ServerDialog
 from napari_concord.plugin.who import WhoDialog
 from napari_concord.plugin.widgets.waiting import wait_for
 from napari_concord.study import Study
-from napari_concord.study.database import Disconnected, is_url
+from napari_concord.study.database import STUDY_SUFFIX, Disconnected, is_url
 from napari_concord.study.postgres import address_of
-
-STUDY_SUFFIX = ".concord"
 
 
 def ask_and_show(desk: Desk, study: Study) -> bool:

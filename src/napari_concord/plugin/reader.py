@@ -3,7 +3,6 @@
 import atexit
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import napari
@@ -46,13 +45,13 @@ def _open_study(path: str) -> LayerData:
     from napari_concord.plugin.desk import Desk
     from napari_concord.plugin.launch import open_window
     from napari_concord.plugin.opening import open_location
-    from napari_concord.simulate.sample import copy_sample
+    from napari_concord.simulate.sample import copy_sample, scratch_folder
 
     viewer = napari.current_viewer()
     if viewer is None:
         raise ConcordError(f"{path} can only be opened in a napari window.")
     if path == SAMPLE_URI:
-        folder = TemporaryDirectory(prefix="concord-", ignore_cleanup_errors=True)
+        folder = scratch_folder()
         atexit.register(folder.cleanup)
         open_window(copy_sample(Path(folder.name)), viewer=viewer)
     else:

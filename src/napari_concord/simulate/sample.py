@@ -2,10 +2,21 @@
 
 from importlib.resources import as_file, files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from napari_concord.model.errors import ConcordError
 
 STUDY_NAME = "sample.concord"
+_SCRATCH_PREFIX = "concord-demo-scratch-"
+
+
+def scratch_folder() -> TemporaryDirectory[str]:
+    """For a demo that is not kept."""
+    return TemporaryDirectory(prefix=_SCRATCH_PREFIX, ignore_cleanup_errors=True)
+
+
+def is_scratch(path: Path) -> bool:
+    return any(part.startswith(_SCRATCH_PREFIX) for part in path.parts)
 
 
 def copy_sample(folder: Path) -> Path:

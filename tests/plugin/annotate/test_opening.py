@@ -92,7 +92,9 @@ def test_a_packet_goes_out_and_its_results_come_back(
     hand.key("Return")
     hand.click((80, 80))
     assert "1 patch unsent" in results.button.text()
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "mine"), ""))
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda *_, **__: (str(tmp_path / "mine"), "")
+    )
     hand.press(results.button)
     hand.settle()
     assert "0 patches unsent" in results.button.text()

@@ -312,6 +312,10 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     lead.will_choose(tmp_path / "report")
     lead.press(page.report)
     assert "rater_3" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    lead.desk.workspace.set_masked(True)
+    lead.press_and_confirm(page.report)  # to replace it, since "report" was typed with no suffix
+    assert "rater_3" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    lead.desk.workspace.set_masked(False)
 
     page = lead.tab("Settings")
     (tmp_path / "moved").mkdir()

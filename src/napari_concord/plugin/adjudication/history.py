@@ -1,14 +1,13 @@
 """The shown patch's log, and the export of the whole study's."""
 
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_concord.campaign.adjudication.log import describe, logged, write_log
 from napari_concord.plugin.adjudication.bench import Bench
-from napari_concord.plugin.study.fields import choose_target
+from napari_concord.plugin.files import choose_target, home_of
 from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button
@@ -53,8 +52,8 @@ class LogView(QWidget):
             self._bench.show(self._bench.adjudication.case_of(self._edits[position]))
 
     def _export(self) -> None:
-        study = self._bench.workspace.study
-        if study and (path := choose_target(self, "Export the log", Path("decisions.csv"))):
+        study, home = self._bench.workspace.study, home_of(self._bench.workspace)
+        if study and (path := choose_target(self, "Export the log", home / "decisions.csv")):
             self.bar.run(
                 "Writing the log…",
                 partial(write_log, study, path),

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import platformdirs
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QWidget
+from qtpy.QtWidgets import QWidget
 
-from napari_concord.campaign.archive import RESULTS_SUFFIX
 from napari_concord.campaign.handouts import DONE
 from napari_concord.campaign.opened_packet import (
     is_packet_study,
@@ -15,6 +14,7 @@ from napari_concord.campaign.opened_packet import (
     write_results,
 )
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.files import choose_target
 from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.text import button, stack_in
 
@@ -52,10 +52,8 @@ class SaveResults(QWidget):
     def _choose(self) -> None:
         study = self._workspace.study
         assert study
-        start, kinds = self._folder / results_name(study), f"Results (*{RESULTS_SUFFIX})"
-        name, _ = QFileDialog.getSaveFileName(self, "Save results", str(start), kinds)
-        if name:
-            self.save(Path(name.removesuffix(RESULTS_SUFFIX) + RESULTS_SUFFIX))
+        if path := choose_target(self, "Save results", self._folder / results_name(study)):
+            self.save(path)
 
     def _on_opened(self) -> None:
         study = self._workspace.study

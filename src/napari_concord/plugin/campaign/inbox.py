@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_concord.campaign.inbox import Arrival, Inbox, set_watched_folder, watched_folder
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study.fields import choose_folder, home_of
+from napari_concord.plugin.files import choose_folder, home_of
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, label, row
 

@@ -7,8 +7,8 @@ from napari_concord.detector.model_info import SHIPPED_MODEL, read_info
 from napari_concord.model.errors import require_extra
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.campaign.part import Part
+from napari_concord.plugin.files import choose_files, home_of
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
-from napari_concord.plugin.study.fields import choose_files, home_of
 from napari_concord.study import Study
 
 

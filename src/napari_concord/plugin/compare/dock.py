@@ -9,7 +9,6 @@ from magicgui.widgets import PushButton
 from napari import Viewer
 from napari.layers import Image, Layer, Points
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QFileDialog
 
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import patch_cells, score, with_kappa_all
@@ -27,6 +26,7 @@ from napari_concord.plugin.compare.reading import (
     read_layers,
 )
 from napari_concord.plugin.compare.saving import draft_of, save_study
+from napari_concord.plugin.files import choose_target, home_of
 from napari_concord.plugin.review.scores import ScoresPanel
 from napari_concord.plugin.review.terms import Notices
 from napari_concord.plugin.widgets.dock import Dock, section
@@ -186,16 +186,10 @@ class CompareDock(Dock):
         dims.set_point(range(dims.ndim - 2 - len(place), dims.ndim - 2), place.tolist())
 
     def _choose_file(self) -> None:
-        name, _ = QFileDialog.getSaveFileName(
-            self,
-            "Save as a study",
-            "study.concord",
-            "Concord study (*.concord)",
-            options=QFileDialog.Option.DontConfirmOverwrite,  # an existing file is refused
-        )
-        if name and self._result:
+        path = choose_target(self, "Save as a study", home_of(self.workspace) / "study.concord")
+        if path and self._result:
             with self.workspace.reporting():
-                self.save_as(Path(name if name.endswith(".concord") else f"{name}.concord"))
+                self.save_as(path)
 
 
 def _score(marked: Marked, anchor: str | None, radius_um: float, progress: Progress) -> _Result:

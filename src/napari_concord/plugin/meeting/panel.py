@@ -1,7 +1,6 @@
 """The Meeting tab: gather an agenda, go through it, and export what was decided."""
 
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
@@ -19,11 +18,11 @@ from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, by_
 from napari_concord.plugin.adjudication.table import ShortTable
 from napari_concord.plugin.canvas.modes import Action
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.files import choose_target, home_of
 from napari_concord.plugin.meeting.chair import Chair
 from napari_concord.plugin.meeting.masks import MaskBox
 from napari_concord.plugin.meeting.presentation import Presentation
 from napari_concord.plugin.meeting.topic import TopicForm
-from napari_concord.plugin.study.fields import choose_target
 from napari_concord.plugin.widgets.dock import section
 from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.text import button, label, row
@@ -153,7 +152,8 @@ class MeetingPanel(QScrollArea):
         if not (study and agenda and self.chair.may_show_agenda()):
             return
         self.controls.comment.save()
-        if (path := choose_target(self, "Export the decisions", Path("meeting.html"))) is None:
+        suggested = home_of(self._workspace) / "meeting.html"
+        if (path := choose_target(self, "Export the decisions", suggested)) is None:
             return
 
         def write(progress: Progress) -> list[str]:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.files import choose_folder, choose_target, home_of
 from napari_concord.plugin.review.live import LiveScores
 from napari_concord.plugin.review.names import masked_text, natural_order
 from napari_concord.plugin.review.terms import fill_combo, narrow_combo
@@ -96,9 +97,9 @@ class ReportFiles(QWidget):
             self.writing.run("Writing the report…", work, self._on_report_written)
 
     def _write_tables(self) -> None:
-        name = QFileDialog.getExistingDirectory(self, "Folder for the tables", str(self._folder()))
-        if name and (study := self._workspace.study):
-            folder = _unused(Path(name, "tables"))
+        chosen = choose_folder(self, "Folder for the tables", self._folder())
+        if chosen and (study := self._workspace.study):
+            folder = _unused(chosen / "tables")
             work = partial(_tables, study, folder, report_options(self._workspace, self._live))
             self.writing.run("Writing the tables…", work, partial(self._done, folder))
 
@@ -114,18 +115,11 @@ class ReportFiles(QWidget):
             self.writing.run("Writing the sheet…", work, self._on_feedback_written)
 
     def _ask_for_page(self, title: str, stem: str) -> Path | None:
-        dialog = QFileDialog(self, title, str(self._folder()), "Web page (*.html)")
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix("html")
-        dialog.selectFile(re.sub(r"\W+", "-", stem).strip("-") + ".html")
-        chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-        dialog.deleteLater()
-        return chosen
+        name = re.sub(r"\W+", "-", stem).strip("-") + ".html"
+        return choose_target(self, title, self._folder() / name)
 
     def _folder(self) -> Path:
-        study = self._workspace.study
-        last = self._written or (study.database.path if study else None)
-        return last.parent if last else Path.home()
+        return self._written.parent if self._written else home_of(self._workspace)
 
     def _on_report_written(self, written: Written) -> None:
         self._done(written.path, f"Wrote {written.path.name}.")

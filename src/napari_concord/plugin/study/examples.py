@@ -9,9 +9,9 @@ from qtpy.QtGui import QIcon, QPixmap
 from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem, QPushButton
 
 from napari_concord.campaign.guideline import add_picture
+from napari_concord.plugin import files
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.page import Page
 from napari_concord.plugin.study.runner import Runner
 from napari_concord.plugin.widgets.text import row, tooltip
@@ -90,7 +90,7 @@ class Examples(Page):
 
     def _add_files(self) -> None:
         kinds = {"Pictures": (".png", ".jpg", ".jpeg", ".tif", ".tiff")}
-        paths = fields.choose_files(self, "Add pictures", fields.home_of(self.workspace), kinds)
+        paths = files.choose_files(self, "Add pictures", files.home_of(self.workspace), kinds)
         with self.study.transaction():
             for path in paths:
                 add_picture(self.study, self.class_id, path)

@@ -11,6 +11,7 @@ from napari_concord.agreement.groups import PAPER_GROUPS
 from napari_concord.formats import FORMATS
 from napari_concord.formats.registry import named
 from napari_concord.model.progress import Progress
+from napari_concord.plugin import files
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.terms import fill_combo
 from napari_concord.plugin.study import fields
@@ -66,8 +67,8 @@ class ExportDialog(FormDialog):
     def _export(self) -> None:
         what, format = self.what.currentData(), self.format.currentData()
         suffix = named(format).suffixes[0] if format else ""
-        name = f"{fields.stem_of(self.workspace)}-{what}{suffix}"
-        if path := fields.choose_target(self, "Export", fields.home_of(self.workspace) / name):
+        name = f"{files.stem_of(self.workspace)}-{what}{suffix}"
+        if path := files.choose_target(self, "Export", files.home_of(self.workspace) / name):
             rater = self.workspace.raters.get(self.rater.currentData())
             request = _Request(
                 *(what, path, format, self.group.currentText()),

@@ -1,14 +1,13 @@
 """The fields that the Study dock's forms share."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
-    QFileDialog,
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
@@ -19,7 +18,6 @@ from qtpy.QtWidgets import (
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import DEFAULT_RADIUS_UM, MAX_RADIUS_UM, checked_mpp
-from napari_concord.plugin.opening import STUDY_SUFFIX
 from napari_concord.plugin.review.names import natural_order
 from napari_concord.plugin.review.terms import narrow_combo
 from napari_concord.plugin.server import url_with
@@ -139,46 +137,3 @@ class ServerFields:
 
     def url(self) -> str:
         return url_with(self.address.text(), self.password.text())
-
-
-def home_of(workspace: Workspace) -> Path:
-    """Where file dialogs start."""
-    path = workspace.study.database.path if workspace.study else None
-    return path.parent if path else Path.home()
-
-
-def stem_of(workspace: Workspace) -> str:
-    """What files made from the open study are named after."""
-    assert workspace.study
-    return Path(workspace.study.database.label.partition("?")[0]).stem
-
-
-def choose_folder(parent: QWidget, title: str, start: Path) -> Path | None:
-    folder = QFileDialog.getExistingDirectory(parent, title, str(start))
-    return Path(folder) if folder else None
-
-
-def choose_files(
-    parent: QWidget, title: str, start: Path, kinds: Mapping[str, Iterable[str]]
-) -> list[Path]:
-    """`kinds` gives the suffixes of each kind of file."""
-    filters = [f"{name} (*{' *'.join(suffixes)})" for name, suffixes in kinds.items()]
-    paths, _ = QFileDialog.getOpenFileNames(
-        parent, title, str(start), ";;".join([*filters, "All files (*)"])
-    )
-    return list(map(Path, paths))
-
-
-def choose_target(parent: QWidget, title: str, suggested: Path) -> Path | None:
-    """A file to write, of the suggested kind. A study never replaces a file, so none is offered."""
-    suffix = suggested.suffix
-    options = QFileDialog.Option.DontConfirmOverwrite if suffix == STUDY_SUFFIX else None
-    name, _ = QFileDialog.getSaveFileName(
-        parent, title, str(suggested), f"*{suffix}", options=options or QFileDialog.Option(0)
-    )
-    return with_suffix(Path(name), suffix) if name else None
-
-
-def with_suffix(path: Path, suffix: str) -> Path:
-    """Add the suffix if it is missing. What follows a dot in "trial 2.1" is no suffix."""
-    return path if path.suffix.lower() == suffix else Path(f"{path}{suffix}")

@@ -10,15 +10,17 @@ from qtpy.QtGui import QDesktopServices
 from napari_concord.formats.registry import SUFFIXES
 from napari_concord.model.errors import listed
 from napari_concord.model.progress import Progress
-from napari_concord.plugin import launch
+from napari_concord.plugin import files, launch
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study import fields
+from napari_concord.plugin.review.live import LiveScores
+from napari_concord.plugin.review.report_files import report_options
 from napari_concord.plugin.study.export_dialog import ExportDialog
 from napari_concord.plugin.study.import_dialog import ImportDialog
 from napari_concord.plugin.study.page import Page
 from napari_concord.plugin.study.runner import Runner, whole
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
+from napari_concord.report.writing import write_report
 from napari_concord.study.import_log import PastImport, past_imports, undo_import
 from napari_concord.study.importing import Imported
 
@@ -87,11 +89,11 @@ class FilesPage(Page):
         self.undo.setEnabled(self.table.selectionModel().hasSelection())
 
     def _choose_files(self) -> None:
-        home = fields.home_of(self.workspace)
-        self.import_paths(fields.choose_files(self, "Import", home, {"Annotations": SUFFIXES}))
+        home = files.home_of(self.workspace)
+        self.import_paths(files.choose_files(self, "Import", home, {"Annotations": SUFFIXES}))
 
     def _choose_folder(self) -> None:
-        if folder := fields.choose_folder(self, "Import", fields.home_of(self.workspace)):
+        if folder := files.choose_folder(self, "Import", files.home_of(self.workspace)):
             self.import_paths([folder])
 
     def _undo(self) -> None:
@@ -113,15 +115,14 @@ class FilesPage(Page):
 
     def _write_report(self) -> None:
         study, workspace = self.study, self.workspace
-        suggested = fields.home_of(workspace) / f"{fields.stem_of(workspace)}-report.html"
-        path = fields.choose_target(self, "Write the report", suggested)
+        suggested = files.home_of(workspace) / f"{files.stem_of(workspace)}-report.html"
+        path = files.choose_target(self, "Write the report", suggested)
         if path is None:
             return
+        options = report_options(workspace, LiveScores.of(self.desk))
 
         def write(progress: Progress) -> list[str]:
-            from napari_concord.report.writing import write_report  # slow to import
-
-            return write_report(study, path, progress=progress).notices
+            return write_report(study, path, options, progress).notices
 
         def finish(notices: list[str]) -> None:
             self._report = path

@@ -7,13 +7,14 @@ from qtpy.QtWidgets import QLineEdit
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
-from napari_concord.plugin import launch, opening
+from napari_concord.plugin import files, launch
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.dialog import FormDialog
 from napari_concord.plugin.widgets.text import label
 from napari_concord.study import Study, create_study
 from napari_concord.study.classes import PRESETS
+from napari_concord.study.database import STUDY_SUFFIX
 from napari_concord.study.repairs import relink_images
 
 _OWN = "own"
@@ -37,17 +38,17 @@ def _described(preset: str) -> str:
 class NewStudyDialog(FormDialog):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk, "New study", "Create")
-        home, form = fields.home_of(desk.workspace), self.form
+        home, form = files.home_of(desk.workspace), self.form
         self.on_server = fields.choice(
             [("In a file", False), ("On a PostgreSQL server, for a team working at once", True)]
         )
         self.file = fields.PathField(
-            lambda: fields.choose_target(self, "New study", home / "study.concord"),
+            lambda: files.choose_target(self, "New study", home / "study.concord"),
             "Choose where the study's file goes. Beside the images is best.",
         )
         self.file.edit.setPlaceholderText("best in the folder above the images")
         self.image_root = fields.PathField(
-            lambda: fields.choose_folder(self, "The folder that holds the images", home),
+            lambda: files.choose_folder(self, "The folder that holds the images", home),
             "Choose the folder that holds the images. Each computer says where its copy is.",
         )
         self.classes = fields.choice(_CLASS_CHOICES)
@@ -85,7 +86,7 @@ class NewStudyDialog(FormDialog):
             if not root.is_dir():
                 raise ConcordError(f"There is no folder {root}.")
         else:
-            location, root = fields.with_suffix(self.file.path(), opening.STUDY_SUFFIX), None
+            location, root = files.with_suffix(self.file.path(), STUDY_SUFFIX), None
         preset, names, radius_um = self.classes.currentData(), [], self.radius.value()
         if preset == _OWN:
             preset, names = None, [n for n in re.split("[,;]", self.names.text()) if n.strip()]

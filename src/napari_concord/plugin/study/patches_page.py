@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 from napari_concord.model.entities import Image, Patch, PatchSet
 from napari_concord.model.errors import listed
 from napari_concord.model.progress import Progress
+from napari_concord.plugin import files
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.drawing import Drawing
@@ -117,12 +118,10 @@ class PatchesPage(Page):
 
     def _add_files(self) -> None:
         kinds = {"Images, slides and lists": (*IMAGE_SUFFIXES, ".csv", ".tsv", ".txt")}
-        self.add_paths(
-            fields.choose_files(self, "Add images", fields.home_of(self.workspace), kinds)
-        )
+        self.add_paths(files.choose_files(self, "Add images", files.home_of(self.workspace), kinds))
 
     def _add_folder(self) -> None:
-        if folder := fields.choose_folder(self, "Add images", fields.home_of(self.workspace)):
+        if folder := files.choose_folder(self, "Add images", files.home_of(self.workspace)):
             self.add_paths([folder])
 
     def _sample(self) -> None:

@@ -9,8 +9,8 @@ from superqt.utils import signals_blocked
 
 from napari_concord.model.errors import listed
 from napari_concord.model.progress import Progress
+from napari_concord.plugin import files
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.opening import STUDY_SUFFIX
 from napari_concord.plugin.review.terms import fill_combo
 from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.dialog import FormDialog
@@ -19,6 +19,7 @@ from napari_concord.plugin.study.runner import Runner
 from napari_concord.plugin.widgets.text import label, tooltip
 from napari_concord.study.checking import check_study
 from napari_concord.study.copying import back_up, copy_study
+from napari_concord.study.database import STUDY_SUFFIX
 from napari_concord.study.repairs import missing_images, relink_images
 
 _MOST_LISTED = 200
@@ -92,7 +93,7 @@ class SettingsPage(Page):
 
     def _relink(self) -> None:
         study, workspace = self.study, self.workspace
-        folder = fields.choose_folder(self, "Where the images are now", fields.home_of(workspace))
+        folder = files.choose_folder(self, "Where the images are now", files.home_of(workspace))
         if folder is None:
             return
 
@@ -109,14 +110,14 @@ class SettingsPage(Page):
         self.runner.run("Searching…", search, finish)
 
     def _back_up(self) -> None:
-        study, name = self.study, f"{fields.stem_of(self.workspace)}-{date.today()}{STUDY_SUFFIX}"
-        if path := fields.choose_target(self, "Back up", fields.home_of(self.workspace) / name):
+        study, name = self.study, f"{files.stem_of(self.workspace)}-{date.today()}{STUDY_SUFFIX}"
+        if path := files.choose_target(self, "Back up", files.home_of(self.workspace) / name):
             outcome = f"Wrote {path}. To restore it, put it in the study's place."
             work = partial(back_up, study, path)
             self.runner.run("Backing up…", work, lambda _: self.runner.say(outcome))
 
     def _copy(self) -> None:
-        study, name = self.study, f"{fields.stem_of(self.workspace)}{STUDY_SUFFIX}"
+        study, name = self.study, f"{files.stem_of(self.workspace)}{STUDY_SUFFIX}"
 
         def finish(_: object) -> None:
             self.runner.say("Copied the study. This window is still on the original.")
@@ -129,5 +130,5 @@ class SettingsPage(Page):
                 "Copying…", partial(copy_study, study, server.url()), finish
             )
             dialog.open()
-        elif path := fields.choose_target(self, "Copy", fields.home_of(self.workspace) / name):
+        elif path := files.choose_target(self, "Copy", files.home_of(self.workspace) / name):
             self.runner.run("Copying…", partial(copy_study, study, path), finish)
