@@ -14,8 +14,8 @@ from napari_concord.agreement.crowd import Floats, Ints, Mask
 from napari_concord.agreement.patch_score import PatchScore
 from napari_concord.agreement.plain import plain
 from napari_concord.agreement.selection import Selection
-from napari_concord.model.errors import listed
 from napari_concord.model.reading_set import ReadingIndex
+from napari_concord.model.words import listed
 
 RARE_BELOW = 10  # the anchor's cells of a class
 FEW_PATCHES_BELOW = 10

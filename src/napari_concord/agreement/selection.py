@@ -8,8 +8,9 @@ import pandas as pd
 
 from napari_concord.agreement.crowd import Ints, Mask
 from napari_concord.model.entities import Kind, PatchSet
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.reading_set import ReadingIndex
+from napari_concord.model.words import listed
 
 CONSENSUS = "consensus"
 """As the anchor, the people's majority vote, unless a rater has this name."""

@@ -11,8 +11,9 @@ from scipy.cluster.hierarchy import DisjointSet
 from napari_concord.campaign.handouts import is_handed_out, lock_queues
 from napari_concord.campaign.planning import deal_again
 from napari_concord.model.entities import Image, Kind, Patch, PatchSet, State
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
+from napari_concord.model.words import listed
 from napari_concord.study import Study, schema
 from napari_concord.study.patches import update_patches
 

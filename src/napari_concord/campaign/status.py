@@ -15,7 +15,7 @@ from napari_concord.campaign.plan import Campaign, Scheme, blind_margin_um, camp
 from napari_concord.campaign.planning import dealer, servable, team_ids
 from napari_concord.campaign.sets import leak_notices
 from napari_concord.model.entities import Kind, Patch, PatchSet, State
-from napari_concord.model.errors import listed
+from napari_concord.model.words import listed
 from napari_concord.study import Study, schema
 
 ENOUGH_CONTROLS = 10  # below this, a score gets no interval

@@ -31,3 +31,48 @@ Seed = Annotated[int, typer.Option("--seed", min=0, help="Seed of the random cho
 SetOption = Annotated[
     PatchSet | None, typer.Option("--set", case_sensitive=False, help="The set of the new patches.")
 ]
+
+Round = Annotated[
+    int | None, typer.Option("--round", min=1, help="The round to score; by default the earliest.")
+]
+Assisted = Annotated[
+    bool | None,
+    typer.Option(
+        "--assisted/--unassisted",
+        help="Score only readings made with, or without, a pre-fill; by default each kind apart.",
+        show_default=False,
+    ),
+]
+Classes = Annotated[
+    str | None, typer.Option("--classes", metavar="A,B,C", help="Score only these classes.")
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--as-model", metavar="RATER", help="Keep a model out of kappas and votes. Can be repeated."
+    ),
+]
+Quorum = Annotated[
+    float | None,
+    typer.Option(
+        "--quorum",
+        help="A consensus cell needs more than this share of the people; by default 0.5.",
+    ),
+]
+
+Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
+RecipeName = Annotated[str, typer.Option("--recipe", help="default or paper.")]
+Init = Annotated[
+    str,
+    typer.Option(
+        "--init", help="Start from: imagenet (a download), shipped, random, or a model file."
+    ),
+]
+Steps = Annotated[
+    int | None, typer.Option("--steps", min=1, help="Batches; by default the recipe's.")
+]
+
+
+def class_names(classes: str | None) -> list[str] | None:
+    """The `--classes` flag as a list."""
+    return None if classes is None else [name.strip() for name in classes.split(",")]

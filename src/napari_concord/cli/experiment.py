@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from napari_concord.cli._console import notice, print_json, print_table, progress_bar
-from napari_concord.cli._options import DETECTOR_PANEL, AsJson, StudyArg
-from napari_concord.cli.train import Device, Init, RecipeName, Steps
+from napari_concord.cli._options import (
+    DETECTOR_PANEL,
+    AsJson,
+    Device,
+    Init,
+    RecipeName,
+    Steps,
+    StudyArg,
+)
 from napari_concord.model.errors import ConcordError, require_extra
 
 if TYPE_CHECKING:

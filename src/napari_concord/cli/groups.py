@@ -6,7 +6,7 @@ import typer
 
 from napari_concord.cli._console import cell, notice, print_json, print_table
 from napari_concord.cli._options import AGREEMENT_PANEL, AsJson, StudyArg
-from napari_concord.model.errors import listed
+from napari_concord.model.words import listed
 
 app = typer.Typer()
 

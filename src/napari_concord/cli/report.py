@@ -7,8 +7,20 @@ import typer
 
 from napari_concord.cli import _format_options as flags
 from napari_concord.cli._console import notice, progress_bar
-from napari_concord.cli._options import AGREEMENT_PANEL, Anchor, Mpp, RadiusUm, Seed, SourcesArg
-from napari_concord.cli.score import Assisted, Classes, Models, Quorum, Round, class_names
+from napari_concord.cli._options import (
+    AGREEMENT_PANEL,
+    Anchor,
+    Assisted,
+    Classes,
+    Models,
+    Mpp,
+    Quorum,
+    RadiusUm,
+    Round,
+    Seed,
+    SourcesArg,
+    class_names,
+)
 
 app = typer.Typer()
 

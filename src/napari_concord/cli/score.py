@@ -11,10 +11,16 @@ from napari_concord.cli._options import (
     AGREEMENT_PANEL,
     Anchor,
     AsJson,
+    Assisted,
+    Classes,
+    Models,
     Mpp,
+    Quorum,
     RadiusUm,
+    Round,
     Seed,
     SourcesArg,
+    class_names,
 )
 
 app = typer.Typer()
@@ -36,33 +42,6 @@ class Analysis(StrEnum):
     ALL = "all"
 
 
-Round = Annotated[
-    int | None, typer.Option("--round", min=1, help="The round to score; by default the earliest.")
-]
-Assisted = Annotated[
-    bool | None,
-    typer.Option(
-        "--assisted/--unassisted",
-        help="Score only readings made with, or without, a pre-fill; by default each kind apart.",
-        show_default=False,
-    ),
-]
-Classes = Annotated[
-    str | None, typer.Option("--classes", metavar="A,B,C", help="Score only these classes.")
-]
-Models = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--as-model", metavar="RATER", help="Keep a model out of kappas and votes. Can be repeated."
-    ),
-]
-Quorum = Annotated[
-    float | None,
-    typer.Option(
-        "--quorum",
-        help="A consensus cell needs more than this share of the people; by default 0.5.",
-    ),
-]
 Analyses = Annotated[
     list[Analysis] | None,
     typer.Option(
@@ -72,11 +51,6 @@ Analyses = Annotated[
         help=f"Add one of: {', '.join(Analysis)}. Can be repeated.",
     ),
 ]
-
-
-def class_names(classes: str | None) -> list[str] | None:
-    """The `--classes` flag as a list."""
-    return None if classes is None else [name.strip() for name in classes.split(",")]
 
 
 @app.command(rich_help_panel=AGREEMENT_PANEL)

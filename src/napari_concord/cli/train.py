@@ -7,22 +7,18 @@ from typing import Annotated
 import typer
 
 from napari_concord.cli._console import notice, print_table, progress_bar
-from napari_concord.cli._options import DETECTOR_PANEL, Seed, StudyArg
+from napari_concord.cli._options import (
+    DETECTOR_PANEL,
+    Device,
+    Init,
+    RecipeName,
+    Seed,
+    Steps,
+    StudyArg,
+)
 from napari_concord.model.errors import require_extra
 
 app = typer.Typer()
-
-Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
-RecipeName = Annotated[str, typer.Option("--recipe", help="default or paper.")]
-Init = Annotated[
-    str,
-    typer.Option(
-        "--init", help="Start from: imagenet (a download), shipped, random, or a model file."
-    ),
-]
-Steps = Annotated[
-    int | None, typer.Option("--steps", min=1, help="Batches; by default the recipe's.")
-]
 
 
 @app.command(rich_help_panel=DETECTOR_PANEL)

@@ -7,7 +7,8 @@ import typer
 
 from napari_concord.cli._console import notice, progress_bar
 from napari_concord.cli._options import UPKEEP_PANEL, StudyArg
-from napari_concord.model.errors import listed, refuse_all
+from napari_concord.model.errors import refuse_all
+from napari_concord.model.words import listed
 
 app = typer.Typer()
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from napari_concord.detector.cells import Cells
 from napari_concord.model.entities import CellClass
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.points import Origin, Points, new_points
+from napari_concord.model.words import listed
 
 Targets = tuple[CellClass | None, ...]
 """For each of a model's classes, the study's class, or None to leave its points out."""

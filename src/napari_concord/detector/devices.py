@@ -8,7 +8,8 @@ from datetime import timedelta
 import torch
 from torch import distributed
 
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 
 _LONGEST_WAIT = timedelta(days=2)  # one process may finish its slides long before another
 

@@ -22,8 +22,9 @@ from napari_concord.detector.network import adopt_weights, build_network
 from napari_concord.detector.recipes import Recipe
 from napari_concord.detector.regions import TrainingData
 from napari_concord.detector.validation import UNTUNED_THRESHOLD, Validation, thinned
-from napari_concord.model.errors import Cancelled, ConcordError, listed
+from napari_concord.model.errors import Cancelled, ConcordError
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.words import listed
 
 _CHECKPOINT_EVERY_S = 60.0
 _MOST_ENLARGEMENT = 1.5

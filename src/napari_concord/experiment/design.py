@@ -13,8 +13,9 @@ from napari_concord.detector.regions import TrainingData
 from napari_concord.detector.study_data import StudyExamples
 from napari_concord.experiment.results import digest, evidence_of
 from napari_concord.model.entities import Kind, Patch, PatchSet, Reading
-from napari_concord.model.errors import ConcordError, listed, refuse_all
+from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.names import folded
+from napari_concord.model.words import listed
 from napari_concord.study import Study
 from napari_concord.study.groups import checked_lineup
 

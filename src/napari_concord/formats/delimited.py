@@ -14,8 +14,9 @@ import pandas as pd
 from napari_concord.formats.columns import NumberReader, refuse_rows, renamed, stacked, tidy
 from napari_concord.formats.inputs import MAX_TABLE_BYTES, opening
 from napari_concord.formats.spreadsheet import restored
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.words import listed
 
 MAX_ROWS = 30_000_000
 MAX_COLUMNS = 2_000

@@ -11,7 +11,8 @@ from napari_concord.formats.options import ReadOptions
 from napari_concord.formats.pattern import PathPattern, files_under
 from napari_concord.formats.registry import SUFFIXES
 from napari_concord.formats.source import Source
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 
 _EXPORT_DEPTH = 3  # round, rater, image
 

@@ -10,7 +10,8 @@ from napari_concord.formats.delimited import Columns, read_delimited
 from napari_concord.formats.points_table import check_mpp, one_of
 from napari_concord.model.annotations import MAX_COORDINATE
 from napari_concord.model.entities import PatchSet
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 
 _RECTANGLE = ("x", "y", "width", "height")
 _COLUMNS = Columns(

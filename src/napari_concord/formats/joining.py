@@ -9,8 +9,9 @@ from napari_concord.formats.columns import constant, renamed, stacked
 from napari_concord.formats.names import mapped, spellings, unified
 from napari_concord.formats.options import ReadOptions
 from napari_concord.model.annotations import OPTIONAL_COLUMNS, POINT_COLUMNS, Annotations
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
+from napari_concord.model.words import listed
 
 _DEFAULTS = {
     "mpp": np.nan,

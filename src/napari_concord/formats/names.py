@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from napari_concord.formats.columns import renamed, tidy
-from napari_concord.model.errors import listed
 from napari_concord.model.names import folded
+from napari_concord.model.words import listed
 
 
 def spellings(names: Iterable[str]) -> list[list[str]]:

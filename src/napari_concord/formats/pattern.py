@@ -7,8 +7,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from napari_concord.formats.columns import tidy
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import file_name
+from napari_concord.model.words import listed
 
 MAX_FILES = 200_000
 _MAX_WILDCARDS = 4  # in one part of a path; matching slows with each

@@ -18,8 +18,9 @@ from napari_concord.model.annotations import (
     Annotations,
 )
 from napari_concord.model.entities import Kind
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import MAX_MPP, MIN_MPP
+from napari_concord.model.words import listed
 
 COLUMNS = Columns(
     required=("x", "y", "class"),

@@ -16,9 +16,10 @@ from napari_concord.formats.joining import joined
 from napari_concord.formats.options import ReadOptions
 from napari_concord.formats.source import Source
 from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.units import checked_mpp
+from napari_concord.model.words import listed
 
 Paths = str | Path | Iterable[str | Path]
 _STEPS_PER_FILE = 100

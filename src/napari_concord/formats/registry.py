@@ -22,7 +22,8 @@ from napari_concord.formats.tools import (
     qupath_points,
 )
 from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from napari_concord.formats.options import WriteOptions
 from napari_concord.formats.pages import Page
 from napari_concord.formats.registry import Format, Writer
 from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import file_name, new_folder, replacing
+from napari_concord.model.words import listed
 
 _PALETTE = ("#e6194b", "#4363d8", "#3cb44b", "#f58231", "#911eb4", "#42d4f4", "#f032e6", "#9a6324")
 _NO_RATER = "(outlines)"

@@ -1,6 +1,6 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 _EXTRA_MODULES = {
@@ -34,10 +34,3 @@ def refuse_all(problems: Sequence[str], outcome: str, most: int = 20) -> None:
         raise ConcordError("\n  ".join([outcome, *problems[:most], *rest]))
     if problems:
         raise ConcordError(problems[0])
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """Quote names for a message, cutting a long list short."""
-    quoted = [f"'{name}'" for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest

@@ -3,7 +3,8 @@
 import unicodedata
 from collections.abc import Iterable
 
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 
 MAX_NAME_LENGTH = 500
 

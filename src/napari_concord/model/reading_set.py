@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from napari_concord.model.entities import Kind
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.reading_table import split_table
+from napari_concord.model.words import listed
 
 
 @dataclass(frozen=True)

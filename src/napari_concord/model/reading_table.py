@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from napari_concord.model.annotations import POINT_COLUMNS, UNCLASSIFIED
 from napari_concord.model.entities import Kind
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import checked_mpp
+from napari_concord.model.words import listed
 
 Codes = NDArray[np.intp]
 

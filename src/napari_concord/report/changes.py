@@ -2,9 +2,10 @@
 
 from math import isnan
 
+from napari_concord.model.words import counted
 from napari_concord.report.analysis import Analysis
 from napari_concord.report.page import Finding, shown
-from napari_concord.report.words import counted, heading, joined
+from napari_concord.report.words import heading, joined
 
 _SMALLEST_CHANGE = 0.02
 _FEWEST_ERRORS = 10

@@ -11,9 +11,9 @@ from napari_concord.agreement.matching import Status, compare
 from napari_concord.agreement.mistakes import NOT_MARKED
 from napari_concord.agreement.scores import Scores
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
+from napari_concord.model.words import counted
 from napari_concord.report.page import Card
 from napari_concord.report.pictures import CellPictures
-from napari_concord.report.words import counted
 
 SPLIT_RULE = "the commonest answer (a class, or no mark) leads by at most a third of the people"
 _CARDS = 12

@@ -11,10 +11,11 @@ from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import Contest, contests
 from napari_concord.model.progress import Progress
 from napari_concord.model.reading_set import ReadingSet
+from napari_concord.model.words import counted
 from napari_concord.report.page import Card, Gallery
 from napari_concord.report.pictures import WIDTH_UM, CellPictures
 from napari_concord.report.subject import Subject
-from napari_concord.report.words import counted, error_words
+from napari_concord.report.words import error_words
 
 MOST_NEW_PATCHES = 4  # each one is lost as a blind control
 _CARDS_OF_A_KIND = 4

@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 
 from napari_concord.experiment.results import Results, evidence_of, latest_results
 from napari_concord.experiment.verdicts import LEVEL, Outcome, tests_table, verdicts
+from napari_concord.model.words import counted
 from napari_concord.report.charts import LIGHT, Theme, new_axes, text_style
 from napari_concord.report.page import DASH, Chart, Finding, Note, Part, Section, Table, shown
-from napari_concord.report.words import counted, joined, p_value
+from napari_concord.report.words import joined, p_value
 from napari_concord.study import Study
 
 _MOST_ROWS = 60

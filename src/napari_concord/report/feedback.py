@@ -9,16 +9,17 @@ from napari_concord.agreement.intervals import intervals
 from napari_concord.agreement.mistakes import Mistakes, split_mistakes
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW, RARE_BELOW, Scores
 from napari_concord.agreement.stages import stage
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import counted, listed
 from napari_concord.report.examples import error_galleries
 from napari_concord.report.page import Finding, Note, Page, Part, Section, Table
 from napari_concord.report.pictures import WIDTH_UM
 from napari_concord.report.score_sections import confusion_tables
 from napari_concord.report.standing import Standing, standings
 from napari_concord.report.subject import Subject
-from napari_concord.report.words import counted, error_words, interval, joined
+from napari_concord.report.words import error_words, interval, joined
 
 _KINDS_SHOWN = 4
 _FEWEST_PEERS = 4  # the median of fewer is too close to one colleague's score

@@ -9,11 +9,12 @@ from napari_concord.agreement.mistakes import Mistakes
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW
 from napari_concord.campaign.adjudication.standing import Status
 from napari_concord.model.entities import Kind
+from napari_concord.model.words import counted
 from napari_concord.report.analysis import Analysis
 from napari_concord.report.changes import assistance_finding, drift_finding, rounds_finding
 from napari_concord.report.page import Finding, shown
 from napari_concord.report.standing import LEVEL, SMALLEST_GAP, Standing, Verdict
-from napari_concord.report.words import counted, error_words, interval, joined, percent
+from napari_concord.report.words import error_words, interval, joined, percent
 
 _RATERS_EXPLAINED = 3
 _CONFUSIONS_SHOWN = 3

@@ -12,6 +12,7 @@ from napari_concord.campaign.adjudication.masking import masked
 from napari_concord.campaign.adjudication.session import Adjudication
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.words import counted
 from napari_concord.report.page import (
     Card,
     Gallery,
@@ -23,7 +24,6 @@ from napari_concord.report.page import (
     write_page,
 )
 from napari_concord.report.pictures import CellPictures
-from napari_concord.report.words import counted
 from napari_concord.study import Study
 
 _UNDECIDED = "not decided"

@@ -3,10 +3,11 @@
 from napari_concord.agreement.intervals import RESAMPLES
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW
 from napari_concord.model.version import __version__
+from napari_concord.model.words import counted
 from napari_concord.report.analysis import Analysis
 from napari_concord.report.page import Note, Section
 from napari_concord.report.standing import LEVEL, SMALLEST_GAP, SPREADS
-from napari_concord.report.words import counted, joined
+from napari_concord.report.words import joined
 
 
 def methods(analysis: Analysis) -> Section:

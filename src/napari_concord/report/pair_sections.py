@@ -10,18 +10,11 @@ import pandas as pd
 from napari_concord.agreement.groups import Lineup
 from napari_concord.agreement.pairs import MEASURES
 from napari_concord.agreement.summary import PAIRS_CAVEAT, mean_sd
+from napari_concord.model.words import counted
 from napari_concord.report import charts
 from napari_concord.report.analysis import Analysis
 from napari_concord.report.page import FULL_WIDTH_IN, Chart, Note, Part, Section, Table, shown
-from napari_concord.report.words import (
-    anova_data,
-    anova_table,
-    counted,
-    heading,
-    interval,
-    joined,
-    percent,
-)
+from napari_concord.report.words import anova_data, anova_table, heading, interval, joined, percent
 
 _ROWS_SHOWN = 10
 _SMALL_MAP = 13  # raters; two such maps print on one page

@@ -12,12 +12,13 @@ from napari_concord.agreement.mistakes import Mistakes
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW, RARE_BELOW
 from napari_concord.agreement.summary import distribution
 from napari_concord.model.entities import Kind
+from napari_concord.model.words import counted
 from napari_concord.report import charts
 from napari_concord.report.analysis import Analysis
 from napari_concord.report.contested import SPLIT_RULE
 from napari_concord.report.page import HALF, Card, Chart, Gallery, Note, Part, Section, Table, shown
 from napari_concord.report.pictures import WIDTH_UM
-from napari_concord.report.words import counted, interval, joined, p_value, percent
+from napari_concord.report.words import interval, joined, p_value, percent
 
 _ROWS_SHOWN = 20
 _ALL_RATERS_UP_TO = 40

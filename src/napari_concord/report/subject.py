@@ -1,9 +1,9 @@
 """What a report is about: the readings, their scores, and what a study adds to them."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from napari_concord.agreement.groups import Lineup
@@ -13,6 +13,7 @@ from napari_concord.campaign.adjudication.standing import Status, standings
 from napari_concord.formats import ReadOptions
 from napari_concord.model.progress import Progress
 from napari_concord.model.reading_set import ReadingSet
+from napari_concord.model.words import with_aliases
 from napari_concord.report.pictures import CellPictures
 from napari_concord.report.words import joined
 from napari_concord.study import Study
@@ -68,12 +69,7 @@ def masked(subject: Subject, aliases: Mapping[str, str]) -> Subject:
     raters, chosen = subject.readings.raters, subject.scores.selection
     names = [aliases.get(name, name) for name in raters["name"]]
     readings = replace(subject.readings, raters=raters.assign(name=names))
-    # A notice always puts a name in single quotes.
-    quoted = re.compile("'({})'".format("|".join(map(re.escape, sorted(aliases, key=len)[::-1]))))
-
-    def mask(notice: str) -> str:
-        return quoted.sub(lambda found: f"'{aliases[found[1]]}'", notice)
-
+    mask = partial(with_aliases, aliases=aliases)
     anchor = names[chosen.anchor_rater] if chosen.anchor_rater >= 0 else chosen.anchor
     chosen = replace(chosen, anchor=anchor, notices=tuple(map(mask, chosen.notices)))
     scores = replace(subject.scores, index=readings, selection=chosen)

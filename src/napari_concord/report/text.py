@@ -9,6 +9,7 @@ from napari_concord.agreement.pairs import HUMAN_HUMAN, HUMAN_MODEL
 from napari_concord.agreement.summary import PAIRS_CAVEAT, mean_sd
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.version import __version__
+from napari_concord.model.words import counted
 from napari_concord.report.page import (
     Excerpt,
     Finding,
@@ -21,7 +22,7 @@ from napari_concord.report.page import (
     write_page,
 )
 from napari_concord.report.pair_sections import pair_map
-from napari_concord.report.words import anova_data, anova_table, counted, heading, joined, p_value
+from napari_concord.report.words import anova_data, anova_table, heading, joined, p_value
 from napari_concord.text.disagreements import BOUNDARY, LABEL, MISSED
 from napari_concord.text.scoring import UNDEFINED, TextScores
 

@@ -9,12 +9,6 @@ from napari_concord.agreement.summary import Anova
 from napari_concord.report.page import DASH, shown
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    """As in "1 patch" and "1,200 patches"."""
-    plural = many or one + ("es" if one.endswith(("ch", "ss")) else "s")
-    return f"{count:,} {one if count == 1 else plural}"
-
-
 def joined(items: Iterable[object], most: int = 8) -> str:
     """As in "a, b and c", cutting a long list short."""
     words = [str(item) for item in items]

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from napari_concord.agreement.groups import Lineup
 from napari_concord.agreement.stages import stage, weighted
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.words import counted, listed
 from napari_concord.report import pair_sections, score_sections
 from napari_concord.report.analysis import Analysis, analyse
 from napari_concord.report.contested import contested_cards
@@ -34,7 +35,6 @@ from napari_concord.report.subject import (
     masked,
     opened,
 )
-from napari_concord.report.words import counted
 from napari_concord.study.patches import update_patches
 
 FEEDBACK_WARNING = (

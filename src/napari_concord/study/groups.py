@@ -6,7 +6,8 @@ import pandas as pd
 from napari_concord.agreement.groups import Lineup, line_up, parse_group
 from napari_concord.agreement.scores import Scores
 from napari_concord.model.entities import PatchSet, Reading, State
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 from napari_concord.study.indexing import index_of
 from napari_concord.study.scoreboard import Scoreboard
 from napari_concord.study.store import Study

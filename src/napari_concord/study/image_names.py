@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from napari_concord.formats import ImageInfo
 from napari_concord.model.entities import Image
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
+from napari_concord.model.words import listed
 
 
 def _parts(path: str) -> list[str]:

@@ -10,9 +10,10 @@ import pandas as pd
 
 from napari_concord.formats import read_image_list
 from napari_concord.model.entities import Image, PatchSet
-from napari_concord.model.errors import ConcordError, listed, refuse_all
+from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.units import MAX_MPP, MIN_MPP, checked_mpp
+from napari_concord.model.words import listed
 from napari_concord.slides import Slide, is_image, open_slide
 from napari_concord.slides.opening import one_per_slide
 from napari_concord.study import schema

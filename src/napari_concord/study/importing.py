@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from napari_concord.formats import ReadOptions, check_table, read_annotations
 from napari_concord.model.annotations import UNCLASSIFIED, Annotations
 from napari_concord.model.entities import CellClass, Kind, Rater, Reading, State
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.points import Origin, Points, new_points
 from napari_concord.model.progress import Progress, no_progress, tracked
+from napari_concord.model.words import listed
 from napari_concord.study import history, import_log
 from napari_concord.study.classes import add_classes
 from napari_concord.study.image_names import ImageNames

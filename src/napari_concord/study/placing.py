@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import Image, Patch
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.units import checked_mpp
+from napari_concord.model.words import listed
 from napari_concord.study.image_names import ImageNames
 from napari_concord.study.images import insert_images
 from napari_concord.study.patches import NewPatch, Rectangle, add_patches, qualified_name

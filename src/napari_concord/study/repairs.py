@@ -7,10 +7,11 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from napari_concord.model.entities import Image, Kind
-from napari_concord.model.errors import ConcordError, listed, refuse_all
+from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.names import checked_name, folded
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.units import checked_mpp
+from napari_concord.model.words import listed
 from napari_concord.slides import open_slide
 from napari_concord.study import history, schema
 from napari_concord.study.image_names import ImageNames

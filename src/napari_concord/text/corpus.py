@@ -11,9 +11,10 @@ import pandas as pd
 
 from napari_concord.formats.columns import categorical
 from napari_concord.formats.names import unified
-from napari_concord.model.errors import ConcordError, listed, refuse_all
+from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.names import folded
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import listed
 from napari_concord.text.brat import read_brat
 from napari_concord.text.collecting import Collector
 from napari_concord.text.offsets import BadLine

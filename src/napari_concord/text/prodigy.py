@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from napari_concord.formats.inputs import MAX_TABLE_BYTES, opening
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 from napari_concord.text.collecting import Collector
 from napari_concord.text.offsets import BadLine, covered
 from napari_concord.text.sources import SpanFile

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from napari_concord.formats.pattern import PathPattern, files_under, name_from_path
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 
 BRAT, PRODIGY = ".ann", ".jsonl"
 

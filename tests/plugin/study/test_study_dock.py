@@ -21,7 +21,8 @@ from napari_concord.plugin.annotate.dock import AnnotateDock
 from napari_concord.plugin.review.live import LiveScores
 from napari_concord.plugin.study.classes_page import CLASS_KEYS
 from napari_concord.plugin.study.layer_writer import write_table
-from napari_concord.plugin.study.runner import in_window_words, whole
+from napari_concord.plugin.study.runner import in_window_words
+from napari_concord.plugin.widgets.job_bar import whole
 from napari_concord.simulate.pyramid import write_pyramid
 from napari_concord.study import Study
 from napari_concord.study.classes import examples

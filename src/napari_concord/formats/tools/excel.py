@@ -15,7 +15,8 @@ from napari_concord.formats.inputs import MAX_DOCUMENT_BYTES, opening
 from napari_concord.formats.points_table import COLUMNS
 from napari_concord.formats.source import Source
 from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 
 _MAX_ROWS = 2**20  # Excel's own limit
 

@@ -12,7 +12,8 @@ from napari_concord.formats.geometry import CENTRE, Axes, whole_pixels
 from napari_concord.formats.pages import Page, write_json
 from napari_concord.formats.source import Source
 from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 
 _TYPE = "Multiple points"
 _OCELOT_CLASSES = {1: "background", 2: "tumor"}

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_concord.campaign.adjudication.cases import Case, Stage
 from napari_concord.campaign.adjudication.standing import Status, status_summary, status_table
-from napari_concord.model.errors import listed
+from napari_concord.model.words import listed
 from napari_concord.plugin import host
 from napari_concord.plugin.adjudication.bench import Bench
 from napari_concord.plugin.adjudication.controls import CellControls
@@ -18,9 +18,9 @@ from napari_concord.plugin.adjudication.table import ShortTable
 from napari_concord.plugin.canvas.modes import Action
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.live import LiveScores
-from napari_concord.plugin.review.terms import WARNING_STYLE
 from napari_concord.plugin.widgets.dock import section
 from napari_concord.plugin.widgets.key_list import key_text
+from napari_concord.plugin.widgets.notices import WARNING_STYLE
 from napari_concord.plugin.widgets.text import confirm, label
 
 _FLAG = "⚑ "

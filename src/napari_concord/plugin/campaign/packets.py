@@ -15,8 +15,8 @@ from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.campaign.prefilling import prefill_all, prefill_from_file
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.files import choose_files, choose_folder, home_of
-from napari_concord.plugin.review.terms import fill_combo
 from napari_concord.plugin.study.page import menu_button
+from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 from napari_concord.study import Study
 

@@ -7,9 +7,13 @@ from qtpy.QtWidgets import QComboBox, QSpinBox, QVBoxLayout, QWidget
 from napari_concord.campaign.status import Status
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.terms import narrow_combo
-from napari_concord.plugin.study.fields import form_layout, ignore_wheel, rater_items
-from napari_concord.plugin.widgets.job_bar import JobBar
+from napari_concord.plugin.widgets.fields import (
+    form_layout,
+    ignore_wheel,
+    narrow_combo,
+    rater_items,
+)
+from napari_concord.plugin.widgets.job_bar import JobBar, whole
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import tooltip
 from napari_concord.study import Study
@@ -51,14 +55,8 @@ class Part(QWidget):
 
     def change(self, doing: str, work: Callable[[Study], str]) -> None:
         """As `run`, for work that reports no progress. Cancelling undoes it."""
-
-        def whole(study: Study, progress: Progress) -> str:
-            with study.transaction():
-                outcome = work(study)
-                progress(1, 1)
-            return outcome
-
-        self.run(doing, whole)
+        if study := self.workspace.study:
+            self.bar.run(doing, whole(study, lambda: work(study)), self._on_done)
 
     def _on_done(self, outcome: str) -> None:
         self.workspace.refresh(readings=True)

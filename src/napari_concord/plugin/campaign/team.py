@@ -13,8 +13,7 @@ from napari_concord.campaign.status import Status
 from napari_concord.model.entities import Kind, PatchSet
 from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.terms import fill_combo
-from napari_concord.plugin.study.fields import rater_items
+from napari_concord.plugin.widgets.fields import fill_combo, rater_items
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 from napari_concord.study import Study
 

@@ -28,9 +28,9 @@ from napari_concord.plugin.compare.reading import (
 from napari_concord.plugin.compare.saving import draft_of, save_study
 from napari_concord.plugin.files import choose_target, home_of
 from napari_concord.plugin.review.scores import ScoresPanel
-from napari_concord.plugin.review.terms import Notices
 from napari_concord.plugin.widgets.dock import Dock, section
 from napari_concord.plugin.widgets.job_bar import JobBar
+from napari_concord.plugin.widgets.notices import Notices
 
 _WIDTH_PX = 380
 _GATHER_MS = 30  # one edit sends several events

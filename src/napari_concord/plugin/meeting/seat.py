@@ -12,8 +12,8 @@ from napari_concord.model.points import Points, new_points, xy_of
 from napari_concord.plugin.adjudication.bench import Bench
 from napari_concord.plugin.meeting.pane import Pane
 from napari_concord.plugin.meeting.scene import Scene
-from napari_concord.plugin.review.names import natural_order
-from napari_concord.plugin.review.terms import fill_combo, narrow_combo
+from napari_concord.plugin.names import natural_order
+from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
 from napari_concord.plugin.widgets.text import label
 from napari_concord.study.history import points_of
 

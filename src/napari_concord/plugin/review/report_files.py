@@ -13,9 +13,9 @@ from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.files import choose_folder, choose_target, home_of
+from napari_concord.plugin.names import aliases_of, masked_text, natural_order
 from napari_concord.plugin.review.live import LiveScores
-from napari_concord.plugin.review.names import masked_text, natural_order
-from napari_concord.plugin.review.terms import fill_combo, narrow_combo
+from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
 from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.text import button, confirm, row
 from napari_concord.plugin.workspace import Workspace
@@ -35,9 +35,7 @@ def report_options(workspace: Workspace, live: LiveScores) -> ReportOptions:
     """The terms and the names that the window shows."""
     view = replace(live.view, radius_um=live.radius_um)
     view = replace(view, anchor=view.anchor or live.confirmed_anchor)
-    raters = workspace.raters.values() if workspace.masked else ()
-    aliases = {each.name: workspace.rater_name(each.id) for each in raters}
-    return ReportOptions(**asdict(view), aliases=aliases)
+    return ReportOptions(**asdict(view), aliases=aliases_of(workspace))
 
 
 class ReportFiles(QWidget):

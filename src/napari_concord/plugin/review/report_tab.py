@@ -11,7 +11,7 @@ from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.live import LiveScores
 from napari_concord.plugin.review.report_files import ReportFiles, report_options
 from napari_concord.plugin.review.section_view import SectionView
-from napari_concord.plugin.review.terms import fill_combo, narrow_combo
+from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
 from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.text import button, row, tooltip
 from napari_concord.report.page import Page

@@ -19,7 +19,7 @@ from qtpy.QtWidgets import (
 
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.chart_view import Charts, ChartView
-from napari_concord.plugin.review.terms import WARNING_STYLE
+from napari_concord.plugin.widgets.notices import WARNING_STYLE
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import label
 from napari_concord.report.page import Card, Chart, Finding, Gallery, Note, Part, Table

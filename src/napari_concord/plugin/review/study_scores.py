@@ -9,11 +9,11 @@ from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.names import masked_text
 from napari_concord.plugin.review.live import LiveScores
-from napari_concord.plugin.review.names import masked_text
 from napari_concord.plugin.review.overview import LEGEND, Overview
 from napari_concord.plugin.review.scores import ScoresPanel
-from napari_concord.plugin.review.terms import Notices
+from napari_concord.plugin.widgets.notices import Notices
 from napari_concord.plugin.widgets.text import tooltip
 from napari_concord.study import Study
 from napari_concord.study.history import points_of

@@ -16,12 +16,12 @@ from superqt.utils import signals_blocked
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.terms import fill_combo
-from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.dialog import FormDialog
 from napari_concord.plugin.study.examples import Examples
 from napari_concord.plugin.study.page import Page
 from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets import fields
+from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.text import ring, row
 from napari_concord.study.classes import add_classes, update_class
 from napari_concord.study.repairs import merge_classes

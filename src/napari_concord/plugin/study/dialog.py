@@ -8,8 +8,8 @@ from qtpy.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
 
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study.fields import form_layout
 from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets.fields import form_layout
 from napari_concord.plugin.widgets.text import caption, label
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.patch_dialogs import SideField
+from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import label, tooltip
 from napari_concord.study.patches import NewPatch, add_patches
 from napari_concord.study.removing import remove_unread

@@ -13,9 +13,9 @@ from napari_concord.formats.registry import named
 from napari_concord.model.progress import Progress
 from napari_concord.plugin import files
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.terms import fill_combo
-from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.widgets import fields
+from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.study import Study
 from napari_concord.study.exporting import export_outlines, export_readings, finished_readings
 from napari_concord.study.groups import group_readings

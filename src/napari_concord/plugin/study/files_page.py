@@ -8,8 +8,8 @@ from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
 from napari_concord.formats.registry import SUFFIXES
-from napari_concord.model.errors import listed
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import listed
 from napari_concord.plugin import files, launch
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.live import LiveScores
@@ -17,7 +17,8 @@ from napari_concord.plugin.review.report_files import report_options
 from napari_concord.plugin.study.export_dialog import ExportDialog
 from napari_concord.plugin.study.import_dialog import ImportDialog
 from napari_concord.plugin.study.page import Page
-from napari_concord.plugin.study.runner import Runner, whole
+from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets.job_bar import whole
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
 from napari_concord.report.writing import write_report

@@ -12,8 +12,9 @@ from qtpy.QtWidgets import QGridLayout, QWidget
 from napari_concord.formats import ReadOptions
 from napari_concord.formats.names import mapped
 from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import listed
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.study.dialog import FormDialog
 from napari_concord.plugin.study.import_form import ClassMapping, ImportForm

@@ -10,7 +10,7 @@ from napari_concord.model.annotations import UNCLASSIFIED
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
-from napari_concord.plugin.study import fields
+from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import label, tooltip
 from napari_concord.study.classes import MAX_CLASSES
 from napari_concord.study.importing import Existing, ImportOptions

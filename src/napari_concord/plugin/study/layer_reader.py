@@ -15,7 +15,8 @@ from napari_concord.formats.source import Source, Syntax
 from napari_concord.formats.tools import grand_challenge
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import CellClass
-from napari_concord.model.errors import ConcordError, listed
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 from napari_concord.plugin.study.pictures import Picture, open_pictures
 from napari_concord.study.classes import with_colours_and_keys
 

@@ -9,8 +9,8 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
 from napari_concord.plugin import files, launch
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import label
 from napari_concord.study import Study, create_study
 from napari_concord.study.classes import PRESETS

@@ -8,8 +8,8 @@ from qtpy.QtWidgets import QSpinBox
 from napari_concord.model.entities import Image, Patch
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import row, tooltip
 from napari_concord.slides.sampling import size_px
 from napari_concord.study import Study

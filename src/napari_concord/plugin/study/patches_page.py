@@ -10,15 +10,16 @@ from qtpy.QtCore import QItemSelectionModel, Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
 from napari_concord.model.entities import Image, Patch, PatchSet
-from napari_concord.model.errors import listed
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import listed
 from napari_concord.plugin import files
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.drawing import Drawing
 from napari_concord.plugin.study.page import Page
 from napari_concord.plugin.study.patch_dialogs import PixelSizeDialog, SampleDialog
-from napari_concord.plugin.study.runner import Runner, whole
+from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets import fields
+from napari_concord.plugin.widgets.job_bar import whole
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
 from napari_concord.slides.opening import IMAGE_SUFFIXES

@@ -7,10 +7,11 @@ from napari_concord.model.entities import Kind, Rater
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.dialog import FormDialog
 from napari_concord.plugin.study.page import Page
-from napari_concord.plugin.study.runner import Runner, whole
+from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets import fields
+from napari_concord.plugin.widgets.job_bar import whole
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import label, row
 from napari_concord.study.repairs import merge_raters, rename_rater, set_rater_kind

@@ -11,9 +11,8 @@ from qtpy.QtWidgets import QTextEdit, QVBoxLayout, QWidget
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.names import masked_text
+from napari_concord.plugin.names import masked_text
 from napari_concord.plugin.widgets.job_bar import JobBar
-from napari_concord.study import Study
 
 T = TypeVar("T")
 
@@ -42,18 +41,6 @@ def in_window_words(message: str) -> str:
     for advice, here in _ADVICE.items():
         message = message.replace(advice, here)
     return _FLAG.sub(lambda found: f"“{_FIELDS[found[1]]}”", message)
-
-
-def whole(study: Study, change: Callable[[], T]) -> Callable[[Progress], T]:
-    """As work for a job: a change that reports no progress, and that Cancel still undoes."""
-
-    def work(progress: Progress) -> T:
-        with study.transaction():
-            outcome = change()
-            progress(1, 1)
-        return outcome
-
-    return work
 
 
 class Runner(QWidget):

@@ -7,15 +7,15 @@ from typing import Any
 from qtpy.QtWidgets import QSpinBox
 from superqt.utils import signals_blocked
 
-from napari_concord.model.errors import listed
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import listed
 from napari_concord.plugin import files
 from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.terms import fill_combo
-from napari_concord.plugin.study import fields
 from napari_concord.plugin.study.dialog import FormDialog
 from napari_concord.plugin.study.page import Page
 from napari_concord.plugin.study.runner import Runner
+from napari_concord.plugin.widgets import fields
+from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.text import label, tooltip
 from napari_concord.study.checking import check_study
 from napari_concord.study.copying import back_up, copy_study

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QProgressBar, QWidget
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.widgets.text import button, label, row, stack_in
+from napari_concord.study import Study
 
 T = TypeVar("T")
 
@@ -47,3 +48,15 @@ class JobBar(QWidget):
     def _on_progressed(self, share: float) -> None:
         self._bar.setRange(0, _STEPS)
         self._bar.setValue(round(share * _STEPS))
+
+
+def whole(study: Study, change: Callable[[], T]) -> Callable[[Progress], T]:
+    """As work for a job: a change that reports no progress, and that Cancel still undoes."""
+
+    def work(progress: Progress) -> T:
+        with study.transaction():
+            outcome = change()
+            progress(1, 1)
+        return outcome
+
+    return work

@@ -2,16 +2,18 @@
 
 import re
 
+from napari_concord.model.words import with_aliases
 from napari_concord.plugin.workspace import Workspace
 
 
+def aliases_of(workspace: Workspace) -> dict[str, str]:
+    """What stands for each rater's name; nothing unless names are masked."""
+    raters = workspace.raters.values() if workspace.masked else ()
+    return {each.name: workspace.rater_name(each.id) for each in raters}
+
+
 def masked_text(workspace: Workspace, text: str) -> str:
-    """Mask each name in a notice. Notices always put a name in single quotes."""
-    if not (workspace.masked and workspace.raters):
-        return text
-    names = sorted((each.name for each in workspace.raters.values()), key=len, reverse=True)
-    quoted = f"'({'|'.join(map(re.escape, names))})'"
-    return re.sub(quoted, lambda found: f"'{workspace.rater_name(found[1])}'", text)
+    return with_aliases(text, aliases_of(workspace))
 
 
 def natural_order(name: str) -> list[tuple[str, int]]:

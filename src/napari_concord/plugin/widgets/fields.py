@@ -1,7 +1,7 @@
-"""The fields that the Study dock's forms share."""
+"""The fields that the docks' forms share."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from qtpy.QtCore import QEvent, QObject
@@ -18,8 +18,7 @@ from qtpy.QtWidgets import (
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import DEFAULT_RADIUS_UM, MAX_RADIUS_UM, checked_mpp
-from napari_concord.plugin.review.names import natural_order
-from napari_concord.plugin.review.terms import narrow_combo
+from napari_concord.plugin.names import natural_order
 from napari_concord.plugin.server import url_with
 from napari_concord.plugin.widgets.text import button, tooltip
 from napari_concord.plugin.workspace import Workspace
@@ -55,6 +54,23 @@ def form_layout(parent: QWidget | None = None) -> QFormLayout:
     return layout
 
 
+def narrow_combo(tip: str) -> QComboBox:
+    """A list that a long name cannot widen."""
+    box = QComboBox(toolTip=tooltip(tip), minimumContentsLength=6, maxVisibleItems=20)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return box
+
+
+def fill_combo(box: QComboBox, items: Sequence[tuple[str, object]], current: object) -> None:
+    """Items are (text, value). An unchanged list is left alone, since it may be open."""
+    if list(items) != [(box.itemText(at), box.itemData(at)) for at in range(box.count())]:
+        box.clear()
+        for text, value in items:
+            box.addItem(text, value)
+    values = [value for _, value in items]
+    box.setCurrentIndex(values.index(current) if current in values else 0)
+
+
 def choice(items: Iterable[tuple[str, object]], tip: str = "") -> QComboBox:
     """A list of (text, value), with the first chosen."""
     box = narrow_combo(tip)
@@ -67,7 +83,7 @@ def radius_field() -> QDoubleSpinBox:
     box = QDoubleSpinBox(suffix=" µm", decimals=1, keyboardTracking=False)
     box.setRange(0.1, MAX_RADIUS_UM)
     box.setValue(DEFAULT_RADIUS_UM)
-    box.setToolTip(tooltip("How far apart two raters' points may be and mark the same cell."))
+    box.setToolTip(tooltip("The radius: how far apart two points may be and mark the same cell."))
     return box
 
 
