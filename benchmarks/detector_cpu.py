@@ -11,6 +11,7 @@ from benchmarks.timing import medians_s, verdict
 from napari_concord.detector.inference import Detector
 from napari_concord.detector.model_file import load_model
 from napari_concord.detector.model_info import SHIPPED_MODEL
+from napari_concord.model.words import counted
 
 
 def main() -> None:
@@ -20,8 +21,8 @@ def main() -> None:
         patch = simulated_slide(Path(folder, "patch.tif"), (1024, 1024))
         fast_s, eager_s = medians_s(*(partial(detection_s, d, patch) for d in detectors), rounds=3)
     print(
-        f"A patch of 1024 × 1024 on {torch.get_num_threads()} thread(s): {fast_s:.2f} s in "
-        f"{detectors[0].predictor.precision}, {eager_s:.2f} s in eager float32"
+        f"A patch of 1024 × 1024 on {counted(torch.get_num_threads(), 'thread')}: {fast_s:.2f} s "
+        f"in {detectors[0].predictor.precision}, {eager_s:.2f} s in eager float32"
     )
     verdict("Throughput, times eager float32's", eager_s / fast_s, at_least=2)
     fast, eager = map(scores_on_test, detectors)

@@ -52,7 +52,7 @@ def test_a_stray_click_in_a_rare_class_is_shown_with_and_without(build):
     assert row["rare_classes"] == ("stray",)
     assert scores.anchor_cells == {"l": 10, "stray": 0, "t": 10}
     assert [notice for notice in scores.notices if "class" in notice and "'t'" in notice] == []
-    assert says(scores, "0 cell(s) of class 'stray'")
+    assert says(scores, "0 cells of class 'stray'")
 
 
 def test_unscored_classes_are_ignored_and_merging_comes_first(build):
@@ -133,7 +133,7 @@ def test_assisted_readings_are_never_pooled_with_unassisted_ones(build):
     )
     alone, helped = score(readings), score(readings, assisted=True)
     assert (mf1(alone)["b"], mf1(helped)["b"]) == (2 / 3, 1)
-    assert says(alone, "1 assisted reading(s) are scored apart")
+    assert says(alone, "1 assisted reading is scored apart")
     assert np.isnan(alone.raters["prefill_mf1"][0])
     assert helped.raters["prefill_mf1"][0] == 2 / 3
 

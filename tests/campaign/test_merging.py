@@ -39,7 +39,7 @@ def test_results_bring_points_states_time_and_undo(planned, packet, laptop):
     merged = merge_results(planned, [own.save()])
 
     first, empty, flagged, untouched = queue_of(planned, "r_b").readings()[:4]
-    assert str(merged) == "1 file(s): 3 reading(s) updated"
+    assert str(merged) == "1 file: 3 readings updated"
     assert marks_of(planned, first.uuid) == [(-0.5, 31.5), (2.25, 3)]
     assert (first.active_s, first.finished_at) == (42, edited.reading.finished_at)
     assert (empty.state, empty.cells) == (State.FINISHED, 0)

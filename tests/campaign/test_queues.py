@@ -57,7 +57,7 @@ def test_later_patches_and_raters_leave_what_was_seen_where_it_is(planned, tmp_p
     done = work(planned, "r_b", 2)
     shown = queue_of(planned, "r_b").resume()
     add_slide(planned, tmp_path, "later", 10, PatchSet.TRAIN)
-    assert "10 patch(es) wait for a reader" in " ".join(campaign_status(planned).notices)
+    assert "10 patches wait for a reader" in " ".join(campaign_status(planned).notices)
     planned.ensure_rater("r_e")
     assert "Ask the study's lead" in queue_of(planned, "r_e").obstacle()
     plan_campaign(planned, raters=["r_e"])

@@ -153,8 +153,8 @@ def test_what_would_spoil_it_is_explained_before_any_training(concord, study, tm
         return [patch.id for patch in study.patches(set=PatchSet(name))]
 
     plan = concord("experiment", study.location, "--dry-run").out
-    assert plan.startswith("6 groups × 3 seed(s), each trained for 12,000 steps")
-    assert "2 value(s) of 'site'" in refusal("--by", "Site")
+    assert plan.startswith("6 groups × 3 seeds, each trained for 12,000 steps")
+    assert "2 values of 'site'" in refusal("--by", "Site")
     assert "no attribute 'stain'. Choose --by from 'patch', 'organ'" in refusal("--by", "stain")
     assert "p0-5 is empty" in refusal("--compare", "p0-5,p0-100")
     assert "needs two groups" in refusal("--compare", "p0-5")

@@ -37,7 +37,7 @@ def test_an_export_for_training_says_why_and_makes_a_study_again(concord, study,
     assert np.array_equal(first, Dots(96, 64, 15).pixels)
     concord("init", (again := tmp_path / "again.concord"))
     concord("add", again, folder / "images.csv")
-    assert "5 reading(s) with 40 point(s)" in concord("import", again, folder / "points.csv").out
+    assert "5 readings with 40 points" in concord("import", again, folder / "points.csv").out
     refusal = concord("export", study.location, "-o", folder, "--group", "p0-25", ok=False)
     assert "already exists" in refusal.err
 

@@ -34,7 +34,7 @@ def asthma(concord, data, tmp_path):
 
 
 def test_the_asthma_study_in_two_rounds(asthma):
-    page = asthma("--assisted", "--model", "algorithm")
+    page = asthma("--assisted", "--as-model", "algorithm")
     helped, below = finding(page, "Assistance"), finding(page, "below the rest")
     assert helped.headline == "Assistance raised agreement: mean kappa 0.83 to 0.93."
     assert "every proposal unseen scores 0.94" in helped.evidence[1]

@@ -17,7 +17,7 @@ def test_a_list_gives_sets_patients_attributes_and_rectangles(study, tmp_path, p
         "d.png,0.25,train,NA,Lung,0,0,50,50\n"
         "d.png,0.25,train,NA,Lung,100,0,50,50\n"
     )
-    assert str(add_images(study, [listing])) == "2 image(s) and 3 patch(es)"
+    assert str(add_images(study, [listing])) == "2 images and 3 patches"
     c, *d = study.patches()[2:]
     assert (c.name, c.set, c.image.patient, c.is_whole) == ("c.png", "control", "007", True)
     assert c.attributes == {"organ": "Breast"}

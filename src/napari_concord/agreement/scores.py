@@ -15,7 +15,7 @@ from napari_concord.agreement.patch_score import PatchScore
 from napari_concord.agreement.plain import plain
 from napari_concord.agreement.selection import Selection
 from napari_concord.model.reading_set import ReadingIndex
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 
 RARE_BELOW = 10  # the anchor's cells of a class
 FEW_PATCHES_BELOW = 10
@@ -264,8 +264,8 @@ class Scores:
     def _rare_notices(self) -> list[str]:
         used = self.totals.sum(axis=(0, 2)) > 0
         return [
-            f"The anchor has only {cells} cell(s) of class '{name}', so a few clicks move mF1 a "
-            "long way. Look at mF1 without rare classes too."
+            f"The anchor has only {counted(cells, 'cell')} of class '{name}', so a few clicks move "
+            "mF1 a long way. Look at mF1 without rare classes too."
             for (name, cells), in_use in zip(self.anchor_cells.items(), used, strict=True)
             if in_use and cells < RARE_BELOW
         ]

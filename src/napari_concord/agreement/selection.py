@@ -10,7 +10,7 @@ from napari_concord.agreement.crowd import Ints, Mask
 from napari_concord.model.entities import Kind, PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.reading_set import ReadingIndex
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 
 CONSENSUS = "consensus"
 """As the anchor, the people's majority vote, unless a rater has this name."""
@@ -230,8 +230,8 @@ def _prefills(
         prefills |= {row: proposed[p] for row, p in own["patch"].items() if p in proposed}
     if len(prefills) < len(helped):
         notices.append(
-            f"The pre-fill behind {len(helped) - len(prefills):,} assisted reading(s) is unknown, "
-            "so its own score cannot be shown. Add its points as a rater of kind 'model'."
+            f"The pre-fill behind {counted(len(helped) - len(prefills), 'assisted reading')} is "
+            "unknown, so its own score cannot be shown. Add its points as a rater of kind 'model'."
         )
     return prefills, notices
 
@@ -248,13 +248,13 @@ def _anchor_notices(
     if lacking:
         who = "Fewer than two people have" if virtual else f"The anchor '{anchor}' has not"
         notices.append(
-            f"{who} finished {len(lacking):,} control patch(es) by round {round}, which "
-            f"therefore count for nobody: {listed(lacking)}."
+            f"{who} finished {counted(len(lacking), 'control patch')} by round {round}, which "
+            f"will therefore count for nobody: {listed(lacking)}."
         )
     helped = 0 if virtual else int(controls["assisted"].loc[list(anchors.values())].sum())
     if helped:
         notices.append(
-            f"The anchor '{anchor}' started from a pre-fill on {helped:,} patch(es), which "
+            f"The anchor '{anchor}' started from a pre-fill on {counted(helped, 'patch')}, which "
             "favours whoever agrees with that pre-fill."
         )
     return notices
@@ -269,8 +269,9 @@ def _scope_notices(
     if assisted:
         notices.append("These readings started from a pre-fill: compare them with its own score.")
     if set_aside:
+        kind = "unassisted" if assisted else "assisted"
         notices.append(
-            f"{set_aside:,} {'un' if assisted else ''}assisted reading(s) are scored apart, since "
-            "assisted and unassisted readings are never pooled."
+            f"{counted(set_aside, f'{kind} reading is', f'{kind} readings are')} scored apart, "
+            "since assisted and unassisted readings are never pooled."
         )
     return notices

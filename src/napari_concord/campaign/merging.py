@@ -18,6 +18,7 @@ from napari_concord.campaign.successors import class_successors, rater_successor
 from napari_concord.model.entities import PatchSet, Rater, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.progress import Progress, no_progress, tracked
+from napari_concord.model.words import counted
 from napari_concord.study import Study, history, schema
 from napari_concord.study.changes import Change
 from napari_concord.study.history import Edit
@@ -33,12 +34,14 @@ class Merged:
 
     @property
     def outcome(self) -> str:
-        news = f"{len(self.readings):,} reading(s) updated" if self.readings else "nothing new"
+        news = (
+            f"{counted(len(self.readings), 'reading')} updated" if self.readings else "nothing new"
+        )
         conflicts = f", {len(self.conflicts):,} in conflict" if self.conflicts else ""
         return news + conflicts
 
     def __str__(self) -> str:
-        return f"{self.files:,} file(s): {self.outcome}"
+        return f"{counted(self.files, 'file')}: {self.outcome}"
 
 
 def results_in(folder: Path) -> list[Path]:
@@ -113,11 +116,11 @@ class _Merger:
                 removed += 1
         self.merged.files += 1
         if removed:
-            self._tell(reader, f"{removed:,} reading(s) were left out: their patches were removed.")
+            self._tell(reader, f"Left out {counted(removed, 'reading')} of removed patches.")
         if late:
-            self._tell(reader, f"{late:,} reading(s) came after a hand-over. They were kept.")
+            self._tell(reader, f"Kept {counted(late, 'reading')} that came after a hand-over.")
         if exposed:
-            self._tell(reader, f"{exposed:,} reading(s) came after their control was exposed.")
+            self._tell(reader, f"{counted(exposed, 'reading')} came after the control was exposed.")
 
     def _tell(self, reader: Reader, notice: str) -> None:
         self.merged.notices.append(f"{reader.path.name}: {notice}")

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import counted
 from napari_concord.study.store import Settings
 
 MAX_CONTROL_RATE = 0.9
@@ -42,7 +43,7 @@ class Plan:
         return {
             Scheme.BLIND: f"{100 * self.control_rate:g}% blind controls{onboarding}",
             Scheme.EVERYONE: "everyone reads every patch",
-            Scheme.READERS: f"{self.readers} reader(s) for each patch",
+            Scheme.READERS: f"{counted(self.readers, 'reader')} for each patch",
         }[self.scheme] + repeats
 
 

@@ -15,7 +15,7 @@ from napari_concord.campaign.plan import Campaign, Scheme, blind_margin_um, camp
 from napari_concord.campaign.planning import dealer, servable, team_ids
 from napari_concord.campaign.sets import leak_notices
 from napari_concord.model.entities import Kind, Patch, PatchSet, State
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 from napari_concord.study import Study, schema
 
 ENOUGH_CONTROLS = 10  # below this, a score gets no interval
@@ -139,10 +139,14 @@ def flagged(study: Study) -> list[Flag]:
 def _coverage_notices(study: Study, campaign: Campaign, patches: Sequence[Patch]) -> list[str]:
     shown, notices = servable(patches), []
     if short := dealer(study, campaign, shown, study.readings()).shortfall():
-        notices.append(f"{short:,} patch(es) wait for a reader. Plan again to deal them.")
+        notices.append(
+            f"{counted(short, 'patch waits', 'patches wait')} for a reader. Plan again to deal "
+            "what is left."
+        )
     if len(shown) < len(patches):
         notices.append(
-            f"{len(patches) - len(shown):,} patch(es) have no picture, and go to nobody."
+            f"{counted(len(patches) - len(shown), 'patch has', 'patches have')} no picture, and "
+            "will go to nobody."
         )
     held_out = any(patch.set in (PatchSet.VALIDATION, PatchSet.TEST) for patch in shown)
     small = len(campaign.team) < HELD_OUT_READERS
@@ -160,17 +164,21 @@ def _control_notices(study: Study, patches: Sequence[Patch], raters: pd.DataFram
     if settings.anchor_id is None:
         notices.append("Choose an anchor, who will read every control.")
     if unset := sum(patch.set is None for patch in patches):
-        notices.append(f"{unset:,} patch(es) have no set, and are dealt like training patches.")
+        notices.append(
+            f"{counted(unset, 'patch has', 'patches have')} no set, and will be dealt as for "
+            "training."
+        )
     few = raters[(raters["controls"] < ENOUGH_CONTROLS) & ~raters["paused"]]
     if len(few):
         notices.append(
-            f"{len(few):,} rater(s) will reach fewer than {ENOUGH_CONTROLS} controls, too few to "
-            "trust a score. Add controls, or raise their rate or the onboarding run."
+            f"{counted(len(few), 'rater')} will reach fewer than {ENOUGH_CONTROLS} controls, too "
+            "few to trust a score. Add controls, or raise their rate or the onboarding run."
         )
     if odd := telltale_controls(patches):
         notices.append(
-            f"{len(odd):,} control(s) differ from all other patches in size or magnification, "
-            f"which gives them away: {listed((patch.name for patch in odd), 3)}."
+            f"{counted(len(odd), 'control differs', 'controls differ')} from all other patches in "
+            "size or magnification, which is a giveaway: "
+            f"{listed((patch.name for patch in odd), 3)}."
         )
     margins_um = blind_margin_um(settings), settings.margin_um
     if margins_um[0] < margins_um[1] and not all(patch.is_whole for patch in patches):

@@ -8,6 +8,7 @@ import typer
 
 from napari_concord.cli._console import notice, print_json, print_table
 from napari_concord.cli._options import AsJson, StudyArg
+from napari_concord.model.words import counted
 
 if TYPE_CHECKING:
     from napari_concord.study import Study
@@ -71,7 +72,10 @@ def print_status(study: "Study", round: int | None = None) -> None:
         print_table(["Patch", "Rater", "Reason"], flags, "Flagged as unusable")
     notice(*now.notices)
     if now.conflicts:
-        notice(f"{len(now.conflicts):,} conflict(s) wait: see 'concord campaign conflicts'.")
+        notice(
+            f"{counted(len(now.conflicts), 'conflict waits', 'conflicts wait')}: see 'concord "
+            "campaign conflicts'."
+        )
 
 
 def pause(
@@ -87,7 +91,9 @@ def pause(
 
     with Study(study) as opened:
         taken = planning.pause(opened, rater, hand_over=hand_over)
-    print(f"Paused {rater}." + (f" {taken:,} patch(es) left their queue." if hand_over else ""))
+    print(
+        f"Paused {rater}." + (f" {counted(taken, 'patch')} left their queue." if hand_over else "")
+    )
 
 
 def resume(study: StudyArg, rater: RaterArg) -> None:
@@ -111,7 +117,7 @@ def exclude(
 
     with Study(study) as opened:
         count = sets.exclude(opened, patches, undo=undo)
-    print(f"{'Put back' if undo else 'Excluded'} {count:,} patch(es).")
+    print(f"{'Put back' if undo else 'Excluded'} {counted(count, 'patch')}.")
 
 
 def next_round(

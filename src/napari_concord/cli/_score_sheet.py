@@ -14,6 +14,7 @@ from napari_concord.cli._console import cell, progress_bar
 from napari_concord.cli._score_sections import SECTIONS, Job, print_frame, span
 from napari_concord.model.entities import Kind
 from napari_concord.model.reading_set import ReadingSet
+from napari_concord.model.words import counted
 
 # Grouping more points than this into cells takes over a second, and waits to be asked for.
 _QUICK_POINTS = 500_000
@@ -131,7 +132,7 @@ class ScoreSheet:
             f"Krippendorff's alpha on all marked cells: {cell(scores.alpha)}."
         )
         for reason, count in patches["note"][patches["note"] != ""].value_counts().items():
-            print(f"Kappa is undefined on {count:,} patch(es): {reason}.")
+            print(f"Kappa is undefined on {counted(count, 'patch')}: {reason}.")
 
 
 def _rater_note(row: Any) -> str:

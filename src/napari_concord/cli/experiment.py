@@ -17,6 +17,7 @@ from napari_concord.cli._options import (
     StudyArg,
 )
 from napari_concord.model.errors import ConcordError, require_extra
+from napari_concord.model.words import counted
 
 if TYPE_CHECKING:
     from napari_concord.experiment.design import Design
@@ -113,8 +114,8 @@ def _pair(text: str) -> tuple[str, str]:
 
 def _plan(design: "Design", seeds: int, steps: int) -> str:
     return (
-        f"{len(design.data)} groups × {seeds} seed(s), each trained for {steps:,} steps, and "
-        f"scored on {len(design.scored):,} patches in {len(set(design.strata)):,} strata by "
+        f"{len(design.data)} groups × {counted(seeds, 'seed')}, each trained for {steps:,} steps, "
+        f"and scored on {len(design.scored):,} patches in {len(set(design.strata)):,} strata by "
         f"{design.by}."
     )
 

@@ -9,6 +9,7 @@ from napari_concord.cli._console import notice, progress_bar
 from napari_concord.cli._format_options import OutputFormat
 from napari_concord.cli._options import STUDY_PANEL, StudyArg
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import counted
 
 app = typer.Typer()
 
@@ -47,15 +48,18 @@ def export(
             from napari_concord.experiment.export import export_group
 
             count = export_group(opened, group, output, progress)
-            notices, written = [], f"{count:,} reading(s), their images and a manifest to {output}"
+            notices, written = (
+                [],
+                f"{counted(count, 'reading')}, the images and a manifest to {output}",
+            )
         elif group:
             readings = group_readings(opened, group)
             notices = export_readings(opened, readings, output, format, progress)
             notices.append("For the images and a manifest too, name a folder and no --format.")
-            written = f"{len(readings):,} reading(s)"
+            written = counted(len(readings), "reading")
         else:
             readings = finished_readings(opened, rater or (), round)
             notices = export_readings(opened, readings, output, format, progress)
-            written = f"{len(readings):,} reading(s)"
+            written = counted(len(readings), "reading")
     notice(*notices)
     print(f"Wrote {written}.")

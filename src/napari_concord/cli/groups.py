@@ -6,7 +6,7 @@ import typer
 
 from napari_concord.cli._console import cell, notice, print_json, print_table
 from napari_concord.cli._options import AGREEMENT_PANEL, AsJson, StudyArg
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 
 app = typer.Typer()
 
@@ -35,7 +35,10 @@ def groups(
     if lineup.unscored:
         notice(f"Note: Left out, with no conformity: {listed(lineup.unscored)}.")
     if untimed := int((lineup.readings["active_s"] == 0).sum()):
-        notice(f"Note: {untimed:,} reading(s) have no recorded time, and add no hours.")
+        notice(
+            f"Note: {counted(untimed, 'reading has', 'readings have')} no recorded time, and so no "
+            "hours."
+        )
     if as_json:
         parts = {"groups": table, "raters": raters, "unscored": lineup.unscored}
         print_json(plain({"anchor": scores.anchor, **parts}))

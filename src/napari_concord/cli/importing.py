@@ -6,7 +6,7 @@ import typer
 
 from napari_concord.cli import _format_options as flags
 from napari_concord.cli._console import notice, print_table, progress_bar
-from napari_concord.cli._options import STUDY_PANEL, Mpp, StudyArg
+from napari_concord.cli._options import STUDY_PANEL, Models, Mpp, StudyArg
 from napari_concord.model.entities import Kind
 
 app = typer.Typer()
@@ -26,11 +26,14 @@ def import_(
     add_classes: Annotated[
         bool, typer.Option("--add-classes", help="Add the classes that the study lacks.")
     ] = False,
-    model: Annotated[
-        list[str] | None, typer.Option(help="A rater that is a model. Can be repeated.")
-    ] = None,
-    reference: Annotated[
-        list[str] | None, typer.Option(help="A rater that is a derived reference. Can be repeated.")
+    models: Models = None,
+    references: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--as-reference",
+            metavar="RATER",
+            help="A derived reference, not a person. Can be repeated.",
+        ),
     ] = None,
     assisted: Annotated[
         bool, typer.Option("--assisted", help="The people started from a model's pre-fill.")
@@ -66,8 +69,8 @@ def import_(
         existing=Existing(existing),
         completed=Completed(completed) if completed else None,
         add_classes=add_classes,
-        kinds=dict.fromkeys(model or (), Kind.MODEL)
-        | dict.fromkeys(reference or (), Kind.REFERENCE),
+        kinds=dict.fromkeys(models or (), Kind.MODEL)
+        | dict.fromkeys(references or (), Kind.REFERENCE),
         assisted=assisted,
         dry_run=dry_run,
     )

@@ -7,6 +7,7 @@ import typer
 from napari_concord.cli._console import progress_bar
 from napari_concord.cli._options import STUDY_PANEL, Seed, SetOption, StudyArg
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import counted
 
 app = typer.Typer()
 
@@ -33,4 +34,5 @@ def sample(
         patches = sample_patches(
             opened, per_slide, size, in_um=in_um, seed=seed, set=patch_set, progress=progress
         )
-    print(f"Added {len(patches):,} patch(es) on {len({p.image.id for p in patches}):,} slide(s).")
+    slides = {patch.image.id for patch in patches}
+    print(f"Added {counted(len(patches), 'patch')} on {counted(len(slides), 'slide')}.")

@@ -8,7 +8,7 @@ import typer
 from napari_concord.cli._console import notice, progress_bar
 from napari_concord.cli._options import UPKEEP_PANEL, StudyArg
 from napari_concord.model.errors import refuse_all
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 
 app = typer.Typer()
 
@@ -63,4 +63,4 @@ def relink(study: StudyArg, folder: Path) -> None:
         found = relink_images(opened, folder, progress)
         if missing := missing_images(opened):
             notice(f"Still missing: {listed(image.name for image in missing)}.")
-    print(f"Found {found:,} image(s).")
+    print(f"Found {counted(found, 'image')}.")

@@ -15,7 +15,7 @@ from napari_concord.experiment.results import digest, evidence_of
 from napari_concord.model.entities import Kind, Patch, PatchSet, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.names import folded
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 from napari_concord.study import Study
 from napari_concord.study.groups import checked_lineup
 
@@ -127,8 +127,9 @@ def _too_few_strata(by: str, counts: Mapping[str, int]) -> str:
     if by not in counts:
         return f"The validation patches have no attribute '{by}'. {remedy}"
     return (
-        f"There are too few strata for a test: the validation patches with cells have {counts[by]} "
-        f"value(s) of '{by}', and under {FEWEST_STRATA} no outcome reaches p < 0.05. {remedy}"
+        "There are too few strata for a test: the validation patches with cells have "
+        f"{counted(counts[by], 'value')} of '{by}', and under {FEWEST_STRATA} no outcome reaches p "
+        f"< 0.05. {remedy}"
     )
 
 
@@ -162,7 +163,10 @@ def _notices(
 ) -> list[str]:
     notices = []
     if lineup.unscored:
-        notices.append(f"{len(lineup.unscored)} rater(s) with no conformity are in no group.")
+        notices.append(
+            f"{counted(len(lineup.unscored), 'rater has', 'raters have')} no conformity, and so no "
+            "group."
+        )
     if lone := list(groups["group"][groups["raters"].map(len) == 1]):
         notices.append(
             f"One person made all of {listed(lone)}, so the result speaks of that person more "
@@ -170,7 +174,7 @@ def _notices(
         )
     if shared := {*map(source_of, learned)} & {*map(source_of, scored)}:
         notices.append(
-            f"{len(shared)} patient(s) or slide(s) are both trained and scored on, which flatters "
-            "the groups that hold them."
+            f"{counted(len(shared), 'patient or slide is', 'patients or slides are')} both trained "
+            "and scored on, which flatters the groups concerned."
         )
     return notices

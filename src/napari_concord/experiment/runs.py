@@ -25,6 +25,7 @@ from napari_concord.model.entities import Patch, PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.words import counted
 
 Counts = NDArray[np.int64]
 """By scored patch, class, and TP, FP, FN."""
@@ -101,7 +102,8 @@ def _say_what_is_left(runs: Sequence[_Run], done: int, notify: Callable[[str], o
     notify(f"{done} of {len(runs)} runs are done. The models are kept in {folder}.")
     if others := {*folder.glob("p*_seed*.safetensors")} - {run.model for run in runs}:
         notify(
-            f"{len(others)} model(s) there come from other readings or settings, and are unused."
+            f"{counted(len(others), 'model')} there came from other readings or settings, and will "
+            "not be used."
         )
 
 

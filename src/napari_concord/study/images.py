@@ -13,7 +13,7 @@ from napari_concord.model.entities import Image, PatchSet
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.units import MAX_MPP, MIN_MPP, checked_mpp
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 from napari_concord.slides import Slide, is_image, open_slide
 from napari_concord.slides.opening import one_per_slide
 from napari_concord.study import schema
@@ -43,8 +43,12 @@ class Added:
     notices: Sequence[str] = ()
 
     def __str__(self) -> str:
-        old = f"; {self.already_there:,} image(s) were already there" if self.already_there else ""
-        return f"{self.images:,} image(s) and {self.patches:,} patch(es){old}"
+        old = (
+            f"; {counted(self.already_there, 'image was', 'images were')} already there"
+            if self.already_there
+            else ""
+        )
+        return f"{counted(self.images, 'image')} and {counted(self.patches, 'patch')}{old}"
 
 
 @dataclass(frozen=True)

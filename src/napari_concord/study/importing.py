@@ -18,7 +18,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.points import Origin, Points, new_points
 from napari_concord.model.progress import Progress, no_progress, tracked
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 from napari_concord.study import history, import_log
 from napari_concord.study.classes import add_classes
 from napari_concord.study.image_names import ImageNames
@@ -70,14 +70,18 @@ class Imported:
     notices: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        parts = [f"{self.new + self.replaced:,} reading(s) with {self.points.total():,} point(s)"]
+        parts = [
+            f"{counted(self.new + self.replaced, 'reading')} with "
+            f"{counted(self.points.total(), 'point')}"
+        ]
         for count, words in (
             (self.replaced, "replace older ones"),
             (self.unchanged, "were already there"),
             (self.kept, "differ from the study's, which were kept"),
-            (self.outside, "point(s) outside the patches were left out"),
         ):
             parts += [f"{count:,} {words}"] if count else []
+        if self.outside:
+            parts.append(f"left out {counted(self.outside, 'point')} outside the patches")
         return "; ".join(parts)
 
 

@@ -17,7 +17,7 @@ from napari_concord.model.entities import Image, Patch
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.units import checked_mpp
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 from napari_concord.study.image_names import ImageNames
 from napari_concord.study.images import insert_images
 from napari_concord.study.patches import NewPatch, Rectangle, add_patches, qualified_name
@@ -112,8 +112,8 @@ class Placer:
             insert_images(self.study, blanks)
             names = ImageNames(self.study.images())
             self.notices.append(
-                f"{len(missing):,} image(s) have no picture: they can be scored, but not shown "
-                "until you add their files."
+                f"{counted(len(missing), 'image has', 'images have')} no picture. Scoring needs "
+                "none; to see the tissue, add the image files."
             )
         images = {name: image for name in groups if (image := names.find(name))}
         if differ := [n for n, mpp in stated.items() if abs(mpp / images[n].mpp_x - 1) > 0.01]:
@@ -180,7 +180,9 @@ class Placer:
             added = add_patches(self.study, wanted)
             self.patches = self._patches_by_image()
             if drawn:
-                self.notices.append(f"The files' rectangles became {len(added):,} new patch(es).")
+                self.notices.append(
+                    f"The files' rectangles became {counted(len(added), 'new patch')}."
+                )
 
     def _patch_at(self, image: Image, rectangle: Rectangle | None) -> Patch | None:
         x, y, width, height = rectangle or (0, 0, 0, 0)

@@ -64,7 +64,7 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
     team.onboarding.setValue(3)
     team.anchor.setCurrentText("r_a")
     assert (
-        team.outlook.text() == "The team has 3 rater(s). Each will reach about 3 of the 4 controls."
+        team.outlook.text() == "The team has 3 raters. Each will reach about 3 of the 4 controls."
     )
     press(team.deal_button)
     assert (set(campaign_of(study.settings).team), study.anchor_name()) == ({1, 2, 3}, "r_a")
@@ -73,7 +73,7 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
 
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
     press(unfold(panel.packets).write_button)
-    assert "Wrote 3 packet(s)" in panel.packets.bar.message.text()
+    assert "Wrote 3 packets" in panel.packets.bar.message.text()
     [packet] = (tmp_path / "out").glob("*r_b*")
     home, office = (Laptop(tmp_path / name, packet) for name in ("home", "office"))
     uuid = home.mark(0, (1, 1), (2, 2), active_s=1800).reading.uuid
@@ -142,7 +142,7 @@ def test_the_inbox_merges_files_as_they_arrive(desk, hand, study, tmp_path, qtbo
     desk.workspace.set_masked(True)
     assert "r_b" not in panel.detail.text() + str(panel.table.frame.to_numpy())
     shutil.copy(whole, arriving)
-    qtbot.waitUntil(lambda: "1 file(s) merged." in panel.state.text(), timeout=60_000)
+    qtbot.waitUntil(lambda: "1 file merged." in panel.state.text(), timeout=60_000)
     assert heard[-1] == [(1, 1)]
 
     desk.workspace.open(study := Study(study.location), annotator=study.rater("r_b"))

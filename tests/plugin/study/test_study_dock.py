@@ -130,7 +130,7 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     assert dialog.table.frame.to_numpy().tolist() == [["<b>r_b", 2, 2], ["r_a", 2, 2]]
     lead.pick(dialog.options.completed, "Those with a point of theirs")
     assert dialog.table.frame["Readings"].tolist() == [1, 1]
-    assert "2 point(s) outside" in dialog.runner.text
+    assert "2 points outside" in dialog.runner.text
     assert not study.raters()
     lead.press(dialog.ok)
     assert [each.cells for each in study.readings(state=State.FINISHED)] == [2, 2]
@@ -225,7 +225,7 @@ def test_classes_raters_and_settings(lead, hand, study, tmp_path, monkeypatch):
     lead.press(page.add)
     lead.dialog.findChild(QPlainTextEdit).setPlainText("Zoë 李\n\nRATER_1\n")
     lead.press(lead.dialog.ok)
-    assert lead.told == "Added 1 rater(s)."
+    assert lead.told == "Added 1 rater."
     lead.row(page.table, 3)
     assert page.table.frame.iloc[3].tolist() == ["rater_3", "person", 2, 12]
     lead.press(page.merge)
@@ -323,7 +323,7 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     for name in ("a.png", "b.png"):
         shutil.move(tmp_path / name, tmp_path / "moved")
     lead.press(page.check)
-    assert lead.told.startswith("2 problem(s)")
+    assert lead.told.startswith("2 problems")
     lead.will_choose(tmp_path / "moved")
     lead.press(page.relink)
     lead.press(page.check)

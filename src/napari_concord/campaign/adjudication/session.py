@@ -19,6 +19,7 @@ from napari_concord.campaign.adjudication.standing import (
 from napari_concord.model.entities import Patch, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import new_points
+from napari_concord.model.words import counted
 from napari_concord.study import Study
 from napari_concord.study.changes import Change
 from napari_concord.study.history import Edit, ReadingMoved
@@ -150,12 +151,12 @@ class Adjudication:
         """
         if ties := self.must_decide():
             raise ConcordError(
-                f"{len(ties):,} cell(s) that most people marked still need a decision, because "
-                "the class is tied or the votes have changed."
+                f"A decision is still needed on {counted(len(ties), 'cell')} that most people "
+                "marked, because the class is tied or the votes have changed."
             )
         rest = self.contested()
         if not rest_by_consensus and (undecided := len(rest) + len(self.at_quorum())):
-            raise ConcordError(f"{undecided:,} cell(s) of '{self.patch.name}' are undecided.")
+            raise ConcordError(f"'{self.patch.name}' has {counted(undecided, 'cell')} undecided.")
         self.accept_quorum()
         self._decide(Step.REJECT_REST, rest, [NO_CELL] * len(rest))
         record = self._begun()

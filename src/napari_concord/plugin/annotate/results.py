@@ -13,6 +13,7 @@ from napari_concord.campaign.opened_packet import (
     unsent,
     write_results,
 )
+from napari_concord.model.words import counted
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.files import choose_target
 from napari_concord.plugin.widgets.job_bar import JobBar
@@ -45,7 +46,9 @@ class SaveResults(QWidget):
 
         def on_done(patches: int) -> None:
             self._count()
-            self.bar.say(f"Saved {path}, with {_patches(patches)}. Send it to the study's lead.")
+            self.bar.say(
+                f"Saved {path}, with {counted(patches, 'patch')}. Send it to the study's lead."
+            )
 
         self.bar.run("Saving…", lambda _: write_results(study, path), on_done)
 
@@ -70,10 +73,6 @@ class SaveResults(QWidget):
     def _count(self) -> None:
         if self.in_packet and self._workspace.study:
             count = unsent(self._workspace.study)
-            self.button.setText(f"Save results  ({_patches(count)} unsent)")
+            self.button.setText(f"Save results  ({counted(count, 'patch')} unsent)")
             if count and not self.bar.job.running:
                 self.bar.say("")  # the file that it names is no longer the whole of the work
-
-
-def _patches(count: int) -> str:
-    return f"{count:,} patch" + "es" * (count != 1)

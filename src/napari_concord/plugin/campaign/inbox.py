@@ -8,6 +8,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_concord.campaign.inbox import Arrival, Inbox, set_watched_folder, watched_folder
+from napari_concord.model.words import counted
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.files import choose_folder, home_of
 from napari_concord.plugin.widgets.table import FrameTable
@@ -111,7 +112,7 @@ class InboxPanel(QWidget):
         merged = sum(each.merged is not None for _, each in self._arrivals.values())
         refused = len(self._arrivals) - merged
         self.state.setText(
-            f"Watching {self._inbox.folder}\n{merged:,} file(s) merged"
+            f"Watching {self._inbox.folder}\n{counted(merged, 'file')} merged"
             + (f", {refused:,} refused." if refused else ".")
         )
 

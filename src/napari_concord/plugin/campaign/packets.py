@@ -11,6 +11,7 @@ from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.records import MAX_PATCHES
 from napari_concord.campaign.status import Status
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import counted
 from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.campaign.prefilling import prefill_all, prefill_from_file
 from napari_concord.plugin.desk import Desk
@@ -63,8 +64,9 @@ class PacketsPart(Part):
                 study, folder, raters, patches=patches, only_new=only_new, progress=progress
             )
             outcome = (
-                f"Wrote {len(written.files):,} packet(s) with {sum(written.patches.values()):,} "
-                f"patches to {folder}. Send each to its annotator, and to nobody else."
+                f"Wrote {counted(len(written.files), 'packet')} with "
+                f"{counted(sum(written.patches.values()), 'patch')} to {folder}. Send each to its "
+                "annotator, and to nobody else."
             )
             return "\n".join([outcome, *written.notices])
 

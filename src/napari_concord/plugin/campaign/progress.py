@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QCheckBox
 from napari_concord.campaign import planning
 from napari_concord.campaign.status import Status
 from napari_concord.model.entities import Rater
+from napari_concord.model.words import counted
 from napari_concord.plugin.campaign.part import Part, combo, fit
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.widgets.fields import fill_combo
@@ -101,7 +102,9 @@ class ProgressPart(Part):
 
         def work(study: Study) -> str:
             taken = planning.pause(study, rater.name, hand_over=True)
-            return f"{taken:,} patch(es) left their queue. If you use packets, write new ones."
+            return (
+                f"{counted(taken, 'patch')} left their queue. If you use packets, write new ones."
+            )
 
         if confirm(self, question, "Hand over"):
             self.change("Handing over…", work)

@@ -5,6 +5,7 @@ from qtpy.QtWidgets import QCheckBox
 from napari_concord.campaign.sets import make_controls, sizes_text, split, usual_controls
 from napari_concord.campaign.status import Status
 from napari_concord.model.entities import PatchSet
+from napari_concord.model.words import counted
 from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.widgets.fields import fill_combo
@@ -59,7 +60,7 @@ class SetsPart(Part):
             before = study.patches()
             split(study, control=control, validation=validation, test=test, seed=seed, redo=redo)
             moved = sum(a.set != b.set for a, b in zip(before, study.patches(), strict=True))
-            return f"{moved:,} patch(es) got a set." if moved else "No patch changed its set."
+            return f"{counted(moved, 'patch')} got a set." if moved else "No patch changed its set."
 
         self.change("Splitting…", work)
 
@@ -67,5 +68,5 @@ class SetsPart(Part):
         name = self.reader.currentData()
         self.change(
             "Making controls…",
-            lambda study: f"{make_controls(study, read_by=name):,} patch(es) are now controls.",
+            lambda study: f"Made {counted(make_controls(study, read_by=name), 'control')}.",
         )

@@ -11,6 +11,7 @@ from napari_concord.campaign.plan import MAX_CONTROL_RATE, MAX_REPEAT_RATE, Plan
 from napari_concord.campaign.planning import plan_campaign
 from napari_concord.campaign.status import Status
 from napari_concord.model.entities import Kind, PatchSet
+from napari_concord.model.words import counted
 from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.widgets.fields import fill_combo, rater_items
@@ -148,7 +149,7 @@ class TeamPart(Part):
             self.form.setRowVisible(field, blind)
         self.deal_button.setEnabled(team > 0)
         self.form.setRowVisible(self.all_button, team < self.people.count())
-        text = f"The team has {team:,} rater(s)." if team else _NOBODY
+        text = f"The team has {counted(team, 'rater')}." if team else _NOBODY
         if team and blind:
             reached = expected_controls(plan, self._sets, team)
             controls = self._sets[PatchSet.CONTROL]

@@ -13,6 +13,7 @@ from napari_concord.agreement.crowd import Floats
 from napari_concord.model.annotations import UNCLASSIFIED
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import MAX_MPP, MIN_MPP
+from napari_concord.model.words import counted
 from napari_concord.plugin.canvas.frame import Frame
 
 _SEPARATOR = re.compile(r"\s+[·|/–-]\s+|:\s+")
@@ -125,7 +126,7 @@ def _rows(layer: Points, role: Role, choice: Choice, xy: Floats) -> pd.DataFrame
     raters = _column(layer, choice.rater_column, role.rater)
     if (raters == "").any():
         raise ConcordError(
-            f"{(raters == '').sum():,} point(s) of '{layer.name}' have no "
+            f"In '{layer.name}', {counted((raters == '').sum(), 'point has', 'points have')} no "
             f"'{choice.rater_column}'. Give each its rater, or choose another column."
         )
     classes = _column(layer, choice.class_column, role.cell_class)

@@ -15,6 +15,7 @@ from napari_concord.campaign.adjudication.agenda import (
     verdict,
 )
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import counted
 from napari_concord.plugin.adjudication.bench import Bench
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.widgets.text import confirm
@@ -106,7 +107,7 @@ class Chair:
         assert self._workspace.study
         blind = {patch.id for patch in blind_controls(self._workspace.study, patch_ids)}
         question = (
-            f"This includes {len(blind):,} control patch(es) that are still blind. Each one that "
+            f"This includes {counted(len(blind), 'control')} still blind. Each one that "
             "is shown or exported is marked as exposed, and is never served blind again."
         )
         if blind <= self._agreed or confirm(self._desk.window, question, "Go on"):

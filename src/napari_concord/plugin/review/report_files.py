@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import counted
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.files import choose_folder, choose_target, home_of
 from napari_concord.plugin.names import aliases_of, masked_text, natural_order
@@ -146,4 +147,4 @@ def _unused(folder: Path) -> Path:
 
 def _tables(study: Study, folder: Path, options: ReportOptions, progress: Progress) -> str:
     paths = write_tables(report_page(study, options, progress), folder)
-    return f"Wrote {len(paths)} table(s) in {folder}."
+    return f"Wrote {counted(len(paths), 'table')} in {folder}."

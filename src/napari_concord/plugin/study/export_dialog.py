@@ -11,6 +11,7 @@ from napari_concord.agreement.groups import PAPER_GROUPS
 from napari_concord.formats import FORMATS
 from napari_concord.formats.registry import named
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import counted
 from napari_concord.plugin import files
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.study.dialog import FormDialog
@@ -103,4 +104,4 @@ class _Request:
             )
             count = len(readings)
             notices = export_readings(study, readings, path, self.format, progress)
-        return [f"Wrote {count:,} reading(s) to {path}.", *notices]
+        return [f"Wrote {counted(count, 'reading')} to {path}.", *notices]

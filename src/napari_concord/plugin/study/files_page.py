@@ -9,7 +9,7 @@ from qtpy.QtGui import QDesktopServices
 
 from napari_concord.formats.registry import SUFFIXES
 from napari_concord.model.progress import Progress
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 from napari_concord.plugin import files, launch
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.review.live import LiveScores
@@ -101,8 +101,8 @@ class FilesPage(Page):
         study, position = self.study, self.table.selectionModel().selectedRows()[0].row()
         import_id, chosen = int(self.table.frame.index[position]), self.table.frame.iloc[position]
         question = (
-            f"Take back the {chosen['Readings']:,} reading(s) imported on {chosen['Imported']}? "
-            "Any that they replaced come back."
+            f"Take back the {counted(chosen['Readings'], 'reading')} imported on "
+            f"{chosen['Imported']}? Any that they replaced come back."
         )
         if confirm(self, question, "Undo the import"):
             self.runner.run(

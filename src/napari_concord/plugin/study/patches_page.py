@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
 from napari_concord.model.entities import Image, Patch, PatchSet
 from napari_concord.model.progress import Progress
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 from napari_concord.plugin import files
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.study.drawing import Drawing
@@ -105,7 +105,7 @@ class PatchesPage(Page):
                     self.workspace.show(next(iter(self.study.patches(image_id=images[0].id)), None))
                 return
             intro = (
-                f"No believable pixel size is stated by {len(outcome.names):,} image(s): "
+                f"No believable pixel size is stated by {counted(len(outcome.names), 'image')}: "
                 f"{listed((Path(name).name for name in outcome.names), 5)}.\n\n"
                 "It sets how far apart two points may be and match, so it is never guessed. "
                 "Images that state their own size keep it."
@@ -128,7 +128,7 @@ class PatchesPage(Page):
     def _sample(self) -> None:
         def finish(patches: list[Patch]) -> None:
             slides = len({patch.image.id for patch in patches})
-            self.changed(f"Added {len(patches):,} patch(es) on {slides:,} slide(s).")
+            self.changed(f"Added {counted(len(patches), 'patch')} on {counted(slides, 'slide')}.")
             if patches:
                 self.workspace.show(patches[0])
                 self.drawing.fit_slide()
@@ -148,7 +148,9 @@ class PatchesPage(Page):
         kept = tally[tally["excluded"] == 0]
         parts = [f"{count:,} {name}" for name, count in kept["set"].value_counts().items()]
         parts += [f"{len(tally) - len(kept):,} excluded"] * (len(kept) < len(tally))
-        counts = f"{len(tally):,} patch(es) on {tally['image_id'].nunique():,} image(s)"
+        counts = (
+            f"{counted(len(tally), 'patch')} on {counted(tally['image_id'].nunique(), 'image')}"
+        )
         self.summary.setText(
             f"{counts}{': ' * bool(parts)}{', '.join(parts)}."
             if len(tally)
@@ -204,7 +206,7 @@ class PatchesPage(Page):
         self.runner.run(
             "Saving…",
             whole(study, lambda: update_patches(study, ids, **changes)),
-            lambda _: self.changed(outcome.format(f"{len(ids):,} patch(es)")),
+            lambda _: self.changed(outcome.format(counted(len(ids), "patch"))),
         )
 
     def _put_in(self, patch_set: PatchSet | None) -> None:
@@ -216,12 +218,14 @@ class PatchesPage(Page):
 
     def _remove(self) -> None:
         study, ids = self.study, self._selected()
-        question = f"Remove {len(ids):,} patch(es)? A whole image leaves the study; its file stays."
+        question = (
+            f"Remove {counted(len(ids), 'patch')}? A whole image leaves the study; its file stays."
+        )
         if confirm(self, question, "Remove"):
             self.runner.run(
                 "Removing…",
                 whole(study, lambda: remove_unread(study, ids)),
-                lambda _: self.changed(f"Removed {len(ids):,} patch(es).", readings=True),
+                lambda _: self.changed(f"Removed {counted(len(ids), 'patch')}.", readings=True),
             )
 
     def _correct_pixel_size(self) -> None:
@@ -234,5 +238,5 @@ class PatchesPage(Page):
         PixelSizeDialog(
             *(self.desk, intro, "Correct"),
             lambda mpp, _: set_pixel_size(study, [image.id for image in images], mpp),
-            lambda _: self.changed(f"Corrected the pixel size of {len(images):,} image(s)."),
+            lambda _: self.changed(f"Corrected the pixel size of {counted(len(images), 'image')}."),
         ).open()

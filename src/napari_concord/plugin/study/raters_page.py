@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QLineEdit
 from napari_concord.model.entities import Kind, Rater
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
+from napari_concord.model.words import counted
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.study.dialog import FormDialog
 from napari_concord.plugin.study.page import Page
@@ -78,7 +79,9 @@ class RatersPage(Page):
                     known = {rater.id for rater in study.raters()}
                     return len({study.ensure_rater(name).id for name in names} - known)
 
-            dialog.run("Adding…", work, lambda count: self.changed(f"Added {count:,} rater(s)."))
+            dialog.run(
+                "Adding…", work, lambda count: self.changed(f"Added {counted(count, 'rater')}.")
+            )
 
         dialog.submit = add
         dialog.open()
@@ -130,7 +133,9 @@ class RatersPage(Page):
             into_id, outcome = into.currentData(), f"Merged '{name}' into '{into.currentText()}'."
 
             def finish(repeats: int) -> None:
-                note = [f"{repeats:,} reading(s) became repeats."] * bool(repeats)
+                note = [
+                    f"Kept {counted(repeats, 'reading as a repeat', 'readings as repeats')}."
+                ] * bool(repeats)
                 self.changed(outcome, *note, readings=True)
 
             dialog.run(

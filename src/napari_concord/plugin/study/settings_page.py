@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QSpinBox
 from superqt.utils import signals_blocked
 
 from napari_concord.model.progress import Progress
-from napari_concord.model.words import listed
+from napari_concord.model.words import counted, listed
 from napari_concord.plugin import files
 from napari_concord.plugin.desk import Desk
 from napari_concord.plugin.study.dialog import FormDialog
@@ -85,7 +85,9 @@ class SettingsPage(Page):
     def _check(self) -> None:
         def finish(problems: list[str]) -> None:
             if problems:
-                self.runner.refuse(f"{len(problems):,} problem(s):", *problems[:_MOST_LISTED])
+                self.runner.refuse(
+                    f"{counted(len(problems), 'problem')}:", *problems[:_MOST_LISTED]
+                )
             else:
                 self.runner.say("The study is whole.")
 
@@ -100,7 +102,7 @@ class SettingsPage(Page):
         def search(progress: Progress) -> list[str]:
             found, missing = relink_images(study, folder, progress), missing_images(study)
             rest = f"Still missing: {listed(each.name for each in missing)}."
-            return [f"Found {found:,} image(s). {rest if missing else 'None is missing.'}"]
+            return [f"Found {counted(found, 'image')}. {rest if missing else 'None is missing.'}"]
 
         def finish(lines: list[str]) -> None:
             self.changed(*lines)
