@@ -61,12 +61,15 @@ def main() -> None:
     with workplace() as (hand, folder), running_server() as server:
         os.environ["XDG_DATA_HOME"] = str(folder)
         arrivals(hand, folder, server.new_database())
+        first_s = []
         for share in (0.01, 1):
             path = big_study(folder / str(share), share)
             patch_s, scores_s = np.median([opening_s(hand, path) for _ in range(OPENINGS)], axis=0)
+            first_s.append(patch_s)
             print(
                 f"At {share:g} of full size: a patch in {patch_s:.2f} s, scores in {scores_s:.2f} s"
             )
+        verdict("The first patch, against a hundredth", first_s[1] / first_s[0], at_most=1.5)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The lead at the Scores tab, through real mouse and key events."""
 
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from napari_concord.study import Study, create_study, history
 from napari_concord.study.images import add_images, insert_images
 from napari_concord.study.patches import NewPatch, add_patches
 from napari_concord.study.postgres import set_image_root
+from napari_concord.study.scoreboard import Scoreboard
 
 
 def finish(study, rater, patch, xy, class_ids=1):
@@ -230,3 +232,21 @@ def test_the_overview_is_the_leads(slide_study, desk, hand, review):
     assert not overview.isVisible()
     assert LiveScores.of(desk).board is None
     assert not [layer for layer in desk.viewer.layers if "one" in layer.name.split()]
+
+
+def test_tissue_shows_while_slow_scores_load(study, desk, hand, monkeypatch, qtbot):
+    finish(study, "rater_3", "b.png", [(9, 9)])
+    load, release = Scoreboard.load, threading.Event()
+    monkeypatch.setattr(Scoreboard, "load", lambda *args: release.wait(60) and load(*args))
+    workspace = desk.workspace
+    for chosen, expected in ((None, "b.png"), ("c.png", "c.png")):
+        release.clear()
+        launch.open_window(study.location, anchor="rater_1", viewer=desk.viewer)
+        qtbot.waitUntil(lambda: workspace.patch is not None, timeout=30_000)
+        assert workspace.patch.name == "a.png"
+        assert not launch.find_dock(desk, "Review").widget().terms.confirm.isEnabled()
+        if chosen:
+            workspace.show(study.patch(chosen))
+        release.set()
+        hand.settle()
+        assert workspace.patch.name == expected  # the worst, unless the lead went elsewhere

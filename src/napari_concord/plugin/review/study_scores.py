@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox
 
-from napari_concord.model.entities import Patch, Reading, State
+from napari_concord.model.entities import Patch, PatchSet, Reading, State
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
@@ -20,6 +21,7 @@ from napari_concord.study.history import points_of
 
 _MOST_RATERS_SHOWN = 2
 _LOADED_AT_ONCE = 20_000  # points, in a few milliseconds
+_PATIENCE_MS = 200  # for the first scores, which say which patch is the worst
 
 
 class StudyScores(ScoresPanel):
@@ -30,6 +32,9 @@ class StudyScores(ScoresPanel):
         self._points_job = desk.job()
         self._points_of: object = None  # whose points are on the canvas
         self._noticed: object = None  # what the notices are of
+        self._stand_in: Patch | None = None  # shown until the worst patch is known
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(desk.guarded(self._show_stand_in))
         self.overview, self.notices = Overview(desk), Notices()
         self.column.insertWidget(0, self.notices)
         self.points = self._switch("Points", "Show both raters' own points, coloured by class.")
@@ -86,7 +91,11 @@ class StudyScores(ScoresPanel):
         if board is None:
             self.show_scores(None)
             self._say(["Scoring…"] if workspace.study else [])
+            self._patience.start()
             return
+        if self._stand_in and self._active and workspace.editing is None:
+            workspace.show(None)
+        self._stand_in = None
         if board.selection is not self._noticed:  # after a click, they wait for `refined`
             self._noticed = board.selection
             self._say(board.scores.notices)
@@ -117,6 +126,14 @@ class StudyScores(ScoresPanel):
             self.show_scores(board.scores, board.marks, self._live.intervals, redraw=False)
             self._say(board.scores.notices)
 
+    def _show_stand_in(self) -> None:
+        """A large study takes seconds to score, and tissue is better to wait by than nothing."""
+        study = self._workspace.study
+        if study and self._live.loading.running and self._workspace.patch is None:
+            patch = next(iter(study.patches(set=PatchSet.CONTROL) or study.patches()), None)
+            self._workspace.show(patch)
+            self._stand_in = patch
+
     def _show_first_patch(self) -> None:
         """The worst patch that the lowest rater read, or else any."""
         assert self._live.board
@@ -132,7 +149,7 @@ class StudyScores(ScoresPanel):
 
     def _on_patch_shown(self) -> None:
         board, patch = self._live.board, self._workspace.patch
-        self._points_of = self._drawn = None
+        self._points_of = self._drawn = self._stand_in = None
         self.overview.clear()
         self.slide.setChecked(False)
         self.slide.setVisible(patch is not None and not patch.is_whole)
