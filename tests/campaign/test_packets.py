@@ -124,7 +124,7 @@ def test_a_packets_structure_does_not_tell_controls_apart(location, tmp_path):
 
 def test_controls_of_another_size_are_pointed_out(planned, tmp_path):
     add_slide(planned, tmp_path, "zoomed", 2, PatchSet.CONTROL, mpp=0.25)
-    [notice] = [each for each in campaign_status(planned).notices if "gives them away" in each]
+    [notice] = [each for each in campaign_status(planned).notices if "is a giveaway" in each]
     assert "'zoomed-0', 'zoomed-1'" in notice
 
 

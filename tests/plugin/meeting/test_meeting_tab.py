@@ -61,7 +61,7 @@ def test_a_meeting_from_agenda_to_minutes(desk, hand, tmp_path, monkeypatch):
     assert [(item.x, item.y) for item in panel.chair.agenda.items] == [TIE, MAJORITY] * 2
     with answering("Cancel") as asked:
         hand.key("N")
-    assert "2 control patch" in asked[0]
+    assert "2 controls still blind" in asked[0]
     assert bench.adjudication is None
     assert served() == ["a.png", "b.png", "c.png"]
     with answering("Go on"):
