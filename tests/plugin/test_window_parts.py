@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from qtpy.QtCore import QObject, Qt
+from qtpy.QtWidgets import QScrollArea, QWidget
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.canvas import keymap
 from napari_concord.plugin.canvas.modes import Action, Mode, Modes
 from napari_concord.plugin.jobs import Job
+from napari_concord.plugin.widgets.dock import section
 from napari_concord.plugin.widgets.table import FrameTable
+from napari_concord.plugin.widgets.text import stack_in
 
 
 @pytest.fixture
@@ -91,3 +94,17 @@ def test_a_bad_or_newer_key_file_leaves_the_defaults(text, tmp_path, monkeypatch
     with pytest.raises(ConcordError, match="default keys apply"):
         keys.load()
     assert keys.keys(Action("a", "a", ("Delete",), print)) == ("Del",)
+
+
+def test_a_section_that_unfolds_below_the_edge_is_scrolled_to(qtbot):
+    area, body, above, content = QScrollArea(widgetResizable=True), QWidget(), QWidget(), QWidget()
+    above.setFixedHeight(150)
+    content.setFixedHeight(120)
+    fold = section("More", content)
+    stack_in(body, above, fold)
+    area.setWidget(body)
+    area.resize(200, 200)
+    qtbot.addWidget(area)
+    area.show()
+    fold.heading.click()
+    qtbot.waitUntil(lambda: content.visibleRegion().boundingRect().height() == 120)

@@ -279,6 +279,7 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     lead.row(page.table, 1)
     lead.menu(page.set, "train")
     lead.press(page.pixel_size)
+    assert lead.dialog.focusWidget() is lead.dialog.mpp
     lead.type(lead.dialog.mpp, "0.25")
     lead.press(lead.dialog.ok)
     assert [patch.image.mpp_x for patch in study.patches()] == [0.5, 0.25, 0.5]

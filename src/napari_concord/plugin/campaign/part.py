@@ -14,6 +14,7 @@ from napari_concord.plugin.widgets.fields import (
     rater_items,
 )
 from napari_concord.plugin.widgets.job_bar import JobBar, whole
+from napari_concord.plugin.widgets.reveal import reveal
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import tooltip
 from napari_concord.study import Study
@@ -36,6 +37,8 @@ class Part(QWidget):
         layout.addWidget(self.bar)
         self.bar.job.started.connect(lambda: fields.setEnabled(False))
         self.bar.job.stopped.connect(lambda: fields.setEnabled(True))
+        self.bar.job.started.connect(lambda: reveal(self.bar))
+        self.bar.job.stopped.connect(lambda: reveal(self.bar))
         self.workspace.opened.connect(self.forget_message)
 
     def show_status(self, status: Status) -> None:

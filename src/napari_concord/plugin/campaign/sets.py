@@ -13,6 +13,7 @@ from napari_concord.plugin.widgets.text import button, label, row, tooltip
 from napari_concord.study import Study
 
 _MOST = 1_000_000
+_NEARLY = " A slide or patient is never divided, so the sizes are as near as that allows."
 
 
 class SetsPart(Part):
@@ -58,9 +59,13 @@ class SetsPart(Part):
 
         def work(study: Study) -> str:
             before = study.patches()
-            split(study, control=control, validation=validation, test=test, seed=seed, redo=redo)
+            sizes = split(
+                study, control=control, validation=validation, test=test, seed=seed, redo=redo
+            )
             moved = sum(a.set != b.set for a, b in zip(before, study.patches(), strict=True))
-            return f"{counted(moved, 'patch')} got a set." if moved else "No patch changed its set."
+            if not moved:
+                return "No patch changed its set."
+            return f"Patches: {sizes_text(sizes)}." + _NEARLY * (sizes[PatchSet.CONTROL] != control)
 
         self.change("Splitting…", work)
 

@@ -17,7 +17,7 @@ from napari_concord.plugin.review.overlay import Overlay
 from napari_concord.plugin.review.score_table import ScoreTable
 from napari_concord.plugin.review.spots import Marks, PatchMarks, Spots, crowd_spots, pair_spots
 from napari_concord.plugin.review.tables import patch_table, rater_f1, rater_table
-from napari_concord.plugin.widgets.text import label, row, tooltip
+from napari_concord.plugin.widgets.text import line_label, row, tooltip
 
 # The most points that are worked through without a worker, in about 10 ms.
 _MATCHED_AT_ONCE, _GROUPED_AT_ONCE = 30_000, 3_000
@@ -47,8 +47,7 @@ class ScoresPanel(QWidget):
         self.patches.chosen.connect(self._on_patch_chosen)
         self.mf1_histogram, self.kappa_histogram = Histogram("mF1"), Histogram("κ")
         self.histograms = row(self.mf1_histogram, self.kappa_histogram)
-        self.title = label(bold=True)
-        self.title.setWordWrap(False)
+        self.title = line_label()
         self.crowd = QCheckBox("Crowd", toolTip=tooltip("Show how many people marked each cell."))
         self.crowd.toggled.connect(lambda _: self._draw())
         self.switches = row(self.title, self.crowd)

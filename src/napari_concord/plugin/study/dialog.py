@@ -65,6 +65,15 @@ class FormDialog(QDialog):
             self.resize(self.width(), max(height, layout.totalMinimumSize().height()))
         return handled
 
+    def open(self) -> None:
+        """Start in the first field. Qt would start on a button, since those were made first."""
+        super().open()
+        for each in self.fields.findChildren(QWidget):
+            takes_tab = each.focusPolicy().value & Qt.FocusPolicy.TabFocus.value
+            if takes_tab and each.isVisible() and each.isEnabled():
+                each.setFocus()
+                break
+
     def done(self, result: int) -> None:
         self.workspace.closing.disconnect(self._on_study_closing)
         self.runner.job.close()

@@ -171,6 +171,7 @@ class PatchesPage(Page):
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.table.setColumnHidden(rows.columns.size - 1, not rows["Note"].any())
         self._offer_actions()
 
     def _mark_shown(self) -> None:

@@ -13,6 +13,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.widgets.reveal import reveal
 from napari_concord.plugin.widgets.text import caption, label, stack_in
 
 
@@ -83,6 +84,8 @@ class _Section(QWidget):
     def _fold(self, expanded: bool) -> None:
         self.heading.setArrowType(Qt.ArrowType.DownArrow if expanded else Qt.ArrowType.RightArrow)
         self._content.setVisible(expanded)
+        if expanded:
+            reveal(self)
 
 
 def section(title: str, content: QWidget, *, expanded: bool = False) -> _Section:

@@ -15,6 +15,7 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+from superqt import QElidingLabel
 
 
 def label(text: str = "", *, bold: bool = False) -> QLabel:
@@ -23,6 +24,14 @@ def label(text: str = "", *, bold: bool = False) -> QLabel:
     widget.setMinimumWidth(1)
     if bold:
         widget.setStyleSheet("font-weight: bold")
+    return widget
+
+
+def line_label() -> QElidingLabel:
+    """A bold heading that ends in "…" where it does not fit."""
+    widget = QElidingLabel()
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setStyleSheet("font-weight: bold")
     return widget
 
 
