@@ -47,6 +47,7 @@ class Walk:
 
     def go(self, reading: Reading | None) -> None:
         study = self._workspace.study
+        self._workspace.hint.emit("")  # it was about the patch that is being left
         self._workspace.show(study.patch(reading.patch_id) if study and reading else None, reading)
 
     def jump(self, position: int) -> None:

@@ -23,7 +23,6 @@ class ScoreTable(FrameTable):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.limit_rows(None)
         self.horizontalHeader().setStretchLastSection(False)
@@ -44,7 +43,7 @@ class ScoreTable(FrameTable):
     def limit_rows(self, rows: int | None) -> None:
         """Be no taller than so many rows need, or with None take the room that there is."""
         row_px = self.verticalHeader().defaultSectionSize()
-        frame_px = row_px + 2 * _PADDING_PX  # the heading, and a scroll bar
+        frame_px = row_px + _PADDING_PX + self.horizontalScrollBar().sizeHint().height()
         self.setMinimumHeight(min(rows or _FEWEST_ROWS, _FEWEST_ROWS) * row_px + frame_px)
         self.setMaximumHeight(rows * row_px + frame_px if rows else _UNLIMITED_PX)
 

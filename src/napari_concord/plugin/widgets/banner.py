@@ -22,8 +22,12 @@ class Banner(QLabel):
         self.hide()
 
     def hint(self, text: str) -> None:
-        self._show(text, "#33404d", clickable=False)
-        self._timer.start()
+        """An empty text ends it early."""
+        if text:
+            self._show(text, "#33404d", clickable=False)
+            self._timer.start()
+        else:
+            self._show_problem()
 
     def problem(self, text: str) -> None:
         """An empty text clears it."""
