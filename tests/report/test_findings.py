@@ -119,3 +119,16 @@ def test_one_class_has_no_confusion_and_says_so():
     page = page_of([(rater, "p", x, "t") for rater in "abc" for x in (0, 50)])
     assert "no classes can be confused" in section(page, "Classes").parts[1]
     assert frames(page, "Patches")[0]["kappa"].isna().all()
+
+
+def test_a_score_that_one_stray_click_halves_says_so_beside_its_headline():
+    same = [(rater, "a", 50 * n, "tumor") for rater in ("r1", "r2") for n in range(30)]
+    overall = finding(page_of([*same, ("r2", "a", 5000, "stray")], anchor="r1"), "scores 0.50")
+    assert overall.evidence[1] == "Without rare classes (stray), the score is 1.00."
+    assert "too few controls" in overall.evidence[2]
+
+
+def test_a_models_errors_stay_out_of_the_peoples_confusion_table():
+    rows = [("r1", "a", 0, "x"), ("r2", "a", 0, "x"), ("net", "a", 0, "y")]
+    confusion = frames(page_of(rows, anchor="r1", models=["net"]), "Classes")[-1]
+    assert confusion[["x", "y"]].iloc[0].tolist() == [1, 0]

@@ -1,5 +1,6 @@
 """Each rater's disagreements with the anchor, split into missed, extra and class conflicts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from napari_concord.agreement.crowd import Ints
 from napari_concord.agreement.matching import Rule, confusions
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import contests
+from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.reading_set import ReadingSet
 
@@ -22,6 +24,7 @@ class Mistakes:
     rater_names: list[str]
     class_names: list[str]
     tables: Ints
+    people: Sequence[int] = ()  # whom "everyone" means, unless only models were scored
 
     @property
     def raters(self) -> pd.DataFrame:
@@ -58,7 +61,7 @@ class Mistakes:
 
     def _table(self, rater: str | None) -> Ints:
         if rater is None:
-            return self.tables.sum(axis=0)
+            return (self.tables[list(self.people)] if self.people else self.tables).sum(axis=0)
         return self.tables[self.rater_names.index(rater)]
 
 
@@ -72,7 +75,8 @@ def split_mistakes(
         table = confusions(anchor, crowd, reach, Rule.SAME_CLASS_FIRST, classes)
         tables[scores.owners[places]] += table
     kept = np.append(scores.scored, True)
-    return Mistakes(scores.rater_names, scores.class_names, tables[:, kept][:, :, kept])
+    people = np.flatnonzero(scores.raters["kind"] == Kind.PERSON).tolist()
+    return Mistakes(scores.rater_names, scores.class_names, tables[:, kept][:, :, kept], people)
 
 
 def confusion_frame(table: Ints, class_names: list[str]) -> pd.DataFrame:

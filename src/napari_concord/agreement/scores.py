@@ -264,7 +264,7 @@ class Scores:
     def _rare_notices(self) -> list[str]:
         used = self.totals.sum(axis=(0, 2)) > 0
         return [
-            f"The anchor has only {counted(cells, 'cell')} of class '{name}', so a few clicks move "
+            f"The anchor has {counted(cells, 'cell')} of class '{name}', so a few clicks move "
             "mF1 a long way. Look at mF1 without rare classes too."
             for (name, cells), in_use in zip(self.anchor_cells.items(), used, strict=True)
             if in_use and cells < RARE_BELOW

@@ -3,6 +3,7 @@
 from math import isnan
 
 import numpy as np
+import pandas as pd
 
 from napari_concord.agreement.intervals import APPROXIMATE_BELOW
 from napari_concord.agreement.mistakes import Mistakes
@@ -60,7 +61,19 @@ def _overall(analysis: Analysis) -> Finding:
         f"The score is mF1 on {patches}: 1 means the same cells with the same classes, and points "
         f"in the wrong places would reach {shown(raters['chance_mf1'].median())} by chance.{kappa}"
     )
-    return Finding(f"{headline} against {_anchor_words(analysis)}.", [evidence])
+    return Finding(f"{headline} against {_anchor_words(analysis)}.", [evidence, *_limits(raters)])
+
+
+def _limits(raters: pd.DataFrame) -> list[str]:
+    """What must stand beside the headline, for a reader who goes no further."""
+    limits, score = [], "score" if len(raters) == 1 else "median"
+    without_rare = raters["mf1_without_rare"].median()
+    if abs(without_rare - raters["mf1"].median()) >= SMALLEST_GAP:
+        rare = joined(sorted({name for own in raters["rare_classes"] for name in own}))
+        limits.append(f"Without rare classes ({rare}), the {score} is {without_rare:.2f}.")
+    if len(raters) == 1 and raters["patches"].iloc[0] < FEW_PATCHES_BELOW:
+        limits.append(f"Under {FEW_PATCHES_BELOW} patches are too few controls to judge anyone by.")
+    return limits
 
 
 def _below(analysis: Analysis) -> Finding | None:
