@@ -21,7 +21,7 @@ class SetsPart(Part):
         super().__init__(desk)
         self.sizes = label()
         self.controls = spin(
-            _MOST, suffix=" patches", tip="The anchor reads them all; raters are scored on them."
+            _MOST, tip="How many patches. The anchor reads them all; raters are scored on them."
         )
         self.validation = spin(99, 10, " %", "Each of these goes to three raters.")
         self.test = spin(99, 0, " %", "Each of these goes to three raters.")
