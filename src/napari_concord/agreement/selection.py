@@ -67,12 +67,6 @@ def first_readings(index: ReadingIndex) -> pd.DataFrame:
     return readings[readings["repeat"] == 0]
 
 
-def automatic_anchor(index: ReadingIndex, round: int | None = None) -> list[str]:
-    """Whoever finished the most controls, by `round` if given. The first name of a tie wins."""
-    readings = first_readings(index)
-    return _most_controls(index, readings[readings["control"]], round)
-
-
 def select(
     index: ReadingIndex,
     anchor: str | None = None,

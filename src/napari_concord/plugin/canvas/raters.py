@@ -55,10 +55,6 @@ class RaterLayers:
         """Whether the edited reading is shown only as a density map."""
         return self._edited.crowded
 
-    def symbol_of(self, rater_id: int) -> str:
-        """The shape of a shown rater's markers."""
-        return self._symbol(next(each for each in self._slots if each.rater_id == rater_id))
-
     def points_in(self, markers: Markers) -> XY | None:
         """All that one of these layers stands for, of which it may hold only those in view."""
         for slot in self._slots:
