@@ -14,11 +14,11 @@ from napari_concord.simulate.cells import CLASSES, scatter_cells
 from napari_concord.simulate.pyramid import write_repeated_pyramid
 from napari_concord.simulate.raters import Habits, annotate
 from napari_concord.simulate.tissue import simulate_tissue
-from napari_concord.study import Study, history
-from napari_concord.study.creating import create_study
-from napari_concord.study.images import insert_images
-from napari_concord.study.patches import NewPatch, add_patches
-from napari_concord.study.store import batches, new_uuid
+from napari_concord.store import Study, history
+from napari_concord.store.creating import create_study
+from napari_concord.store.images import insert_images
+from napari_concord.store.patches import NewPatch, add_patches
+from napari_concord.store.study import batches, new_uuid
 
 RATERS, PATCHES, CONTROLS, SLIDES = 120, 29_387, 150, 12_326
 ANCHOR, ANNOTATOR = "rater_001", "rater_002"

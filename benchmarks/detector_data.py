@@ -7,17 +7,17 @@ from tempfile import TemporaryDirectory
 
 from napari_concord.detector.in_images import checked_images, points_in_images
 from napari_concord.detector.inference import Detector
+from napari_concord.detector.region_detection import DetectionTask
 from napari_concord.detector.study_data import StudyExamples
-from napari_concord.detector.survey import Job
 from napari_concord.detector.validation import Validation
 from napari_concord.formats import read_annotations
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import Kind, PatchSet
 from napari_concord.simulate.pyramid import write_repeated_pyramid
 from napari_concord.simulate.tissue import simulate_tissue
-from napari_concord.study import Study, create_study
-from napari_concord.study.images import add_images
-from napari_concord.study.importing import import_annotations
+from napari_concord.store import Study, create_study
+from napari_concord.store.images import add_images
+from napari_concord.store.importing import import_annotations
 
 BRCA = Path(__file__).resolve().parents[2] / "shared" / "data" / "brca"
 
@@ -53,5 +53,5 @@ def simulated_slide(path: Path, size_px: tuple[int, int]) -> Path:
 def detection_s(detector: Detector, slide: Path) -> float:
     """From opening the slide to a table of its points."""
     start_s = time.perf_counter()
-    points_in_images(checked_images([slide]), Job(detector))
+    points_in_images(checked_images([slide]), DetectionTask(detector))
     return time.perf_counter() - start_s

@@ -21,10 +21,10 @@ from napari_concord.detector.recipes import RECIPES, Architecture, Recipe
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.files import replacing
 from napari_concord.model.points import new_points, xy_of
-from napari_concord.simulate.cells import Cells
+from napari_concord.simulate.cells import TrueCells
 from napari_concord.simulate.raters import Habits, annotate
-from napari_concord.study import history
-from napari_concord.study.patches import update_patches
+from napari_concord.store import history
+from napari_concord.store.patches import update_patches
 
 RATERS, CONTROLS = 12, 8
 PAPER_CONFORMITY = (0.38, 0.70, 0.83)  # the lowest, the median and the highest
@@ -60,7 +60,7 @@ def simulate_campaign(study):
     truth = {}
     for reading in study.readings_on(patches):
         points = history.points_of(study, reading)
-        truth[reading.patch_id] = Cells(xy_of(points), points["class_id"] - 1)
+        truth[reading.patch_id] = TrueCells(xy_of(points), points["class_id"] - 1)
     conformities = np.interp(np.linspace(0, 2, RATERS), range(3), PAPER_CONFORMITY)
     for number, skill in enumerate(skills_for(conformities, controls, truth, random)):
         rater = study.ensure_rater(f"simulated_{number + 1:02}")

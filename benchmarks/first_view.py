@@ -17,8 +17,8 @@ from benchmarks.timing import medians_s, verdict
 from napari_concord.plugin.launch import open_window
 from napari_concord.simulate.pyramid import write_repeated_pyramid
 from napari_concord.simulate.tissue import simulate_tissue
-from napari_concord.study import create_study
-from napari_concord.study.images import add_images
+from napari_concord.store import create_study
+from napari_concord.store.images import add_images
 
 PATIENCE_S = 60
 SLIDES = {"10,000²": (10_000, None), "100,000²": (100_000, None), "flat 100,000²": (100_000, 1)}

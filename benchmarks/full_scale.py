@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.big_study import big_study, empty_study
 from benchmarks.timing import verdict
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 
 def command(*args: object) -> tuple[float, float]:

@@ -11,11 +11,11 @@ import numpy as np
 
 from benchmarks.timing import verdict
 from napari_concord.model.entities import Image
-from napari_concord.study import Study, history
-from napari_concord.study.creating import create_study
-from napari_concord.study.editor import Editor
-from napari_concord.study.images import insert_images
-from napari_concord.study.patches import NewPatch, add_patches
+from napari_concord.store import Study, history
+from napari_concord.store.creating import create_study
+from napari_concord.store.editor import Editor
+from napari_concord.store.images import insert_images
+from napari_concord.store.patches import NewPatch, add_patches
 from tests.postgres_server import running_server
 
 CLIENTS, CLICKS, BETWEEN_CLICKS_S = 30, 80, 0.5

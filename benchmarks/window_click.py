@@ -19,7 +19,7 @@ from benchmarks.window_parts import (
 from napari_concord.model.entities import State
 from napari_concord.model.points import new_points
 from napari_concord.plugin import launch
-from napari_concord.study import history
+from napari_concord.store import history
 from tests.plugin.hand import Hand
 
 ROUNDS = 25
@@ -27,24 +27,23 @@ SLIDE_PX = 60_000
 
 
 def with_review(hand: Hand, folder: Path) -> None:
-    desk = hand.desk
-    launch.open_window(crowd_study(folder / "crowd.concord", 120), None, ANCHOR, desk.viewer)
+    context = hand.context
+    launch.open_window(crowd_study(folder / "crowd.concord", 120), None, ANCHOR, context.viewer)
     hand.settle()
-    launch.find_dock(desk, "Annotate").widget().edit_as(desk.workspace.study.rater(RATER))
-    panel = launch.find_dock(desk, "Review").widget().scores
+    launch.find_dock(context, "Annotate").widget().edit_as(context.workspace.study.rater(RATER))
+    panel = launch.find_dock(context, "Review").widget().scores
     panel.choose_rater(RATER)
     hand.settle()
     ours, bare, spots = [], [], free_spots(hand)
     with bare_twin(hand) as twin:
-        layer = twin.layers[f"{RATER} · {desk.workspace.classes[0].name}"]
+        layer = twin.layers[f"{RATER} · {context.workspace.classes[0].name}"]
         for _ in range(ROUNDS):
             xy, before = next(spots), panel.raters.frame
             ours.append(click_ms(hand, xy))
             assert not panel.raters.frame.equals(before), "the table did not follow the click"
             bare.append(taken_ms(hand, lambda xy=xy: layer.add(xy[::-1])))
-    label = (
-        f"A click, saved and rescored for 120 raters / Points.add, {len(desk.viewer.layers)} layers"
-    )
+    layers = len(context.viewer.layers)
+    label = f"A click, saved and rescored for 120 raters / Points.add, {layers} layers"
     compare(label, ours, bare, at_most=2)
 
 
@@ -55,9 +54,9 @@ def among(hand: Hand, folder: Path, count: int) -> list[float]:
         points = new_points(rng.uniform(0, SLIDE_PX - 1, (count, 2)), rng.choice(class_ids, count))
         reading = study.reading(study.patches()[0].id, study.ensure_rater(RATER).id)
         history.store(study, [history.replacement(reading, points, RATER, State.OPEN)])
-    launch.open_window(study.location, RATER, viewer=hand.desk.viewer)
+    launch.open_window(study.location, RATER, viewer=hand.context.viewer)
     hand.settle()
-    hand.desk.canvas.view.centre_on((SLIDE_PX / 2, SLIDE_PX / 2), width_um=250)
+    hand.context.canvas.view.centre_on((SLIDE_PX / 2, SLIDE_PX / 2), width_um=250)
     hand.settle()
     spots = free_spots(hand)
     return [click_ms(hand, next(spots)) for _ in range(ROUNDS)]

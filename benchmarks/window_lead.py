@@ -12,9 +12,9 @@ from benchmarks.big_study import big_study
 from benchmarks.timing import verdict
 from benchmarks.window_parts import ANCHOR, RATER, crowd_study, workplace
 from napari_concord.plugin import launch
-from napari_concord.study import Study
-from napari_concord.study.copying import copy_study
-from napari_concord.study.editor import Editor
+from napari_concord.store import Study
+from napari_concord.store.copying import copy_study
+from napari_concord.store.editor import Editor
 from tests.plugin.hand import Hand
 from tests.postgres_server import running_server
 
@@ -32,8 +32,8 @@ def arrivals(hand: Hand, folder: Path, url: str) -> None:
     """With 120 raters on 150 controls, while the window is still grouping their cells."""
     with Study(crowd_study(folder / "crowd.concord", 120)) as study:
         copy_study(study, url)
-    launch.open_window(url, None, ANCHOR, hand.desk.viewer)
-    table, delays_s = launch.find_dock(hand.desk, "Review").widget().scores.raters, []
+    launch.open_window(url, None, ANCHOR, hand.context.viewer)
+    table, delays_s = launch.find_dock(hand.context, "Review").widget().scores.raters, []
     until_s(time.perf_counter(), lambda: len(table.frame))
     with Study(url) as elsewhere:
         for patch in elsewhere.patches()[:READINGS]:
@@ -42,18 +42,18 @@ def arrivals(hand: Hand, folder: Path, url: str) -> None:
             start_s = time.perf_counter()
             editor.remove(editor.points["id"][:50])
             delays_s.append(until_s(start_s, lambda b=before: table.frame.loc[RATER, "mF1"] != b))
-    hand.desk.workspace.close()
+    hand.context.workspace.close()
     print("Seconds from a save to the lead's table:", *(f"{each:.2f}" for each in delays_s))
     verdict(f"The longest of {READINGS}, in seconds", max(delays_s), at_most=2)
 
 
 def opening_s(hand: Hand, path: Path) -> tuple[float, float]:
     """Until a patch is shown, and until the scores are."""
-    hand.desk.workspace.close()
+    hand.context.workspace.close()
     start_s = time.perf_counter()
-    launch.open_window(path, None, ANCHOR, hand.desk.viewer)
-    table = launch.find_dock(hand.desk, "Review").widget().scores.raters
-    patch_s = until_s(start_s, lambda: hand.desk.workspace.patch)
+    launch.open_window(path, None, ANCHOR, hand.context.viewer)
+    table = launch.find_dock(hand.context, "Review").widget().scores.raters
+    patch_s = until_s(start_s, lambda: hand.context.workspace.patch)
     return patch_s, until_s(start_s, lambda: len(table.frame))
 
 

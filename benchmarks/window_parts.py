@@ -14,16 +14,16 @@ from qtpy.QtWidgets import QApplication
 from benchmarks.timing import verdict
 from napari_concord.model.entities import Patch, PatchSet, Reading
 from napari_concord.model.points import new_points
-from napari_concord.plugin import host
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin import napari_private
+from napari_concord.plugin.context import WindowContext
 from napari_concord.simulate.cells import CLASSES
 from napari_concord.simulate.crowd import simulate_crowd
 from napari_concord.simulate.pyramid import write_repeated_pyramid
 from napari_concord.simulate.tissue import simulate_tissue
-from napari_concord.study import Study, create_study, history
-from napari_concord.study.images import add_images
-from napari_concord.study.patches import NewPatch, add_patches
-from napari_concord.study.store import batches, new_uuid
+from napari_concord.store import Study, create_study, history
+from napari_concord.store.images import add_images
+from napari_concord.store.patches import NewPatch, add_patches
+from napari_concord.store.study import batches, new_uuid
 from tests.plugin.hand import Hand
 
 PATCH_PX, MPP = 1024, 0.25
@@ -34,12 +34,12 @@ ANCHOR, RATER = "rater_001", "rater_002"
 def workplace() -> Iterator[tuple[Hand, Path]]:
     """A 1366 × 768 window, and a folder for its studies."""
     with TemporaryDirectory() as folder:
-        desk = Desk.of(Viewer())
-        desk.window.resize(1366, 768)
+        context = WindowContext.of(Viewer())
+        context.window.resize(1366, 768)
         try:
-            yield Hand(desk), Path(folder)
+            yield Hand(context), Path(folder)
         finally:
-            desk.viewer.close()
+            context.viewer.close()
 
 
 def slide_study(path: Path, side_px: int) -> Study:
@@ -75,10 +75,13 @@ def crowd_study(path: Path, raters: int, patches: int = 150) -> Path:
 
 def free_spots(hand: Hand) -> Iterator[np.ndarray]:
     """Places in view where a click adds a point."""
-    rng, workspace = np.random.default_rng(0), hand.desk.workspace
+    rng, workspace = np.random.default_rng(0), hand.context.workspace
     while True:
         patch: Patch = workspace.patch
-        xy, drawn = rng.uniform(*hand.desk.canvas.view.box(0.9)), hand.desk.canvas.raters.editable
+        xy, drawn = (
+            rng.uniform(*hand.context.canvas.view.box(0.9)),
+            hand.context.canvas.raters.editable,
+        )
         clear = np.hypot(drawn["x"] - xy[0], drawn["y"] - xy[1]).min(initial=np.inf) > 20
         if clear and patch.holds([xy - 5, xy + 5]).all():
             yield xy
@@ -94,7 +97,7 @@ def taken_ms(hand: Hand, act: Callable[[], object]) -> float:
 
 
 def click_ms(hand: Hand, xy: np.ndarray) -> float:
-    editor = hand.desk.workspace.editor
+    editor = hand.context.workspace.editor
     before = editor.reading.cells
     taken = taken_ms(hand, lambda: hand.click(xy))
     assert editor.study.readings(uuid=editor.reading.uuid)[0].cells == before + 1
@@ -110,13 +113,15 @@ def compare(label: str, ours: list[float], theirs: list[float], **target: float)
 @contextmanager
 def bare_twin(hand: Hand) -> Iterator[Viewer]:
     """A napari window without the plugin, with copies of the layers on a canvas of one size."""
-    viewer, own = Viewer(), hand.desk.viewer
+    viewer, own = Viewer(), hand.context.viewer
     try:
         for layer in own.layers:
             viewer.add_layer(copy_of(layer))
         QApplication.processEvents()
-        window = host.main_window(viewer)
-        window.resize(window.size() + hand.canvas.size() - host.canvas_widget(viewer).size())
+        window = napari_private.main_window(viewer)
+        window.resize(
+            window.size() + hand.canvas.size() - napari_private.canvas_widget(viewer).size()
+        )
         QApplication.processEvents()
         viewer.scene.camera.update(own.scene.camera.model_dump(include={"center", "zoom"}))
         yield viewer

@@ -16,7 +16,7 @@ ROUNDS, PATCHES, CLICKS = 4, 3, 3
 
 def main(share: float = 1.0) -> None:
     with workplace() as (hand, folder):
-        viewer, workspace, spots = hand.desk.viewer, hand.desk.workspace, free_spots(hand)
+        viewer, workspace, spots = hand.context.viewer, hand.context.workspace, free_spots(hand)
         paths = [big_study(folder / str(each), each, unread=40) for each in (share, share / 100)]
         steps = defaultdict(lambda: {path: [] for path in paths})
         for path in paths * ROUNDS:

@@ -42,27 +42,29 @@ def filled_and_drawn_ms(hand: Hand, act: Callable[[], object]) -> tuple[float, f
 
 def switches(hand: Hand, folder: Path, raters: int) -> np.ndarray:
     """Each reads the patch from its slide, and shows the overlay and two raters' points."""
-    desk = hand.desk
-    launch.open_window(crowd_study(folder / f"{raters}.concord", raters), None, ANCHOR, desk.viewer)
+    context = hand.context
+    launch.open_window(
+        crowd_study(folder / f"{raters}.concord", raters), None, ANCHOR, context.viewer
+    )
     hand.settle()
-    panel = launch.find_dock(desk, "Review").widget().scores
+    panel = launch.find_dock(context, "Review").widget().scores
     panel.choose_rater(RATER)
     panel.points.setChecked(True)
 
     def switch(patch: object) -> None:
-        desk.workspace.show(patch)
-        for name in ("agreement", f"{RATER} · {desk.workspace.classes[0].name}"):
-            assert patch.holds(desk.viewer.layers[name].data[:1, ::-1]).sum() == 1
+        context.workspace.show(patch)
+        for name in ("agreement", f"{RATER} · {context.workspace.classes[0].name}"):
+            assert patch.holds(context.viewer.layers[name].data[:1, ::-1]).sum() == 1
 
-    patches = desk.workspace.study.patches()[:ROUNDS]
+    patches = context.workspace.study.patches()[:ROUNDS]
     return np.array([filled_and_drawn_ms(hand, partial(switch, patch)) for patch in patches])
 
 
 def held(hand: Hand, count: int) -> np.ndarray:
     """The layers, Python objects and megabytes that the process holds after more switches."""
-    patches = hand.desk.workspace.study.patches()
+    patches = hand.context.workspace.study.patches()
     for number in range(count):
-        hand.desk.workspace.show(patches[number % len(patches)])
+        hand.context.workspace.show(patches[number % len(patches)])
         if number % 5 == 0:
             QApplication.processEvents()
     hand.settle()
@@ -72,7 +74,7 @@ def held(hand: Hand, count: int) -> np.ndarray:
     megabytes = psutil.Process().memory_info().rss / 2**20
     # pandas and sqlite3 keep dead weak references, and prune them only every few hundred.
     objects = sum(type(each) is not weakref.ref for each in gc.get_objects())
-    return np.array([len(hand.desk.viewer.layers), objects, megabytes])
+    return np.array([len(hand.context.viewer.layers), objects, megabytes])
 
 
 def replace_layers(twin: Viewer, own: Viewer) -> None:
@@ -92,10 +94,10 @@ def main() -> None:
         verdict("Python objects gained per switch", objects / SWITCHES, at_most=1)
         verdict("MB gained per switch, whose picture has 4.7", megabytes / SWITCHES, at_most=0.1)
 
-        own = hand.desk.viewer
+        own = hand.context.viewer
         with bare_twin(hand) as twin:
             # Removing a layer in one napari window can spoil the textures of another.
-            hand.desk.window.hide()
+            hand.context.window.hide()
             replace = partial(replace_layers, twin, own)
             bare = np.array([filled_and_drawn_ms(hand, replace) for _ in range(BARE_ROUNDS)])
         label = f"Removing and adding the {len(own.layers)} layers / switching"

@@ -36,12 +36,12 @@ import napari
 from napari_concord.cli import main
 
 def run_until_scored():
-    from napari_concord.plugin.desk import Desk
-    from napari_concord.plugin.review.live import LiveScores
+    from napari_concord.plugin.context import WindowContext
+    from napari_concord.plugin.live_scores import LiveScores
 
-    desk, timer = Desk.of(napari.current_viewer()), QTimer()
-    scores = LiveScores.of(desk)
-    timer.timeout.connect(lambda: scores.board and desk.workspace.patch and desk.viewer.close())
+    context, timer = WindowContext.of(napari.current_viewer()), QTimer()
+    scores = LiveScores.of(context)
+    timer.timeout.connect(lambda: scores.board and context.workspace.patch and context.viewer.close())
     timer.start(500)
     run()
     print("The demo showed its scores.")

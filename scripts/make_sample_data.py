@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from napari_concord.simulate.cells import CLASSES, TUMOR, Cells
+from napari_concord.simulate.cells import CLASSES, TUMOR, TrueCells
 from napari_concord.simulate.crowd import points_table
 from napari_concord.simulate.pyramid import write_pyramid
 from napari_concord.simulate.raters import Habits, annotate
@@ -21,10 +21,10 @@ from napari_concord.simulate.sample import STUDY_NAME
 from napari_concord.simulate.tissue import simulate_tissue
 from napari_concord.slides import open_slide
 from napari_concord.slides.sampling import Rectangle, sample_rectangles
-from napari_concord.study import Study, create_study
-from napari_concord.study.classes import update_class
-from napari_concord.study.images import add_images
-from napari_concord.study.importing import import_annotations, read_for
+from napari_concord.store import Study, create_study
+from napari_concord.store.classes import update_class
+from napari_concord.store.images import add_images
+from napari_concord.store.importing import import_annotations, read_for
 
 FOLDER = Path(__file__).resolve().parents[1] / "sample_data"
 SEED = 20
@@ -55,7 +55,7 @@ class Scene(NamedTuple):
     image: str
     mpp: float
     rectangle: Rectangle
-    cells: Cells  # counted from the rectangle's corner
+    cells: TrueCells  # counted from the rectangle's corner
 
 
 def draw_pictures(folder: Path) -> list[Scene]:
@@ -85,7 +85,7 @@ def draw_slide(folder: Path) -> list[Scene]:
     for number, (x, y, width, height) in enumerate(rectangles, 1):
         xy = cells.xy - (x, y)
         held = ((xy >= 0) & (xy <= (width - 1, height - 1))).all(axis=1)
-        inside = Cells(xy[held], cells.labels[held])
+        inside = TrueCells(xy[held], cells.labels[held])
         scenes.append(Scene(f"slide_region_{number}", image, mpp, (x, y, width, height), inside))
     return scenes
 
@@ -108,7 +108,9 @@ def read_by_raters(scene: Scene, rng: np.random.Generator) -> pd.DataFrame:
             mpp=scene.mpp,
             classes=len(CLASSES),
         )
-        readings[rater, Path(scene.image).name] = Cells((xy + scene.rectangle[:2]).round(1), labels)
+        readings[rater, Path(scene.image).name] = TrueCells(
+            (xy + scene.rectangle[:2]).round(1), labels
+        )
     table = points_table(readings, CLASSES)
     # Only the slide has several patches to tell apart.
     return table.assign(mpp=scene.mpp, patch=scene.name if "slide" in scene.name else "")

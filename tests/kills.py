@@ -25,12 +25,12 @@ from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.plan import Plan, Scheme
 from napari_concord.campaign.planning import plan_campaign
 from napari_concord.simulate.crowd import simulate_crowd
-from napari_concord.study import Study, history
-from napari_concord.study.checking import check_study
-from napari_concord.study.creating import create_study
-from napari_concord.study.editor import Editor
-from napari_concord.study.images import add_images
-from napari_concord.study.importing import import_annotations, read_for
+from napari_concord.store import Study, history
+from napari_concord.store.checking import check_study
+from napari_concord.store.creating import create_study
+from napari_concord.store.editor import Editor
+from napari_concord.store.images import add_images
+from napari_concord.store.importing import import_annotations, read_for
 
 SIZE_PX = 64
 chance = random.Random(0)

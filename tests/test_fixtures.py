@@ -10,9 +10,9 @@ from PIL import Image
 from napari_concord.campaign.merging import merge_results
 from napari_concord.campaign.plan import Plan, campaign_of
 from napari_concord.model.entities import Kind, State
-from napari_concord.study import Study, history
-from napari_concord.study.checking import check_study
-from napari_concord.study.classes import examples
+from napari_concord.store import Study, history
+from napari_concord.store.checking import check_study
+from napari_concord.store.classes import examples
 from tests.campaign.lab import Laptop, marks_of, patches_of, queue_of
 
 RATER = "Zoë 李"

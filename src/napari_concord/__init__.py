@@ -10,17 +10,26 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.version import __version__
 
 if TYPE_CHECKING:
-    from napari_concord._api import (
-        Agreement,
-        Study,
-        TextAgreement,
-        detect,
-        read_points,
-        score,
-        score_text,
-        write_points,
-        write_report,
-    )
+    from napari_concord.api.agreement import Agreement, score
+    from napari_concord.api.detection import detect
+    from napari_concord.api.points import read_points, write_points
+    from napari_concord.api.report import write_report
+    from napari_concord.api.reporting import reporting
+    from napari_concord.api.study import Study
+    from napari_concord.api.text import TextAgreement, score_text
+
+_MODULES = {
+    "Agreement": "agreement",
+    "Study": "study",
+    "TextAgreement": "text",
+    "detect": "detection",
+    "read_points": "points",
+    "reporting": "reporting",
+    "score": "agreement",
+    "score_text": "text",
+    "write_points": "points",
+    "write_report": "report",
+}
 
 __all__ = [
     "Agreement",
@@ -30,6 +39,7 @@ __all__ = [
     "__version__",
     "detect",
     "read_points",
+    "reporting",
     "score",
     "score_text",
     "write_points",
@@ -39,8 +49,8 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `concord --help` and napari's start do not wait for pandas.
-    if name in __all__:
-        return getattr(import_module("napari_concord._api"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"napari_concord.api.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

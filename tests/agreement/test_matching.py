@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from napari_concord.agreement.cells import group_cells
 from napari_concord.agreement.crowd import Crowd, Reach
-from napari_concord.agreement.matching import Rule, Status, compare, match
+from napari_concord.agreement.matching import MatchStatus, Rule, compare, match
 from napari_concord.model.errors import ConcordError
 
 # So small a grid is full of equal distances and of points at the very same place.
@@ -97,8 +97,16 @@ def test_the_display_pass_never_takes_a_point_from_a_match():
     anchor = marks([(0, 0, 0), (100, 0, 0), (200, 0, 0)])
     rater = marks([(1, 0, 1), (5, 0, 0), (101, 0, 1)])
     result = compare(anchor, rater, Reach(10.0))
-    assert list(result.rater_status) == [Status.EXTRA, Status.MATCHED, Status.CONFLICT]
-    assert list(result.anchor_status) == [Status.MATCHED, Status.CONFLICT, Status.MISSED]
+    assert list(result.rater_status) == [
+        MatchStatus.EXTRA,
+        MatchStatus.MATCHED,
+        MatchStatus.CONFLICT,
+    ]
+    assert list(result.anchor_status) == [
+        MatchStatus.MATCHED,
+        MatchStatus.CONFLICT,
+        MatchStatus.MISSED,
+    ]
     assert list(result.rater_partner) == [-1, 0, 1]
     assert list(result.anchor_partner) == [1, 2, -1]
 

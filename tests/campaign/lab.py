@@ -14,10 +14,10 @@ from napari_concord.campaign.opened_packet import open_packet, write_results
 from napari_concord.campaign.queue import RaterQueue
 from napari_concord.model.entities import Image, Kind, PatchSet
 from napari_concord.model.points import Origin, new_points
-from napari_concord.study import Study, create_study, history, schema
-from napari_concord.study.editor import Editor
-from napari_concord.study.images import insert_images
-from napari_concord.study.patches import NewPatch, add_patches
+from napari_concord.store import Study, create_study, history, schema
+from napari_concord.store.editor import Editor
+from napari_concord.store.images import insert_images
+from napari_concord.store.patches import NewPatch, add_patches
 
 SIDE_PX, MARGIN_PX, MPP = 32, 8, 0.5
 

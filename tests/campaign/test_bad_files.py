@@ -14,8 +14,8 @@ from napari_concord.campaign.opened_packet import open_packet, write_results
 from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.planning import plan_campaign
 from napari_concord.model.errors import ConcordError
-from napari_concord.study.checking import check_study
-from napari_concord.study.editor import Editor
+from napari_concord.store.checking import check_study
+from napari_concord.store.editor import Editor
 from tests.campaign.lab import (
     Laptop,
     add_model,

@@ -1,7 +1,7 @@
 from PIL import Image
 
-from napari_concord.study import Study
-from napari_concord.study.classes import examples
+from napari_concord.store import Study
+from napari_concord.store.classes import examples
 from tests.campaign.lab import contents, make_study, marks_of, on_sqlite, work
 
 

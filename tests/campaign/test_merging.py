@@ -11,10 +11,10 @@ from napari_concord.campaign.merging import merge_results
 from napari_concord.campaign.planning import pause
 from napari_concord.model.entities import State
 from napari_concord.model.errors import Cancelled, ConcordError
-from napari_concord.study import Study, history, journal
-from napari_concord.study.checking import check_study
-from napari_concord.study.editor import Editor
-from napari_concord.study.repairs import merge_classes, merge_raters, rename_rater
+from napari_concord.store import Study, history, journal
+from napari_concord.store.checking import check_study
+from napari_concord.store.editor import Editor
+from napari_concord.store.repairs import merge_classes, merge_raters, rename_rater
 from tests.campaign.lab import (
     Laptop,
     contents,

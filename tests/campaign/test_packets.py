@@ -18,11 +18,11 @@ from napari_concord.campaign.status import campaign_status
 from napari_concord.model.entities import Kind, PatchSet, State
 from napari_concord.model.errors import Cancelled, ConcordError
 from napari_concord.model.points import Origin, new_points
-from napari_concord.study import history
-from napari_concord.study.changes import unpack_points
-from napari_concord.study.classes import add_example, examples, update_class
-from napari_concord.study.editor import Editor
-from napari_concord.study.images import add_images
+from napari_concord.store import history
+from napari_concord.store.changes import unpack_points
+from napari_concord.store.classes import add_example, examples, update_class
+from napari_concord.store.editor import Editor
+from napari_concord.store.images import add_images
 from tests.campaign.lab import (
     MARGIN_PX,
     SIDE_PX,

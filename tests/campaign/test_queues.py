@@ -10,9 +10,9 @@ from napari_concord.campaign.planning import new_round, pause, plan_campaign, re
 from napari_concord.campaign.status import campaign_status
 from napari_concord.model.entities import PatchSet, State
 from napari_concord.model.errors import ConcordError
-from napari_concord.study import Study
-from napari_concord.study.editor import Editor
-from napari_concord.study.patches import update_patches
+from napari_concord.store import Study
+from napari_concord.store.editor import Editor
+from napari_concord.store.patches import update_patches
 from tests.campaign.lab import (
     add_slide,
     contents,

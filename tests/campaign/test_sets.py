@@ -6,9 +6,9 @@ from napari_concord.campaign.planning import plan_campaign
 from napari_concord.campaign.sets import exclude, leaks, make_controls, split
 from napari_concord.model.entities import Image, PatchSet
 from napari_concord.model.errors import ConcordError
-from napari_concord.study import create_study
-from napari_concord.study.images import insert_images
-from napari_concord.study.patches import NewPatch, add_patches, update_patches
+from napari_concord.store import create_study
+from napari_concord.store.images import insert_images
+from napari_concord.store.patches import NewPatch, add_patches, update_patches
 from tests.campaign.lab import contents, mark, on_sqlite, patches_of
 
 

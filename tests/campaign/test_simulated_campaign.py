@@ -13,8 +13,8 @@ from napari_concord.campaign.queue import RaterQueue
 from napari_concord.campaign.status import progress_table
 from napari_concord.simulate.cells import scatter_cells
 from napari_concord.simulate.raters import Habits, annotate
-from napari_concord.study.editor import Editor
-from napari_concord.study.indexing import reading_set_of
+from napari_concord.store.editor import Editor
+from napari_concord.store.indexing import reading_set_of
 from tests.campaign.lab import SIDE_PX, make_study
 
 MPP = 8.0  # so that a tiny picture covers as much tissue as one of the paper's patches

@@ -14,8 +14,8 @@ from napari_concord.detector.regions import Box, Region
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.points import new_points
 from napari_concord.slides import open_slide
-from napari_concord.study import create_study, history
-from napari_concord.study.images import add_images
+from napari_concord.store import create_study, history
+from napari_concord.store.images import add_images
 
 TINY = Recipe(
     architecture=Architecture("tu-test_resnet", decoder_channels=16, views=1),

@@ -5,8 +5,8 @@ from napari_concord.detector.model_info import read_info
 from napari_concord.model import errors
 from napari_concord.model.entities import Kind, State
 from napari_concord.model.points import Origin
-from napari_concord.study import create_study, history
-from napari_concord.study.classes import update_class
+from napari_concord.store import create_study, history
+from napari_concord.store.classes import update_class
 
 
 @pytest.fixture

@@ -80,7 +80,7 @@ def test_a_flat_top_is_one_peak(torch):
 
 
 def test_glass_is_skipped_and_left_out_of_the_area(tmp_path, dots, dot_detector, region_of):
-    from napari_concord.detector.survey import survey
+    from napari_concord.detector.region_detection import survey
 
     drawn, pixels, totals = dots(192, 192), np.full((768, 768, 3), 245, np.uint8), set()
     pixels[320:512, 256:448] = drawn.pixels
@@ -93,7 +93,7 @@ def test_glass_is_skipped_and_left_out_of_the_area(tmp_path, dots, dot_detector,
 
 
 def test_an_interrupted_slide_resumes(tmp_path, dots, dot_detector, region_of):
-    from napari_concord.detector.survey import survey
+    from napari_concord.detector.region_detection import survey
 
     drawn, steps = dots(400, 300), []
     region, detector = region_of(drawn.save(tmp_path / "a.png")), dot_detector(**SMALL_TILES)

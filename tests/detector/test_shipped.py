@@ -11,7 +11,7 @@ from napari_concord.model import errors
 from napari_concord.model.entities import Kind
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import xy_of
-from napari_concord.study import Study, history
+from napari_concord.store import Study, history
 
 pytestmark = pytest.mark.usefixtures("torch")
 

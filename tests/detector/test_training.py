@@ -8,8 +8,8 @@ from napari_concord.detector.study_data import training_data
 from napari_concord.model.entities import Kind
 from napari_concord.model.errors import Cancelled, ConcordError
 from napari_concord.model.points import new_points
-from napari_concord.study import history
-from napari_concord.study.classes import add_classes, update_class
+from napari_concord.store import history
+from napari_concord.store.classes import add_classes, update_class
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 
 from napari_concord.model.entities import Kind, PatchSet
 from napari_concord.model.points import new_points
-from napari_concord.study import create_study, history
-from napari_concord.study.images import add_images
-from napari_concord.study.patches import update_patches
+from napari_concord.store import create_study, history
+from napari_concord.store.images import add_images
+from napari_concord.store.patches import update_patches
 from tests.detector.conftest import Dots, dot_detector, tiny, torch, torchrun  # noqa: F401
 
 MISTAKES = {"poor": 0.9, "<b>Zoë 李</b>": 0.6, "good": 0.2, "anchor": 0.0}

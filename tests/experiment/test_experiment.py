@@ -10,8 +10,8 @@ from napari_concord.experiment.results import latest_results
 from napari_concord.model.entities import Kind, PatchSet
 from napari_concord.model.errors import Cancelled
 from napari_concord.report.experiment import experiment_sections
-from napari_concord.study.classes import update_class
-from napari_concord.study.patches import update_patches
+from napari_concord.store.classes import update_class
+from napari_concord.store.patches import update_patches
 from tests.detector.conftest import Dots
 
 QUICK = ("--recipe", "tiny", "--init", "random", "--device", "cpu")

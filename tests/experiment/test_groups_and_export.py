@@ -8,8 +8,8 @@ from PIL import Image
 from napari_concord.experiment import export
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import Cancelled
-from napari_concord.study.images import add_images
-from napari_concord.study.patches import NewPatch, add_patches
+from napari_concord.store.images import add_images
+from napari_concord.store.patches import NewPatch, add_patches
 from tests.detector.conftest import Dots
 
 

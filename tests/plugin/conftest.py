@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from napari_concord.model.points import new_points
-from napari_concord.study import create_study, history
-from napari_concord.study.images import add_images
+from napari_concord.store import create_study, history
+from napari_concord.store.images import add_images
 from tests.plugin.hand import Hand
 
 # napari reads this on import. Empty, it neither loads nor saves the user's settings.
@@ -40,22 +40,22 @@ def study(tmp_path):
 
 
 @pytest.fixture
-def desk(make_napari_viewer, tmp_path, monkeypatch, qtbot):
+def context(make_napari_viewer, tmp_path, monkeypatch, qtbot):
     """A shown 1366 × 768 window with no study and no docks."""
     from napari.settings import get_settings
 
     from napari_concord.plugin.canvas import keymap
-    from napari_concord.plugin.desk import Desk
+    from napari_concord.plugin.context import WindowContext
 
     monkeypatch.setattr(keymap, "keys_file", lambda: tmp_path / "settings" / "keys.json")
     assert get_settings().config_path is None
-    desk = Desk.of(make_napari_viewer())
-    desk.window.resize(1366, 768)
-    desk.window.show()
-    qtbot.waitExposed(desk.window)
-    return desk
+    context = WindowContext.of(make_napari_viewer())
+    context.window.resize(1366, 768)
+    context.window.show()
+    qtbot.waitExposed(context.window)
+    return context
 
 
 @pytest.fixture
-def hand(desk):
-    return Hand(desk)
+def hand(context):
+    return Hand(context)

@@ -12,14 +12,16 @@ NO_KEYS = Qt.KeyboardModifier.NoModifier
 class Hand:
     """Events enter at the window, as the system's do. Positions are image pixels, x first."""
 
-    def __init__(self, desk):
-        from napari_concord.plugin import host
+    def __init__(self, context):
+        from napari_concord.plugin import napari_private
 
-        self.desk = desk
-        self.canvas = host.canvas_widget(desk.viewer)
+        self.context = context
+        self.canvas = napari_private.canvas_widget(context.viewer)
 
     def at(self, xy):
-        return self.canvas.mapTo(self.desk.window, self.desk.canvas.view.position_of(xy).toPoint())
+        return self.canvas.mapTo(
+            self.context.window, self.context.canvas.view.position_of(xy).toPoint()
+        )
 
     def hover(self, xy):
         QTest.mouseMove(self._window(), self.at(xy))
@@ -48,7 +50,7 @@ class Hand:
         """Click a widget in a dock."""
         QApplication.processEvents()
         assert widget.isVisible()
-        position = widget.mapTo(self.desk.window, position or widget.rect().center())
+        position = widget.mapTo(self.context.window, position or widget.rect().center())
         QTest.mouseClick(self._window(), LEFT, NO_KEYS, position)
 
     def key(self, name, send=QTest.keyClick):
@@ -60,7 +62,7 @@ class Hand:
         """Drop files on the canvas."""
         files = QMimeData()
         files.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        at = self.canvas.mapTo(self.desk.window, self.canvas.rect().center())
+        at = self.canvas.mapTo(self.context.window, self.canvas.rect().center())
         how = Qt.DropAction.CopyAction, files, LEFT, NO_KEYS
         QApplication.sendEvent(self._window(), QDragEnterEvent(at, *how))
         QApplication.sendEvent(self._window(), QDropEvent(QPointF(at), *how))
@@ -71,13 +73,13 @@ class Hand:
 
         for _ in range(6000):
             QTest.qWait(30)
-            jobs = self.desk.findChildren(Job)
-            if not (self.desk.canvas.view.moving or any(job.running for job in jobs)):
+            jobs = self.context.findChildren(Job)
+            if not (self.context.canvas.view.moving or any(job.running for job in jobs)):
                 return
         raise TimeoutError("a job is still running")
 
     def _window(self):
-        if QApplication.activeWindow() is not self.desk.window:
-            self.desk.window.activateWindow()
-            QTest.qWaitForWindowActive(self.desk.window)
-        return self.desk.window.windowHandle()
+        if QApplication.activeWindow() is not self.context.window:
+            self.context.window.activateWindow()
+            QTest.qWaitForWindowActive(self.context.window)
+        return self.context.window.windowHandle()

@@ -7,9 +7,9 @@ from napari_concord.plugin.files import home_of
 from napari_concord.simulate.sample import copy_sample, scratch_folder
 
 
-def test_nothing_is_offered_a_place_in_a_folder_that_is_about_to_go(desk, study):
+def test_nothing_is_offered_a_place_in_a_folder_that_is_about_to_go(context, study):
     with scratch_folder() as scratch:
-        launch.open_window(copy_sample(Path(scratch)), viewer=desk.viewer)
-        assert home_of(desk.workspace) == Path.home()
-        launch.show_study(desk, study)
-        assert home_of(desk.workspace) == study.database.path.parent
+        launch.open_window(copy_sample(Path(scratch)), viewer=context.viewer)
+        assert home_of(context.workspace) == Path.home()
+        launch.show_study(context, study)
+        assert home_of(context.workspace) == study.database.path.parent

@@ -11,8 +11,8 @@ from qtpy.QtWidgets import QScrollArea, QWidget
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.canvas import keymap
 from napari_concord.plugin.canvas.modes import Action, Mode, Modes
+from napari_concord.plugin.dock_parts.dock import section
 from napari_concord.plugin.jobs import Job
-from napari_concord.plugin.widgets.dock import section
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import stack_in
 

@@ -16,7 +16,7 @@ from napari_concord.report.feedback import feedback_page
 from napari_concord.report.subject import opened
 from napari_concord.report.writing import ReportOptions, write_feedback
 from napari_concord.simulate.sample import copy_sample
-from napari_concord.study import Study
+from napari_concord.store import Study
 from tests.report.reading import cards
 
 

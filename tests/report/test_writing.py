@@ -8,14 +8,14 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
-from napari_concord.campaign.adjudication.session import Adjudication
+from napari_concord.adjudication.session import Adjudication
 from napari_concord.model.errors import Cancelled
 from napari_concord.report.writing import ReportOptions, report_page, write_report
 from napari_concord.simulate.crowd import simulate_crowd
-from napari_concord.study import create_study, schema
-from napari_concord.study.editor import Editor
-from napari_concord.study.importing import ImportOptions, import_annotations, read_for
-from napari_concord.study.patches import update_patches
+from napari_concord.store import create_study, schema
+from napari_concord.store.editor import Editor
+from napari_concord.store.importing import ImportOptions, import_annotations, read_for
+from napari_concord.store.patches import update_patches
 from tests.report.reading import finding, frames, section
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -8,10 +8,10 @@ from napari_concord.model.points import xy_of
 from napari_concord.simulate.anatomy import at
 from napari_concord.simulate.sample import copy_sample
 from napari_concord.slides import open_slide
-from napari_concord.study import Study
-from napari_concord.study.editor import Editor
-from napari_concord.study.images import add_images
-from napari_concord.study.importing import import_annotations, read_for
+from napari_concord.store import Study
+from napari_concord.store.editor import Editor
+from napari_concord.store.images import add_images
+from napari_concord.store.importing import import_annotations, read_for
 
 SOURCE = Path(__file__).resolve().parents[2] / "sample_data"
 

@@ -15,10 +15,9 @@ from napari_concord.agreement.pair_tables import pair_tables
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import score_selection
 from napari_concord.agreement.selection import against_consensus
-from napari_concord.agreement.stages import stage
 from napari_concord.agreement.summary import spearman
 from napari_concord.model.entities import Kind
-from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.progress import Progress, no_progress, stage
 from napari_concord.model.reading_set import ReadingSet
 
 

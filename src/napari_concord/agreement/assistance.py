@@ -8,13 +8,12 @@ import pandas as pd
 
 from napari_concord.agreement.coefficients import ratio
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach
-from napari_concord.agreement.matching import Rule, Status, compare, match
+from napari_concord.agreement.matching import MatchStatus, Rule, compare, match
 from napari_concord.agreement.rounds import stages_of
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import contests, rescore
-from napari_concord.agreement.stages import stage
 from napari_concord.model.entities import Kind
-from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.progress import Progress, no_progress, stage
 from napari_concord.model.reading_set import ReadingSet
 
 _LEFT = ["left_missed", "left_extra", "left_conflicts"]
@@ -100,11 +99,15 @@ def _left(
 ) -> Ints:
     """An error stands if the rater misses that cell, keeps that extra or keeps that wrong class."""
     before, after = compare(anchor, prefill, reach), compare(anchor, rater, reach)
-    missed = (before.anchor_status == Status.MISSED) & (after.anchor_status == Status.MISSED)
-    wrong = (before.anchor_status == Status.CONFLICT) & (after.anchor_status == Status.CONFLICT)
+    missed = (before.anchor_status == MatchStatus.MISSED) & (
+        after.anchor_status == MatchStatus.MISSED
+    )
+    wrong = (before.anchor_status == MatchStatus.CONFLICT) & (
+        after.anchor_status == MatchStatus.CONFLICT
+    )
     same_class = prefill[1][before.anchor_partner[wrong]] == rater[1][after.anchor_partner[wrong]]
-    proposed = Crowd.of([prefill]).where(before.rater_status == Status.EXTRA)
-    added = Crowd.of([rater]).where(after.rater_status == Status.EXTRA)
+    proposed = Crowd.of([prefill]).where(before.rater_status == MatchStatus.EXTRA)
+    added = Crowd.of([rater]).where(after.rater_status == MatchStatus.EXTRA)
     extra = match(proposed.marks(0), added, reach, Rule.ANY_CLASS) >= 0
-    errors = np.sum(before.anchor_status != Status.MATCHED) + len(proposed.xy)
+    errors = np.sum(before.anchor_status != MatchStatus.MATCHED) + len(proposed.xy)
     return np.array([errors, missed.sum(), extra.sum(), same_class.sum()])

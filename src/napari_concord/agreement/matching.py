@@ -22,7 +22,7 @@ class Rule(IntEnum):
     SAME_CLASS_FIRST = 2  # and then the leftovers, ignoring class: what the overlay shows
 
 
-class Status(IntEnum):
+class MatchStatus(IntEnum):
     MATCHED = 0
     CONFLICT = 1  # both marked it, with different classes
     MISSED = 2  # the anchor's only
@@ -59,10 +59,10 @@ def compare(anchor: Marks, rater: Marks, reach: Reach) -> Comparison:
     paired = np.flatnonzero(rater_partner != UNMATCHED)
     partners = rater_partner[paired]
 
-    rater_status = np.full(len(rater_partner), Status.EXTRA, np.uint8)
+    rater_status = np.full(len(rater_partner), MatchStatus.EXTRA, np.uint8)
     same = crowd.labels[paired] == anchor_labels[partners]
-    rater_status[paired] = np.where(same, Status.MATCHED, Status.CONFLICT)
-    anchor_status = np.full(len(anchor_labels), Status.MISSED, np.uint8)
+    rater_status[paired] = np.where(same, MatchStatus.MATCHED, MatchStatus.CONFLICT)
+    anchor_status = np.full(len(anchor_labels), MatchStatus.MISSED, np.uint8)
     anchor_status[partners] = rater_status[paired]
     anchor_partner = np.full(len(anchor_labels), UNMATCHED, np.int32)
     anchor_partner[partners] = paired

@@ -7,7 +7,7 @@ import numpy as np
 from napari_concord.agreement.crowd import Crowd, Ints, Reach, patch_reaches
 from napari_concord.agreement.matching import Rule, confusions
 from napari_concord.agreement.neighbours import naming_patch
-from napari_concord.agreement.stages import in_threads
+from napari_concord.agreement.threads import in_threads
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
 from napari_concord.model.reading_set import ReadingSet

@@ -14,10 +14,10 @@ from napari_concord.agreement.coefficients import (
     ratio,
 )
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, patch_reaches
+from napari_concord.agreement.json_values import plain
 from napari_concord.agreement.matching import Rule, confusions
 from napari_concord.agreement.mistakes import confusion_frame
 from napari_concord.agreement.pair_tables import pair_tables
-from napari_concord.agreement.plain import plain
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.selection import first_readings
 from napari_concord.agreement.summary import PAIRS_CAVEAT, Anova, anova

@@ -14,10 +14,9 @@ from napari_concord.agreement.pairs import (
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import rescore
 from napari_concord.agreement.selection import first_readings
-from napari_concord.agreement.stages import stage
 from napari_concord.agreement.summary import PAIRS_CAVEAT, Anova
 from napari_concord.model.entities import Kind
-from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.progress import Progress, no_progress, stage
 from napari_concord.model.reading_set import ReadingSet
 
 _COLUMNS = ["name", "round", "assisted", "people", "patches", "median_mf1", "mean_kappa"]

@@ -11,8 +11,8 @@ import pandas as pd
 
 from napari_concord.agreement.coefficients import FN, TP, defined_mean, f1, mean_f1
 from napari_concord.agreement.crowd import Floats, Ints, Mask
+from napari_concord.agreement.json_values import plain
 from napari_concord.agreement.patch_score import PatchScore
-from napari_concord.agreement.plain import plain
 from napari_concord.agreement.selection import Selection
 from napari_concord.model.reading_set import ReadingIndex
 from napari_concord.model.words import counted, listed

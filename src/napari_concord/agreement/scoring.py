@@ -19,7 +19,7 @@ from napari_concord.agreement.neighbours import naming_patch
 from napari_concord.agreement.patch_score import PatchScore, score_patch
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.selection import PatchReadings, Selection, select
-from napari_concord.agreement.stages import in_threads
+from napari_concord.agreement.threads import in_threads
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from napari_concord.campaign.plan import Plan, Scheme
 from napari_concord.model.entities import Kind, Patch, PatchSet, State
 from napari_concord.model.errors import ConcordError
-from napari_concord.study import Study, schema
+from napari_concord.store import Study, schema
 
 ALIKE_MPP = 1.15  # pixel sizes within this ratio look the same
 

@@ -8,14 +8,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from napari_concord.campaign.handouts import lock_queues
-from napari_concord.campaign.successors import class_successors, rater_successors
+from napari_concord.campaign.merged_ids import class_successors, rater_successors
 from napari_concord.campaign.versions import RESOLVE, SENT, Branch, branches
 from napari_concord.model.entities import Patch, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Points
-from napari_concord.study import Study, history, schema
-from napari_concord.study.changes import pack_points
-from napari_concord.study.history import Edit
+from napari_concord.store import Study, history, schema
+from napari_concord.store.changes import pack_points
+from napari_concord.store.history import Edit
 
 
 @dataclass(frozen=True)

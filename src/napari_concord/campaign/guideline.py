@@ -6,8 +6,8 @@ from pathlib import Path
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from napari_concord.model.errors import ConcordError
-from napari_concord.study import Study
-from napari_concord.study.classes import add_example
+from napari_concord.store import Study
+from napari_concord.store.classes import add_example
 
 MAX_SIDE_PX = 1024
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from napari_concord.model.entities import PatchSet, Reading, State
-from napari_concord.study import Study, schema
-from napari_concord.study.store import batches
+from napari_concord.store import Study, schema
+from napari_concord.store.study import batches
 
 DONE = (State.FINISHED, State.UNUSABLE)
 

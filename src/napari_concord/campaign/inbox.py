@@ -10,9 +10,9 @@ from napari_concord.campaign.merging import Merged, merge_results, results_in
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress, no_progress, tracked
-from napari_concord.study import Study
-from napari_concord.study.database import StoreError
-from napari_concord.study.postgres import local_folder
+from napari_concord.store import Study
+from napari_concord.store.database import StoreError
+from napari_concord.store.postgres import local_folder
 
 
 @dataclass(frozen=True)

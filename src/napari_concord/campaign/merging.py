@@ -11,18 +11,18 @@ from napari_concord.campaign import archive, records
 from napari_concord.campaign.archive import RESULTS_SUFFIX, Reader
 from napari_concord.campaign.conflicts import locked_reading, settle
 from napari_concord.campaign.handouts import lock_queues
+from napari_concord.campaign.merged_ids import class_successors, rater_successors
 from napari_concord.campaign.packets import packet_digests
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.campaign.sent_edits import Destination, read_edits
-from napari_concord.campaign.successors import class_successors, rater_successors
 from napari_concord.model.entities import PatchSet, Rater, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.words import counted
-from napari_concord.study import Study, history, schema
-from napari_concord.study.changes import Change
-from napari_concord.study.history import Edit
-from napari_concord.study.store import batches
+from napari_concord.store import Study, history, schema
+from napari_concord.store.changes import Change
+from napari_concord.store.history import Edit
+from napari_concord.store.study import batches
 
 
 @dataclass

@@ -23,8 +23,8 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.points import POINT_DTYPE
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.study import Study, create_study, history, schema
-from napari_concord.study.changes import Change, pack_points
+from napari_concord.store import Study, create_study, history, schema
+from napari_concord.store.changes import Change, pack_points
 
 
 def is_packet(path: str | Path) -> bool:

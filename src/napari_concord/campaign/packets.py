@@ -13,16 +13,16 @@ from napari_concord.campaign import archive, records
 from napari_concord.campaign.blindness import prefill_model, told_mpps
 from napari_concord.campaign.guideline import bare_png
 from napari_concord.campaign.handouts import DONE, hand_out, is_handed_out, is_served, lock_queues
+from napari_concord.campaign.merged_ids import rater_successors
 from napari_concord.campaign.pieces import Piece, add_points, cut, pictures
 from napari_concord.campaign.plan import blind_margin_um, required_campaign
-from napari_concord.campaign.successors import rater_successors
 from napari_concord.model.entities import Kind, Rater, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.study import Study, schema
-from napari_concord.study.classes import examples
-from napari_concord.study.store import as_reading, batches, new_uuid
+from napari_concord.store import Study, schema
+from napari_concord.store.classes import examples
+from napari_concord.store.study import as_reading, batches, new_uuid
 
 WRITE_ACTION = "write packet"
 _READING = schema.reading.c

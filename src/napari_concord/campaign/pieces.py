@@ -14,8 +14,8 @@ from napari_concord.model.entities import Patch, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Origin, Points, new_points, xy_of
 from napari_concord.slides import open_slide
-from napari_concord.study import Study, history
-from napari_concord.study.changes import pack_points
+from napari_concord.store import Study, history
+from napari_concord.store.changes import pack_points
 
 _THREADS = 4
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.words import counted
-from napari_concord.study.store import Settings
+from napari_concord.store.study import Settings
 
 MAX_CONTROL_RATE = 0.9
 MAX_REPEAT_RATE = 0.5

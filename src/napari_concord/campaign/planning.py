@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from napari_concord.campaign.blindness import common_margin_um
 from napari_concord.campaign.dealing import Dealer, Slot
 from napari_concord.campaign.handouts import DONE, is_handed_out, lock_queues
+from napari_concord.campaign.merged_ids import rater_successors
 from napari_concord.campaign.plan import (
     MAX_READINGS,
     Campaign,
@@ -17,11 +18,10 @@ from napari_concord.campaign.plan import (
     campaign_of,
     required_campaign,
 )
-from napari_concord.campaign.successors import rater_successors
 from napari_concord.model.entities import Kind, Patch, Reading, State
 from napari_concord.model.errors import ConcordError
-from napari_concord.study import Study, schema
-from napari_concord.study.store import new_uuid
+from napari_concord.store import Study, schema
+from napari_concord.store.study import new_uuid
 
 _READING = schema.reading.c
 

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from napari_concord.campaign.handouts import DONE, claim, is_served, may_be_shown
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.model.entities import Rater, Reading, State
-from napari_concord.study import Study, schema
-from napari_concord.study.store import Settings, new_uuid
+from napari_concord.store import Study, schema
+from napari_concord.store.study import Settings, new_uuid
 
 _Key = tuple[int, int]  # a patch's id and the repeat
 

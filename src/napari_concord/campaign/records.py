@@ -15,8 +15,8 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import MAX_NAME_LENGTH
 from napari_concord.model.points import Origin, Points, xy_of
 from napari_concord.model.units import MAX_MPP, MIN_MPP
-from napari_concord.study.changes import unpack_points
-from napari_concord.study.classes import MAX_CLASSES
+from napari_concord.store.changes import unpack_points
+from napari_concord.store.classes import MAX_CLASSES
 
 MAX_PATCHES = 10_000  # in one packet
 MAX_SIDE_PX = 8192  # of a picture, margin included

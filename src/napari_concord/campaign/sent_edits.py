@@ -11,9 +11,9 @@ from napari_concord.campaign.archive import Reader
 from napari_concord.campaign.conflicts import with_classes
 from napari_concord.campaign.versions import RESOLVE, SENT
 from napari_concord.model.entities import Patch, State
-from napari_concord.study import history
-from napari_concord.study.changes import Change
-from napari_concord.study.history import Edit
+from napari_concord.store import history
+from napari_concord.store.changes import Change
+from napari_concord.store.history import Edit
 
 _LEADS_OPERATIONS = {history.REPLACE, RESOLVE}
 _LEADS_DETAILS = {"based_on", "restores", "repair"}

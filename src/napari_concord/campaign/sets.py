@@ -14,8 +14,8 @@ from napari_concord.model.entities import Image, Kind, Patch, PatchSet, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.words import listed
-from napari_concord.study import Study, schema
-from napari_concord.study.patches import update_patches
+from napari_concord.store import Study, schema
+from napari_concord.store.patches import update_patches
 
 
 def split(

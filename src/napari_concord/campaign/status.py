@@ -16,7 +16,7 @@ from napari_concord.campaign.planning import dealer, servable, team_ids
 from napari_concord.campaign.sets import leak_notices
 from napari_concord.model.entities import Kind, Patch, PatchSet, State
 from napari_concord.model.words import counted, listed
-from napari_concord.study import Study, schema
+from napari_concord.store import Study, schema
 
 ENOUGH_CONTROLS = 10  # below this, a score gets no interval
 _READING, _PATCH = schema.reading.c, schema.patch.c
@@ -32,7 +32,7 @@ class Flag:
 
 
 @dataclass(frozen=True)
-class Status:
+class CampaignStatus:
     round: int
     campaign: Campaign | None
     team: list[int]
@@ -45,7 +45,7 @@ class Status:
     notices: list[str]
 
 
-def campaign_status(study: Study, round: int | None = None) -> Status:
+def campaign_status(study: Study, round: int | None = None) -> CampaignStatus:
     in_conflict = conflicts(study)
     with study.connection():
         settings, patches = study.settings, study.patches()
@@ -59,10 +59,10 @@ def campaign_status(study: Study, round: int | None = None) -> Status:
         sets = Counter(patch.set for patch in patches)
         team = team_ids(study, campaign) if campaign else []
         rules = campaign, team, study.anchor_name(), settings.prefill
-        return Status(round, *rules, sets, raters, flagged(study), in_conflict, notices)
+        return CampaignStatus(round, *rules, sets, raters, flagged(study), in_conflict, notices)
 
 
-def caught_up(study: Study, status: Status) -> Status:
+def caught_up(study: Study, status: CampaignStatus) -> CampaignStatus:
     """With the parts that annotators' work changes read again, which is quick."""
     raters = progress_table(study, status.round)
     return replace(status, raters=raters, flags=flagged(study), conflicts=conflicts(study))

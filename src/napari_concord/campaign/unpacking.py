@@ -17,9 +17,9 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import checked_name, folded
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, tracked
-from napari_concord.study import Study, history, schema
-from napari_concord.study.classes import checked_classes
-from napari_concord.study.patches import free_name
+from napari_concord.store import Study, history, schema
+from napari_concord.store.classes import checked_classes
+from napari_concord.store.patches import free_name
 
 ANNOTATOR_ID, PREFILL_ID = 1, 2  # the raters of an opened packet
 PICTURES = "patches"

@@ -27,7 +27,7 @@ def packets(
 ) -> None:
     """Write one file for each annotator, with the patches that they have left to do."""
     from napari_concord.campaign.packets import write_packets
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened, progress_bar("Writing packets") as progress:
         written = write_packets(
@@ -46,7 +46,7 @@ def merge(
 ) -> None:
     """Take in results files: all, or none if any is refused. Repeating it changes nothing."""
     from napari_concord.campaign.merging import merge_results
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened, progress_bar("Merging") as progress:
         merged = merge_results(opened, paths, progress)
@@ -65,7 +65,7 @@ def conflicts(
 ) -> None:
     """List the readings that were edited in two places, and choose between their versions."""
     from napari_concord.campaign import conflicts as library
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened:
         if keep:

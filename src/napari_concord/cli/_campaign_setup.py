@@ -12,7 +12,7 @@ from napari_concord.cli._options import Seed, StudyArg
 from napari_concord.model.errors import ConcordError
 
 if TYPE_CHECKING:
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
 _SIZE = "A number of patches, or a share below 1."
 
@@ -31,7 +31,7 @@ def split(
 ) -> None:
     """Give each patch a set, keeping patients and slides together. The rest is for training."""
     from napari_concord.campaign import sets
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened:
         sets.split(opened, control=control, validation=validation, test=test, seed=seed, redo=redo)
@@ -47,7 +47,7 @@ def controls(
 ) -> None:
     """Make controls of chosen patches, such as those imported with an expert's points."""
     from napari_concord.campaign.sets import make_controls
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened:
         make_controls(opened, patches or (), read_by)
@@ -78,8 +78,8 @@ def guide(
 ) -> None:
     """Show the guideline, or set a class's definition and reference pictures."""
     from napari_concord.campaign.guideline import add_picture
-    from napari_concord.study import Study
-    from napari_concord.study.classes import examples, remove_example, update_class
+    from napari_concord.store import Study
+    from napari_concord.store.classes import examples, remove_example, update_class
 
     if name is None and (definition is not None or picture or clear_pictures):
         raise ConcordError("Name the class: concord campaign guide STUDY CLASS --definition …")
@@ -134,7 +134,7 @@ def plan(
     """Deal the queues. Run it again for new patches, raters or rules; omitted rules stay."""
     from napari_concord.campaign.plan import Plan, campaign_of
     from napari_concord.campaign.planning import plan_campaign
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     rules = {"control_rate": control_rate, "onboarding": onboarding, "repeat_rate": repeat_rate}
     rules = {name: value for name, value in (rules | {"seed": seed}).items() if value is not None}

@@ -11,7 +11,7 @@ from napari_concord.cli._options import AsJson, StudyArg
 from napari_concord.model.words import counted
 
 if TYPE_CHECKING:
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
 RaterArg = Annotated[str, typer.Argument(metavar="RATER")]
 
@@ -23,7 +23,7 @@ def status(
 ) -> None:
     """Show each rater's progress, controls, hours and cells per hour."""
     from napari_concord.campaign.status import campaign_status
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened:
         if not as_json:
@@ -87,7 +87,7 @@ def pause(
 ) -> None:
     """Stop serving a rater. Their finished work stays."""
     from napari_concord.campaign import planning
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened:
         taken = planning.pause(opened, rater, hand_over=hand_over)
@@ -99,7 +99,7 @@ def pause(
 def resume(study: StudyArg, rater: RaterArg) -> None:
     """Serve a paused rater again, with an even share of what is left."""
     from napari_concord.campaign import planning
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened:
         planning.resume(opened, rater)
@@ -113,7 +113,7 @@ def exclude(
 ) -> None:
     """Take patches, such as unusable ones, out of all queues and scores."""
     from napari_concord.campaign import sets
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened:
         count = sets.exclude(opened, patches, undo=undo)
@@ -128,7 +128,7 @@ def next_round(
 ) -> None:
     """Start the next round, with the patches that are still unread."""
     from napari_concord.campaign.planning import new_round
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     with Study(study) as opened:
         new_round(opened, again=again)

@@ -12,6 +12,7 @@ from rich.progress import Progress as RichProgress
 from rich.table import Table
 from rich.text import Text
 
+from napari_concord.api.reporting import reporting
 from napari_concord.model.progress import Progress
 
 _PIPE_WIDTH = 400  # rich would fold piped tables at 80 columns
@@ -52,4 +53,9 @@ def progress_bar(label: str) -> Iterator[Progress]:
     console = Console(stderr=True)
     with RichProgress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+        def progress(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+
+        with reporting(progress, notice):
+            yield progress

@@ -11,8 +11,8 @@ from napari_concord.agreement.anchor_check import check_anchor
 from napari_concord.agreement.assistance import compare_assistance
 from napari_concord.agreement.cells import Cells
 from napari_concord.agreement.drift import drift
+from napari_concord.agreement.json_values import plain
 from napari_concord.agreement.pairs import MEASURES, Pairs, all_pairs, intra_rater
-from napari_concord.agreement.plain import plain
 from napari_concord.agreement.rounds import compare_rounds
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.sensitivity import chance_levels, radius_curve

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from napari_concord.agreement.intervals import intervals
+from napari_concord.agreement.json_values import plain
 from napari_concord.agreement.mistakes import split_mistakes
-from napari_concord.agreement.plain import plain
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import patch_cells, rescore, with_kappa_all
 from napari_concord.cli._console import cell, progress_bar

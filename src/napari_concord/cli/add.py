@@ -19,8 +19,8 @@ def add(
     patch_set: SetOption = None,
 ) -> None:
     """Add images or slides. They stay where they are; the study keeps their paths."""
-    from napari_concord.study import Study
-    from napari_concord.study.images import add_images
+    from napari_concord.store import Study
+    from napari_concord.store.images import add_images
 
     with Study(study) as opened, progress_bar("Adding") as progress:
         added = add_images(opened, paths, mpp=mpp, set=patch_set, progress=progress)

@@ -23,10 +23,10 @@ Minutes = Annotated[
 @app.command(rich_help_panel=AGREEMENT_PANEL)
 def adjudication(study: StudyArg, log: Log = None, minutes: Minutes = None) -> None:
     """List which patches are adjudicated, and which have had new readings since."""
-    from napari_concord.campaign.adjudication.agenda import last_agenda
-    from napari_concord.campaign.adjudication.log import write_log
-    from napari_concord.campaign.adjudication.standing import status_summary, status_table
-    from napari_concord.study import Study
+    from napari_concord.adjudication.agenda import last_agenda
+    from napari_concord.adjudication.log import write_log
+    from napari_concord.adjudication.progress import status_summary, status_table
+    from napari_concord.store import Study
 
     with Study(study) as opened:
         if minutes:

@@ -69,7 +69,7 @@ def experiment(
     from napari_concord.experiment.results import store_results
     from napari_concord.report.page import check_destination
     from napari_concord.report.writing import write_report
-    from napari_concord.study import Study
+    from napari_concord.store import Study
 
     chosen = named_recipe(recipe)
     chosen = replace(chosen, steps=steps or chosen.steps)
@@ -121,7 +121,7 @@ def _plan(design: "Design", seeds: int, steps: int) -> str:
 
 
 def _print(results: "Results", as_json: bool) -> None:
-    from napari_concord.agreement.plain import plain
+    from napari_concord.agreement.json_values import plain
     from napari_concord.experiment.verdicts import tests_table, verdicts
 
     summary, tests, found = results.summary, tests_table(results), verdicts(results)

@@ -35,9 +35,9 @@ def export(
     ] = False,
 ) -> None:
     """Write the finished readings to a table, or for another tool."""
-    from napari_concord.study import Study
-    from napari_concord.study.exporting import export_outlines, export_readings, finished_readings
-    from napari_concord.study.groups import group_readings
+    from napari_concord.store import Study
+    from napari_concord.store.exporting import export_outlines, export_readings, finished_readings
+    from napari_concord.store.groups import group_readings
 
     if group and (rater or round or outlines):
         raise ConcordError("--group chooses the readings. Drop --rater, --round and --outlines.")

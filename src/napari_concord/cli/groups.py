@@ -22,10 +22,10 @@ def groups(
 ) -> None:
     """Show each conformity group's raters, training patches, cells and hours."""
     from napari_concord.agreement.groups import PAPER_GROUPS
-    from napari_concord.agreement.plain import plain
-    from napari_concord.study import Study
-    from napari_concord.study.groups import checked_lineup, raters_in
-    from napari_concord.study.scoreboard import Scoreboard
+    from napari_concord.agreement.json_values import plain
+    from napari_concord.store import Study
+    from napari_concord.store.groups import checked_lineup, raters_in
+    from napari_concord.store.scoreboard import Scoreboard
 
     with Study(location) as study:
         scores = Scoreboard.load(study).scores

@@ -51,9 +51,9 @@ def import_(
 ) -> None:
     """Import points from files or folders, all or nothing."""
     from napari_concord.formats import ReadOptions
-    from napari_concord.study import Study
-    from napari_concord.study.importing import Existing, ImportOptions, import_annotations, read_for
-    from napari_concord.study.placing import Completed
+    from napari_concord.store import Study
+    from napari_concord.store.importing import Existing, ImportOptions, import_annotations, read_for
+    from napari_concord.store.placing import Completed
 
     reading = ReadOptions(
         rater=rater,

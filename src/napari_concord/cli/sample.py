@@ -24,8 +24,8 @@ def sample(
     patch_set: SetOption = None,
 ) -> None:
     """Add patches at random places on the tissue of each slide."""
-    from napari_concord.study import Study
-    from napari_concord.study.sampling import sample_patches
+    from napari_concord.store import Study
+    from napari_concord.store.sampling import sample_patches
 
     if size_px is not None and size_um is not None:
         raise ConcordError("Give --size-px or --size-um, not both.")

@@ -75,8 +75,8 @@ def score(
     """Score each rater against an anchor, or against the majority with `--anchor consensus`."""
     from napari_concord.cli._score_sheet import ScoreSheet
     from napari_concord.formats import ReadOptions
-    from napari_concord.study.sources import load_readings
-    from napari_concord.study.terms import Terms, scored
+    from napari_concord.store.sources import load_readings
+    from napari_concord.store.terms import Terms, scored
 
     options = ReadOptions(
         mpp=mpp, image=image, pattern=pattern, format=format, rater_from_file_name=True

@@ -44,8 +44,8 @@ def train(
     from napari_concord.detector.recipes import named_recipe
     from napari_concord.detector.study_data import training_data
     from napari_concord.detector.training import TrainingOptions, train
-    from napari_concord.study import Study
-    from napari_concord.study.groups import group_readings
+    from napari_concord.store import Study
+    from napari_concord.store.groups import group_readings
 
     chosen = named_recipe(recipe)
     options = TrainingOptions(

@@ -16,8 +16,8 @@ app = typer.Typer()
 @app.command(rich_help_panel=UPKEEP_PANEL)
 def check(study: StudyArg) -> None:
     """Verify the database, every reading and every image file."""
-    from napari_concord.study import Study
-    from napari_concord.study.checking import check_study
+    from napari_concord.store import Study
+    from napari_concord.store.checking import check_study
 
     with Study(study) as opened, progress_bar("Checking") as progress:
         problems = check_study(opened, progress)
@@ -31,8 +31,8 @@ def backup(
     output: Annotated[Path, typer.Option("--output", "-o", help="The new file to write.")],
 ) -> None:
     """Save a study as it is now, even while people work in it. Images are not included."""
-    from napari_concord.study import Study
-    from napari_concord.study.copying import back_up
+    from napari_concord.store import Study
+    from napari_concord.store.copying import back_up
 
     with Study(study) as opened, progress_bar("Copying") as progress:
         back_up(opened, output, progress)
@@ -45,8 +45,8 @@ def copy(
     target: Annotated[str, typer.Argument(help="A new file, or an empty database's URL.")],
 ) -> None:
     """Copy a study from a file to PostgreSQL, or back, keeping the way to its images."""
-    from napari_concord.study import Study
-    from napari_concord.study.copying import copy_study
+    from napari_concord.store import Study
+    from napari_concord.store.copying import copy_study
 
     with Study(study) as opened, progress_bar("Copying") as progress:
         copy_study(opened, target, progress)
@@ -56,8 +56,8 @@ def copy(
 @app.command(rich_help_panel=UPKEEP_PANEL)
 def relink(study: StudyArg, folder: Path) -> None:
     """Find moved images in a folder. For PostgreSQL, set this computer's image root."""
-    from napari_concord.study import Study
-    from napari_concord.study.repairs import missing_images, relink_images
+    from napari_concord.store import Study
+    from napari_concord.store.repairs import missing_images, relink_images
 
     with Study(study) as opened, progress_bar("Searching") as progress:
         found = relink_images(opened, folder, progress)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from napari_concord.detector.cells import Cells
+from napari_concord.detector.detections import Detections
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
@@ -62,6 +62,6 @@ def rater_name(model_name: str, model_classes: Sequence[str], targets: Targets) 
     return f"{model_name} ({', '.join(changes)})" if changes else model_name
 
 
-def as_points(cells: Cells, targets: Targets, model_id: int) -> Points:
+def as_points(cells: Detections, targets: Targets, model_id: int) -> Points:
     class_ids = np.array([target.id if target else -1 for target in targets])[cells.labels]
     return new_points(cells.xy, class_ids, Origin.ACCEPTED, model_id, cells.scores)[class_ids >= 0]

@@ -8,19 +8,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from napari_concord.agreement.stages import stage
 from napari_concord.detector.counts import Count
 from napari_concord.detector.devices import process_group
+from napari_concord.detector.region_detection import (
+    DetectionTask,
+    Finding,
+    gathered,
+    own_share,
+    survey,
+)
 from napari_concord.detector.regions import Box, Region
-from napari_concord.detector.survey import Finding, Job, gathered, own_share, survey
 from napari_concord.formats import ImageInfo, WriteOptions, write_annotations
 from napari_concord.model.annotations import POINT_COLUMNS, Annotations
 from napari_concord.model.entities import Kind
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.progress import Progress
+from napari_concord.model.progress import Progress, stage
 from napari_concord.model.units import checked_mpp
 from napari_concord.slides import is_image, open_slide
-from napari_concord.study.images import images_under
+from napari_concord.store.images import images_under
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ def _images_at(path: Path) -> list[Path]:
     return found
 
 
-def detect_in_images(images: Sequence[ImageFile], job: Job) -> list[Count]:
+def detect_in_images(images: Sequence[ImageFile], job: DetectionTask) -> list[Count]:
     """Count the cells of each image. Under `torchrun`, the first process writes and returns all."""
     findings, classes = _findings(images, job), job.detector.info.classes
     if findings and job.output:
@@ -76,7 +81,7 @@ def detect_in_images(images: Sequence[ImageFile], job: Job) -> list[Count]:
     return counts
 
 
-def points_in_images(images: Sequence[ImageFile], job: Job) -> Annotations:
+def points_in_images(images: Sequence[ImageFile], job: DetectionTask) -> Annotations:
     """The points table. Under `torchrun`, it is empty for all but the first process."""
     findings = _findings(images, job)
     if not findings:
@@ -87,7 +92,7 @@ def points_in_images(images: Sequence[ImageFile], job: Job) -> Annotations:
     return annotations
 
 
-def _findings(images: Sequence[ImageFile], job: Job) -> list[Finding]:
+def _findings(images: Sequence[ImageFile], job: DetectionTask) -> list[Finding]:
     own = own_share([i.box.width * i.mpp_x * i.box.height * i.mpp_y for i in images])
     with process_group(job.detector.predictor.device):
         return gathered(
@@ -98,13 +103,15 @@ def _findings(images: Sequence[ImageFile], job: Job) -> list[Finding]:
         )
 
 
-def _surveyed(image: ImageFile, job: Job, progress: Progress) -> Finding:
+def _surveyed(image: ImageFile, job: DetectionTask, progress: Progress) -> Finding:
     with open_slide(image.path) as slide:
         region = Region(image.name, image.box, image.mpp_x, image.mpp_y, lambda: slide)
         return survey(job.detector, region, progress, job.skip_glass)
 
 
-def _annotations(job: Job, images: Sequence[ImageFile], findings: Sequence[Finding]) -> Annotations:
+def _annotations(
+    job: DetectionTask, images: Sequence[ImageFile], findings: Sequence[Finding]
+) -> Annotations:
     """The cells as a points table, in which an image with none has a row that says so."""
     rater, classes = job.rater or job.detector.name, job.detector.info.classes
     tables = []

@@ -3,27 +3,26 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from napari_concord.agreement.stages import stage
 from napari_concord.detector.class_mapping import Targets, as_points, named_targets, rater_name
 from napari_concord.detector.counts import Count
 from napari_concord.detector.devices import process_group
 from napari_concord.detector.inference import Detector
-from napari_concord.detector.study_data import StudyRegions, check_pictures
-from napari_concord.detector.survey import (
-    Job,
+from napari_concord.detector.region_detection import (
+    DetectionTask,
     area_mm2,
     gathered,
     own_share,
     slide_tissue,
     survey,
 )
+from napari_concord.detector.study_data import StudyRegions, check_pictures
 from napari_concord.model.entities import Kind, Patch, PatchSet, Rater, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Points
-from napari_concord.model.progress import Progress
-from napari_concord.study import Study, history
-from napari_concord.study.classes import add_classes
-from napari_concord.study.exporting import export_readings, finished_readings
+from napari_concord.model.progress import Progress, stage
+from napari_concord.store import Study, history
+from napari_concord.store.classes import add_classes
+from napari_concord.store.exporting import export_readings, finished_readings
 
 
 class ModelRater:
@@ -58,7 +57,7 @@ class ModelRater:
 
 def detect_in_study(
     study: Study,
-    job: Job,
+    job: DetectionTask,
     set: PatchSet | None = None,
     renames: Mapping[str, str] | None = None,
 ) -> list[Count]:
@@ -91,7 +90,7 @@ def detect_in_study(
     return counts
 
 
-def _export(study: Study, rater: Rater, patches: Sequence[Patch], job: Job) -> None:
+def _export(study: Study, rater: Rater, patches: Sequence[Patch], job: DetectionTask) -> None:
     if job.output:
         wanted = {patch.id for patch in patches}
         readings = finished_readings(study, [rater.name], study.settings.round)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_concord.detector.cells import Cells, classified
+from napari_concord.detector.detections import Detections, classified
 from napari_concord.detector.devices import pick_device
 from napari_concord.detector.journal import Journal
 from napari_concord.detector.model_file import Model, load_model
@@ -44,7 +44,7 @@ class Detector:
         view: Box | None = None,
         tissue: TissueMask | None = None,
         journal: Journal | None = None,
-    ) -> Cells:
+    ) -> Detections:
         """The region's cells, or those in `view`; they are the same wherever the view lies.
 
         Tiles with no `tissue` are skipped, and those in the `journal` are not computed again.

@@ -18,8 +18,8 @@ from napari_concord.model.entities import Kind, Patch, Reading, State
 from napari_concord.model.errors import ConcordError, require_extra
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.study import Study, schema
-from napari_concord.study.history import points_of
+from napari_concord.store import Study, schema
+from napari_concord.store.history import points_of
 
 if TYPE_CHECKING:
     from napari_concord.detector.in_study import ModelRater

@@ -6,18 +6,17 @@ from pathlib import Path
 import numpy as np
 import pooch
 
-from napari_concord.agreement.stages import stage
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import ConcordError, require_extra
 from napari_concord.model.files import replacing
-from napari_concord.model.progress import Progress, no_progress, tracked
-from napari_concord.simulate.cells import Cells
+from napari_concord.model.progress import Progress, no_progress, stage, tracked
+from napari_concord.simulate.cells import TrueCells
 from napari_concord.simulate.crowd import points_table
 from napari_concord.simulate.raters import Habits, annotate
-from napari_concord.study import Study, create_study
-from napari_concord.study.images import add_images
-from napari_concord.study.importing import import_annotations
+from napari_concord.store import Study, create_study
+from napari_concord.store.images import add_images
+from napari_concord.store.importing import import_annotations
 
 SOURCE_URL = (
     "https://raw.githubusercontent.com/TopoXLab/Dataset-BRCA-M2C/"
@@ -80,7 +79,7 @@ def _readings(study: Study, folder: Path) -> Annotations:
         assert image.height
         labels = folder / "labels" / f"{Path(image.name).stem}_gt_class_coords.txt"
         y, x, number = np.loadtxt(labels, dtype=np.int32).T
-        published = Cells(np.column_stack([x, y]).astype(float), number - 1)
+        published = TrueCells(np.column_stack([x, y]).astype(float), number - 1)
         readings[ANCHOR, image.name] = published
         for rater, skill in _SKILLS.items():
             readings[rater, image.name] = annotate(
@@ -102,6 +101,6 @@ def _add_detector(study: Study, progress: Progress, notify: Callable[[str], obje
         return
     from napari_concord.detector.in_study import detect_in_study
     from napari_concord.detector.inference import open_detector
-    from napari_concord.detector.survey import Job
+    from napari_concord.detector.region_detection import DetectionTask
 
-    detect_in_study(study, Job(open_detector(), progress=progress))
+    detect_in_study(study, DetectionTask(open_detector(), progress=progress))

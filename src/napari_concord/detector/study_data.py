@@ -17,9 +17,9 @@ from napari_concord.model.entities import Kind, Patch, PatchSet, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import xy_of
 from napari_concord.slides import Slide, open_slide
-from napari_concord.study import Study
-from napari_concord.study.history import points_of
-from napari_concord.study.indexing import label_lookup
+from napari_concord.store import Study
+from napari_concord.store.history import points_of
+from napari_concord.store.indexing import label_lookup
 
 _Marks = tuple[NDArray[np.float64], NDArray[np.int64]]
 

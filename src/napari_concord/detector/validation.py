@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from napari_concord.agreement.cells import TIED
 from napari_concord.agreement.coefficients import counts_of, f1, mean_f1
 from napari_concord.agreement.crowd import Crowd, Reach
+from napari_concord.agreement.json_values import plain
 from napari_concord.agreement.matching import Rule, confusions, match
-from napari_concord.agreement.plain import plain
-from napari_concord.detector.cells import classified
+from napari_concord.detector.detections import classified
 from napari_concord.detector.inference import Detector
 from napari_concord.detector.regions import TrainingData
 from napari_concord.model.progress import Progress, no_progress, tracked

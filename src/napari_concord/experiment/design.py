@@ -16,8 +16,8 @@ from napari_concord.model.entities import Kind, Patch, PatchSet, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.names import folded
 from napari_concord.model.words import counted, listed
-from napari_concord.study import Study
-from napari_concord.study.groups import checked_lineup
+from napari_concord.store import Study
+from napari_concord.store.groups import checked_lineup
 
 _USUAL_STRATA = ("organ", "patient", "slide", "patch")
 

@@ -9,9 +9,9 @@ import pandas as pd
 from PIL import Image
 
 from napari_concord.agreement.groups import Lineup, parse_group
-from napari_concord.agreement.plain import plain
+from napari_concord.agreement.json_values import plain
 from napari_concord.agreement.scores import Scores
-from napari_concord.agreement.stages import in_threads
+from napari_concord.agreement.threads import in_threads
 from napari_concord.detector.study_data import StudyRegions, check_pictures
 from napari_concord.formats import write_annotations
 from napari_concord.formats.pages import write_json
@@ -22,10 +22,10 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import file_name, new_folder
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.version import __version__
-from napari_concord.study import Study
-from napari_concord.study.exporting import annotations_of
-from napari_concord.study.groups import checked_lineup, raters_in, readings_in
-from napari_concord.study.scoreboard import Scoreboard
+from napari_concord.store import Study
+from napari_concord.store.exporting import annotations_of
+from napari_concord.store.groups import checked_lineup, raters_in, readings_in
+from napari_concord.store.scoreboard import Scoreboard
 
 VERSION = 1
 MAX_PATCH_PX = 100_000_000

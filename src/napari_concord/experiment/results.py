@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from napari_concord.agreement.plain import plain
+from napari_concord.agreement.json_values import plain
 from napari_concord.model.entities import Kind
 from napari_concord.model.errors import ConcordError
-from napari_concord.study import Study
-from napari_concord.study.events import last_logged
-from napari_concord.study.exporting import finished_readings
+from napari_concord.store import Study
+from napari_concord.store.events import last_logged
+from napari_concord.store.exporting import finished_readings
 
 VERSION = 1
 _ACTION = "experiment"

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from torch import distributed
 
 from napari_concord.agreement.coefficients import mean_f1
-from napari_concord.agreement.stages import stage
 from napari_concord.detector.devices import pick_device, process_group, rank_and_count
 from napari_concord.detector.inference import Detector
 from napari_concord.detector.model_file import load_model, save_model
@@ -24,7 +23,7 @@ from napari_concord.experiment.results import VERSION, Results, digest
 from napari_concord.model.entities import Patch, PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
-from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.progress import Progress, no_progress, stage
 from napari_concord.model.words import counted
 
 Counts = NDArray[np.int64]

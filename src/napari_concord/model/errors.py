@@ -3,19 +3,43 @@
 from collections.abc import Sequence
 from importlib.util import find_spec
 
+from napari_concord.model.messages import Message, Remedy
+
 _EXTRA_MODULES = {
     "qt": ("PyQt6", "PySide6"),
     "detector": ("segmentation_models_pytorch",),
     "postgres": ("psycopg",),
+    "dicom": ("highdicom",),
 }
 
 
 class ConcordError(Exception):
     """Bad input. The message names the file, the place and the remedy; nothing was changed."""
 
+    def __init__(self, *parts: "str | Remedy | ConcordError") -> None:
+        """Another error among the parts is quoted, and keeps its remedies."""
+        quoted = (part._message if isinstance(part, ConcordError) else part for part in parts)
+        self._message: Message = Message(*quoted)
+        super().__init__(self._message)
+
+    @property
+    def cause(self) -> str:
+        """What is wrong, without the advice that names a flag or a button."""
+        return self._message.cause
+
+    @property
+    def remedies(self) -> list[Remedy]:
+        """What to do about it, worded both for a command and for the window."""
+        return self._message.remedies
+
 
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""
+
+
+def message_of(error: ConcordError) -> Message:
+    """An error's text with its remedies, which `str` may lose."""
+    return error._message
 
 
 def require_extra(extra: str, needed_for: str) -> None:
@@ -31,6 +55,6 @@ def refuse_all(problems: Sequence[str], outcome: str, most: int = 20) -> None:
     """Raise one error that lists every problem, so that the user mends them in one go."""
     if len(problems) > 1:
         rest = [f"and {len(problems) - most:,} more"] if len(problems) > most else []
-        raise ConcordError("\n  ".join([outcome, *problems[:most], *rest]))
+        raise ConcordError(Message.joined("\n  ", [outcome, *problems[:most], *rest]))
     if problems:
         raise ConcordError(problems[0])

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QFileDialog, QWidget
 from napari_concord.plugin.widgets.text import confirm
 from napari_concord.plugin.workspace import Workspace
 from napari_concord.simulate.sample import is_scratch
-from napari_concord.study.database import STUDY_SUFFIX
+from napari_concord.store.database import STUDY_SUFFIX
 
 
 def home_of(workspace: Workspace) -> Path:

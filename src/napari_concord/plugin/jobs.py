@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 
 from qtpy.QtCore import QObject, Qt, Signal
 
-from napari_concord.model.errors import Cancelled, ConcordError
+from napari_concord.api.reporting import reporting
+from napari_concord.model.errors import Cancelled, ConcordError, message_of
+from napari_concord.model.messages import for_window
 from napari_concord.model.progress import Progress
 
 T = TypeVar("T")
@@ -92,7 +94,9 @@ class Job(QObject):
 
         try:
             progress(0, 0)
-            post(partial(self._finish, on_done, work(progress)))
+            with reporting(progress):
+                result = work(progress)
+            post(partial(self._finish, on_done, result))
         except Cancelled:
             post(self.cancel)
         except Exception as error:
@@ -107,7 +111,7 @@ class Job(QObject):
         try:
             on_done(result)
         except ConcordError as error:
-            self.failed.emit(str(error))
+            self.failed.emit(for_window(message_of(error)))
 
 
 def _keep_triton_out() -> None:

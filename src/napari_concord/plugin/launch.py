@@ -17,10 +17,10 @@ from napari_concord.model.entities import Rater
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.plugin import host
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin import napari_private
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.server import locate_images
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 _DOCKS = {
     "Review": ("review.dock", "ReviewDock"),
@@ -40,7 +40,7 @@ def open_window(
     as_rater: str | None = None,
     anchor: str | None = None,
     viewer: Viewer | None = None,
-) -> Desk:
+) -> WindowContext:
     """Show a study to the lead, or blind to the annotator `as_rater`, who joins it if new.
 
     A packet is always shown to its own annotator. The window closes the study when done with it.
@@ -56,9 +56,9 @@ def open_window(
     except BaseException:
         study.close()
         raise
-    desk = Desk.of(viewer or Viewer(title="Concord"))
-    show_study(desk, study, annotator, anchor_rater)
-    return desk
+    context = WindowContext.of(viewer or Viewer(title="Concord"))
+    show_study(context, study, annotator, anchor_rater)
+    return context
 
 
 def run_until_closed() -> None:
@@ -67,52 +67,55 @@ def run_until_closed() -> None:
 
 
 def show_study(
-    desk: Desk, study: Study, annotator: Rater | None = None, anchor: Rater | None = None
+    context: WindowContext,
+    study: Study,
+    annotator: Rater | None = None,
+    anchor: Rater | None = None,
 ) -> None:
     """Put a study in a window in place of its last, and arrange the docks around the tissue."""
     if is_packet_study(study):
         annotator = packet_rater(study)
-    locate_images(desk.window, study)
-    desk.workspace.open(study, annotator, anchor)
-    desk.viewer.title = f"{annotator.name if annotator else study.database.label} – Concord"
-    for dock in host.layer_docks(desk.viewer):
+    locate_images(context.window, study)
+    context.workspace.open(study, annotator, anchor)
+    context.viewer.title = f"{annotator.name if annotator else study.database.label} – Concord"
+    for dock in napari_private.layer_docks(context.viewer):
         dock.hide()  # napari's Window menu brings them back
     wanted = ["Annotate"] if annotator else list(_DOCKS)
     for name in _DOCKS:
-        if name not in wanted and (unwanted := find_dock(desk, name)):
+        if name not in wanted and (unwanted := find_dock(context, name)):
             unwanted.hide()
-    first, *others = [show_dock(desk, name) for name in wanted]
+    first, *others = [show_dock(context, name) for name in wanted]
     for dock in others:
-        desk.window.tabifyDockWidget(first, dock)
+        context.window.tabifyDockWidget(first, dock)
     width_px = _ANNOTATOR_WIDTH_PX if annotator else _LEAD_WIDTH_PX
-    desk.window.resizeDocks([first], [width_px], Qt.Orientation.Horizontal)
+    context.window.resizeDocks([first], [width_px], Qt.Orientation.Horizontal)
     first.raise_()
-    host.canvas_widget(desk.viewer).setFocus()
+    napari_private.canvas_widget(context.viewer).setFocus()
 
 
-def annotate_beside_review(desk: Desk) -> None:
+def annotate_beside_review(context: WindowContext) -> None:
     """If the two are tabs of one stack, move Annotate to the other side of the tissue."""
-    annotate, review = find_dock(desk, "Annotate"), find_dock(desk, "Review")
-    if annotate and review and review in desk.window.tabifiedDockWidgets(annotate):
-        desk.window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, annotate)
-        desk.window.resizeDocks([annotate], [_ANNOTATOR_WIDTH_PX], Qt.Orientation.Horizontal)
+    annotate, review = find_dock(context, "Annotate"), find_dock(context, "Review")
+    if annotate and review and review in context.window.tabifiedDockWidgets(annotate):
+        context.window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, annotate)
+        context.window.resizeDocks([annotate], [_ANNOTATOR_WIDTH_PX], Qt.Orientation.Horizontal)
         review.raise_()
 
 
-def find_dock(desk: Desk, name: str) -> QDockWidget | None:
+def find_dock(context: WindowContext, name: str) -> QDockWidget | None:
     """By its class, since napari names a dock differently in its menu and on its command line."""
-    widgets = desk.viewer.window.dock_widgets.values()
+    widgets = context.viewer.window.dock_widgets.values()
     return next((w.parent() for w in widgets if type(w).__name__ == _DOCKS[name][1]), None)
 
 
-def show_dock(desk: Desk, name: str) -> QDockWidget:
+def show_dock(context: WindowContext, name: str) -> QDockWidget:
     """Bring "Review", "Annotate" or "Study" to the front, making it if need be."""
-    dock = find_dock(desk, name)
+    dock = find_dock(context, name)
     if dock is None:
         module, class_name = _DOCKS[name]
         # An annotator's window never pays for importing the lead's docks.
-        widget = getattr(import_module(f"{__package__}.{module}"), class_name)(desk.viewer)
-        dock = desk.viewer.window.add_dock_widget(widget, name=_menu_name(name), tabify=True)
+        widget = getattr(import_module(f"{__package__}.{module}"), class_name)(context.viewer)
+        dock = context.viewer.window.add_dock_widget(widget, name=_menu_name(name), tabify=True)
         dock.setWindowTitle(name)
     dock.show()
     dock.raise_()

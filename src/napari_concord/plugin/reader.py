@@ -42,7 +42,7 @@ def _read_slide(path: str) -> LayerData:
 
 def _open_study(path: str) -> LayerData:
     # Imported late: napari loads this module for every dropped slide, with or without a window.
-    from napari_concord.plugin.desk import Desk
+    from napari_concord.plugin.context import WindowContext
     from napari_concord.plugin.launch import open_window
     from napari_concord.plugin.opening import open_location
     from napari_concord.simulate.sample import copy_sample, scratch_folder
@@ -55,5 +55,5 @@ def _open_study(path: str) -> LayerData:
         atexit.register(folder.cleanup)
         open_window(copy_sample(Path(folder.name)), viewer=viewer)
     else:
-        open_location(Desk.of(viewer), path)
+        open_location(WindowContext.of(viewer), path)
     return _NO_LAYERS

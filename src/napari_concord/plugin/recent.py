@@ -8,7 +8,7 @@ import platformdirs
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
-from napari_concord.study.database import is_url
+from napari_concord.store.database import is_url
 
 _MOST = 4
 

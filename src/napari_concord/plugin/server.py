@@ -1,27 +1,12 @@
 """What the window must ask before it can show a study on PostgreSQL."""
 
-import sqlalchemy as sa
 from qtpy.QtWidgets import QDialog, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.widgets.text import button, label, row
-from napari_concord.study import Study
-from napari_concord.study.database import is_url
-from napari_concord.study.postgres import address_of, image_root
-from napari_concord.study.repairs import relink_images
-
-_EXAMPLE = "postgresql://user@host/database"
-
-
-def url_with(address: str, password: str) -> str:
-    """The URL for what a user typed. The password may be empty."""
-    url = address.strip()
-    if not is_url(url):
-        raise ConcordError(f"An address looks like {_EXAMPLE}.")
-    address_of(url)  # refuses a malformed one
-    if not password:
-        return url
-    return sa.make_url(url).set(password=password).render_as_string(hide_password=False)
+from napari_concord.store import Study
+from napari_concord.store.postgres import EXAMPLE_URL, image_root, url_with
+from napari_concord.store.repairs import relink_images
 
 
 class ServerDialog(QDialog):
@@ -30,7 +15,7 @@ class ServerDialog(QDialog):
     def __init__(self, parent: QWidget, address: str = "", problem: str = "") -> None:
         super().__init__(parent, windowTitle="Connect to a study")
         self.url = ""
-        self.address = QLineEdit(address, placeholderText=_EXAMPLE)
+        self.address = QLineEdit(address, placeholderText=EXAMPLE_URL)
         self.password = QLineEdit(placeholderText="Not needed if it is in .pgpass")
         self.password.setEchoMode(QLineEdit.EchoMode.Password)
         self.advice = label(problem or "The study's lead gives you the address.")

@@ -8,7 +8,7 @@ from qtpy.QtCore import QTimer
 from napari_concord.model.entities import Reading
 from napari_concord.plugin.jobs import Job
 from napari_concord.plugin.workspace import Workspace
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 _EVERY_MS = 2000
 

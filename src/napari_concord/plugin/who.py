@@ -5,7 +5,7 @@ from qtpy.QtWidgets import QComboBox, QDialog, QLineEdit, QVBoxLayout, QWidget
 from napari_concord.model.entities import Kind
 from napari_concord.model.names import folded
 from napari_concord.plugin.widgets.text import button, label, row
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 
 class WhoDialog(QDialog):

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 
 from psygnal import EmitLoopError, Signal
 
+from napari_concord.api import study as library
 from napari_concord.campaign.plan import blind_margin_um
 from napari_concord.model.entities import CellClass, Kind, Patch, Rater, Reading
-from napari_concord.model.errors import ConcordError
-from napari_concord.study.changes import Change
-from napari_concord.study.editor import Editor
-from napari_concord.study.store import Settings, Study
+from napari_concord.model.errors import ConcordError, message_of
+from napari_concord.model.messages import for_window
+from napari_concord.store.changes import Change
+from napari_concord.store.editor import Editor
+from napari_concord.store.study import Settings, Study
 
 
 class Workspace:
@@ -48,6 +50,12 @@ class Workspace:
     @property
     def is_lead(self) -> bool:
         return self.annotator is None
+
+    @property
+    def actions(self) -> library.Study:
+        """What can be done to the open study. A dock changes it through nothing else."""
+        assert self.study
+        return library.around(self.study)
 
     def open(
         self, study: Study, annotator: Rater | None = None, anchor: Rater | None = None
@@ -125,7 +133,7 @@ class Workspace:
                 cause = cause.__cause__
             if not isinstance(cause, ConcordError):
                 raise
-            self.problem.emit(str(cause))
+            self.problem.emit(for_window(message_of(cause)))
 
     def _editor_for(
         self, patch: Patch | None, reading: Reading | None, rater: Rater | None

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from napari_concord.adjudication.progress import AdjudicationState
 from napari_concord.agreement.anchor_check import AnchorCheck, check_anchor
 from napari_concord.agreement.assistance import Assistance, compare_assistance
 from napari_concord.agreement.cells import Cells
@@ -17,10 +18,8 @@ from napari_concord.agreement.rounds import Rounds, compare_rounds
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import patch_cells, with_kappa_all
 from napari_concord.agreement.sensitivity import chance_levels, radius_curve
-from napari_concord.agreement.stages import weighted
-from napari_concord.campaign.adjudication.standing import Status
 from napari_concord.model.entities import Kind
-from napari_concord.model.progress import Progress
+from napari_concord.model.progress import Progress, weighted
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.report.contested import outvoted, split_cells
 from napari_concord.report.standing import Standing, Verdict, standings
@@ -45,7 +44,7 @@ class Analysis:
     assistance: Assistance
     drift: Drift
     outvoted: Mapping[int, int]  # by patch
-    adjudicated: Mapping[str, Status]  # by the name of a patch that is begun
+    adjudicated: Mapping[str, AdjudicationState]  # by the name of a patch that is begun
 
     @property
     def is_scored(self) -> bool:
@@ -81,7 +80,7 @@ class Analysis:
     def patches(self) -> pd.DataFrame:
         """The compared rows of `Scores.patches`, with split_cells, outvoted and adjudication.
 
-        The last is a `Status`, or "" where nothing is begun and nothing calls for it.
+        The last is a `AdjudicationState`, or "" where nothing is begun and nothing calls for it.
         """
         table = self.scores.patches[self.scores.patches["compared"] > 0]
         table = table.assign(
@@ -89,7 +88,7 @@ class Analysis:
             outvoted=[self.outvoted.get(patch, 0) for patch in table.index],
         )
         states = [
-            str(self.adjudicated.get(name, Status.TO_DO if doubts else ""))
+            str(self.adjudicated.get(name, AdjudicationState.TO_DO if doubts else ""))
             for name, doubts in zip(
                 table["patch"], table["split_cells"] + table["outvoted"], strict=True
             )
@@ -100,7 +99,7 @@ class Analysis:
 def analyse(
     readings: ReadingSet,
     scores: Scores,
-    adjudicated: Mapping[str, Status],
+    adjudicated: Mapping[str, AdjudicationState],
     seed: int,
     progress: Progress,
 ) -> Analysis:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from napari_concord.agreement.cells import Cells
 from napari_concord.agreement.crowd import Crowd, Mask, patch_reaches
-from napari_concord.agreement.matching import Status, compare
+from napari_concord.agreement.matching import MatchStatus, compare
 from napari_concord.agreement.mistakes import NOT_MARKED
 from napari_concord.agreement.scores import Scores
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
@@ -37,8 +37,8 @@ def outvoted(readings: ReadingSet, scores: Scores, cells: Mapping[int, Cells]) -
         # Stray clicks are left out, since one may lie nearer to the anchor's point than its cell.
         kept = split | marked
         found = compare((own.centres[kept], answers[kept]), anchor.marks(0), reaches[patch])
-        differs = (found.anchor_status != Status.MATCHED) & ~split[kept]
-        counts[patch] = int(differs.sum() + np.sum(found.rater_status == Status.EXTRA))
+        differs = (found.anchor_status != MatchStatus.MATCHED) & ~split[kept]
+        counts[patch] = int(differs.sum() + np.sum(found.rater_status == MatchStatus.EXTRA))
     return counts
 
 

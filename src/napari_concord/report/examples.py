@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels
-from napari_concord.agreement.matching import Rule, Status, compare, match
+from napari_concord.agreement.matching import MatchStatus, Rule, compare, match
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import Contest, contests
 from napari_concord.model.progress import Progress
@@ -72,7 +72,10 @@ def _on_patch(contest: Contest, own: tuple[Floats, Labels], others: Crowd) -> pd
         contest.reach,
         compare(contest.anchor, own, contest.reach),
     )
-    wrong, extra = result.anchor_status != Status.MATCHED, result.rater_status == Status.EXTRA
+    wrong, extra = (
+        result.anchor_status != MatchStatus.MATCHED,
+        result.rater_status == MatchStatus.EXTRA,
+    )
 
     def votes(marks: tuple[Floats, Labels], rule: Rule) -> Ints:
         return np.bincount(match(marks, others, reach, rule) + 1, minlength=len(marks[1]) + 1)[1:]

@@ -11,7 +11,7 @@ from napari_concord.model.words import counted
 from napari_concord.report.charts import LIGHT, Theme, new_axes, text_style
 from napari_concord.report.page import DASH, Chart, Finding, Note, Part, Section, Table, shown
 from napari_concord.report.words import joined, p_value
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 _MOST_ROWS = 60
 _CLEAR = (Outcome.BETTER, Outcome.WORSE)

@@ -8,10 +8,9 @@ import pandas as pd
 from napari_concord.agreement.intervals import intervals
 from napari_concord.agreement.mistakes import Mistakes, split_mistakes
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW, RARE_BELOW, Scores
-from napari_concord.agreement.stages import stage
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
-from napari_concord.model.progress import Progress
+from napari_concord.model.progress import Progress, stage
 from napari_concord.model.words import counted, listed
 from napari_concord.report.examples import error_galleries
 from napari_concord.report.page import Finding, Note, Page, Part, Section, Table

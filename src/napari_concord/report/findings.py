@@ -5,10 +5,10 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
+from napari_concord.adjudication.progress import AdjudicationState
 from napari_concord.agreement.intervals import APPROXIMATE_BELOW
 from napari_concord.agreement.mistakes import Mistakes
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW
-from napari_concord.campaign.adjudication.standing import Status
 from napari_concord.model.entities import Kind
 from napari_concord.model.words import counted
 from napari_concord.report.analysis import Analysis
@@ -196,13 +196,19 @@ def _adjudication(analysis: Analysis) -> Finding | None:
     patches, states = analysis.patches, analysis.patches["adjudication"]
     if not any(own.raters > 1 for own in analysis.cells.values()):
         return None
-    waiting, done = patches[~states.isin(["", Status.DONE])], int((states == Status.DONE).sum())
+    waiting, done = (
+        patches[~states.isin(["", AdjudicationState.DONE])],
+        int((states == AdjudicationState.DONE).sum()),
+    )
     progress = [f"Adjudicated and up to date: {counted(done, 'patch')}."] * bool(done)
     if waiting.empty:
         calm = "On the others, the" if done else "The"
         calm += " people are split on no cell, and outvote the anchor on none."
         return Finding("No patch needs adjudication.", progress + [calm] * (done < len(patches)))
-    for state, words in ((Status.STALE, "Read again since"), (Status.BEGUN, "Still under")):
+    for state, words in (
+        (AdjudicationState.STALE, "Read again since"),
+        (AdjudicationState.BEGUN, "Still under"),
+    ):
         if names := joined(patches["patch"][states == state]):
             progress.append(f"{words} adjudication: {names}.")
     doubts = joined(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_concord.campaign.adjudication.agenda import Agenda, Item, expose, outcomes, verdict
-from napari_concord.campaign.adjudication.cases import Case
-from napari_concord.campaign.adjudication.masking import masked
-from napari_concord.campaign.adjudication.session import Adjudication
+from napari_concord.adjudication.agenda import Agenda, Item, expose, outcomes, verdict
+from napari_concord.adjudication.cases import Case
+from napari_concord.adjudication.masking import masked
+from napari_concord.adjudication.session import Adjudication
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.words import counted
@@ -24,7 +24,7 @@ from napari_concord.report.page import (
     write_page,
 )
 from napari_concord.report.pictures import CellPictures
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 _UNDECIDED = "not decided"
 _NAMES_PER_ANSWER = 8

@@ -13,7 +13,7 @@ from napari_concord.formats.pattern import files_under
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.slides import Slide, is_image, open_slide
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 WIDTH_UM = 50.0
 _SIDE_PX = 320

@@ -6,20 +6,19 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from napari_concord.adjudication.progress import AdjudicationState, standings
 from napari_concord.agreement.groups import Lineup
 from napari_concord.agreement.scores import Scores
-from napari_concord.agreement.stages import stage
-from napari_concord.campaign.adjudication.standing import Status, standings
 from napari_concord.formats import ReadOptions
-from napari_concord.model.progress import Progress
+from napari_concord.model.progress import Progress, stage
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.model.words import with_aliases
 from napari_concord.report.pictures import CellPictures
 from napari_concord.report.words import joined
-from napari_concord.study import Study
-from napari_concord.study.groups import lineup_of
-from napari_concord.study.sources import Source, load_readings
-from napari_concord.study.terms import Terms, scored
+from napari_concord.store import Study
+from napari_concord.store.groups import lineup_of
+from napari_concord.store.sources import Source, load_readings
+from napari_concord.store.terms import Terms, scored
 
 Sources = Source | Sequence[str | Path]
 
@@ -87,7 +86,7 @@ def lineup(subject: Subject, aliases: Mapping[str, str]) -> Lineup | None:
     return Lineup(found.readings.assign(rater=raters), unscored)
 
 
-def adjudicated(subject: Subject) -> dict[str, Status]:
+def adjudicated(subject: Subject) -> dict[str, AdjudicationState]:
     """By name, the patches whose adjudication has begun."""
     if subject.study is None:
         return {}

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from napari_concord.agreement.groups import Lineup
-from napari_concord.agreement.stages import stage, weighted
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.progress import Progress, no_progress, stage, weighted
 from napari_concord.model.words import counted, listed
 from napari_concord.report import pair_sections, score_sections
 from napari_concord.report.analysis import Analysis, analyse
@@ -35,7 +34,7 @@ from napari_concord.report.subject import (
     masked,
     opened,
 )
-from napari_concord.study.patches import update_patches
+from napari_concord.store.patches import update_patches
 
 FEEDBACK_WARNING = (
     f"A feedback sheet shows cells with their answers, from up to {MOST_NEW_PATCHES} control "

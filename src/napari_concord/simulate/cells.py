@@ -10,7 +10,7 @@ CLASSES = ("tumor", "lymphocyte", "other")
 TUMOR, LYMPHOCYTE, OTHER = range(3)
 
 
-class Cells(NamedTuple):
+class TrueCells(NamedTuple):
     """Positions in pixels, shape (n, 2), x first, and the index of each one's class."""
 
     xy: NDArray[np.float64]
@@ -19,10 +19,10 @@ class Cells(NamedTuple):
 
 def scatter_cells(
     count: int, size_px: tuple[int, int], classes: int, rng: np.random.Generator
-) -> Cells:
+) -> TrueCells:
     """Cells at random places, never on top of each other; later classes are rarer."""
     side = math.ceil(math.sqrt(count * 1.5)) or 1
     places = np.column_stack(np.divmod(rng.choice(side * side, count, replace=False), side))
     xy = (places + rng.uniform(0.2, 0.8, (count, 2))) * np.divide(size_px, side) - 0.5
     shares = 1 / np.arange(2, classes + 2)
-    return Cells(xy, rng.choice(classes, count, p=shares / shares.sum()).astype(np.int32))
+    return TrueCells(xy, rng.choice(classes, count, p=shares / shares.sum()).astype(np.int32))

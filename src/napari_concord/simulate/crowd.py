@@ -8,7 +8,7 @@ import pandas as pd
 
 from napari_concord.model.entities import Kind
 from napari_concord.model.reading_set import ReadingSet
-from napari_concord.simulate.cells import CLASSES, Cells, scatter_cells
+from napari_concord.simulate.cells import CLASSES, TrueCells, scatter_cells
 from napari_concord.simulate.raters import Habits, annotate
 
 TRUTH = "truth"
@@ -22,8 +22,8 @@ class Crowd:
     size_px: int
     mpp: float
     skill: dict[str, float]  # by rater
-    truth: dict[str, Cells]  # by patch
-    readings: dict[tuple[str, str], Cells]  # by rater and patch
+    truth: dict[str, TrueCells]  # by patch
+    readings: dict[tuple[str, str], TrueCells]  # by rater and patch
 
     def table(self, *, with_truth: bool = False) -> pd.DataFrame:
         """The points table. `with_truth` adds the true cells as the reference rater `truth`."""
@@ -38,7 +38,7 @@ class Crowd:
         """The same readings, ready to score."""
         return ReadingSet.from_table(self.table(with_truth=with_truth))
 
-    def _all_readings(self, with_truth: bool) -> dict[tuple[str, str], Cells]:
+    def _all_readings(self, with_truth: bool) -> dict[tuple[str, str], TrueCells]:
         truth = {(TRUTH, patch): cells for patch, cells in self.truth.items() if with_truth}
         return self.readings | truth
 
@@ -73,9 +73,11 @@ def simulate_crowd(
     return Crowd(tuple(classes), size_px, mpp, skill, truth, readings)
 
 
-def points_table(readings: dict[tuple[str, str], Cells], classes: Sequence[str]) -> pd.DataFrame:
+def points_table(
+    readings: dict[tuple[str, str], TrueCells], classes: Sequence[str]
+) -> pd.DataFrame:
     """Readings, keyed by rater and image, as the columns rater, image, x, y and class."""
-    empty_row = Cells(np.full((1, 2), np.nan), np.full(1, -1, np.int32))
+    empty_row = TrueCells(np.full((1, 2), np.nan), np.full(1, -1, np.int32))
     rows = [cells if len(cells.xy) else empty_row for cells in readings.values()]
     counts = [len(cells.xy) for cells in rows]
     raters, images = (pd.Categorical(names).repeat(counts) for names in zip(*readings, strict=True))

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from napari_concord.simulate.cells import Cells
+from napari_concord.simulate.cells import TrueCells
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,14 @@ class Habits:
 
 
 def annotate(
-    truth: Cells,
+    truth: TrueCells,
     habits: Habits,
     rng: np.random.Generator,
     *,
     size_px: tuple[int, int],
     mpp: float,
     classes: int,
-) -> Cells:
+) -> TrueCells:
     """One reading of a patch of `size_px`, (width, height). Every point lies on the patch."""
     seen = rng.random(len(truth.xy)) >= habits.misses
     xy = truth.xy[seen] + rng.normal(0, habits.jitter_um / mpp, (seen.sum(), 2))
@@ -47,7 +47,7 @@ def annotate(
         labels = np.where(rng.random(len(labels)) < habits.confusion, guess, labels)
     last_pixel = np.subtract(size_px, 1)
     extras = rng.poisson(habits.extras * len(truth.xy))
-    return Cells(
+    return TrueCells(
         np.concatenate([xy.clip(0, last_pixel), rng.uniform(0, last_pixel, (extras, 2))]),
         np.concatenate([labels, rng.choice(truth.labels, extras)]).astype(np.int32),
     )

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from napari_concord.simulate.anatomy import Anatomy, Canvas, Field, Nuclei, plan
-from napari_concord.simulate.cells import LYMPHOCYTE, OTHER, TUMOR, Cells
+from napari_concord.simulate.cells import LYMPHOCYTE, OTHER, TUMOR, TrueCells
 from napari_concord.slides.colour import Rgb
 
 # The optical density of each stain in red, green and blue.
@@ -28,7 +28,7 @@ Stains = NDArray[np.float32]
 
 class Tissue(NamedTuple):
     pixels: Rgb
-    cells: Cells
+    cells: TrueCells
 
 
 def simulate_tissue(
@@ -52,7 +52,7 @@ def simulate_tissue(
     _paint_vessels(canvas, anatomy, stains)
     stains *= expit(-anatomy.glass_depth / 0.8 + canvas.noise(1.5))[..., np.newaxis]
     _paint_nuclei(canvas, anatomy.nuclei, stains)
-    return Tissue(_photograph(canvas, stains), Cells(anatomy.nuclei.xy, anatomy.nuclei.labels))
+    return Tissue(_photograph(canvas, stains), TrueCells(anatomy.nuclei.xy, anatomy.nuclei.labels))
 
 
 def _cover(

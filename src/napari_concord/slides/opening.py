@@ -7,7 +7,7 @@ from pathlib import Path
 from tifffile import TiffFile
 
 from napari_concord.model.errors import ConcordError
-from napari_concord.slides.plain import JPEG_START, PNG_START, PlainImage
+from napari_concord.slides.png_jpeg import JPEG_START, PNG_START, PlainImage
 from napari_concord.slides.slide import Slide, reading
 from napari_concord.slides.tiff import TIFF_STARTS, TiffSlide, check_complete
 

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from napari_concord.agreement.json_values import plain
 from napari_concord.agreement.pairs import HUMAN_HUMAN, HUMAN_MODEL
-from napari_concord.agreement.plain import plain
-from napari_concord.agreement.stages import stage
 from napari_concord.agreement.summary import PAIRS_CAVEAT, Anova, anova
 from napari_concord.formats.reading import Paths
 from napari_concord.model.entities import Kind
-from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.progress import Progress, no_progress, stage
 from napari_concord.text.corpus import Corpus, read_corpus
 from napari_concord.text.disagreements import find_disagreements
 from napari_concord.text.lookup import normalised, read_lookup, unknown_phrases

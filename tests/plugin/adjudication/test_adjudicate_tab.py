@@ -1,12 +1,12 @@
 import numpy as np
 
-from napari_concord.campaign.adjudication.log import decision_log
+from napari_concord.adjudication.log import decision_log
 from napari_concord.plugin.adjudication.panel import AdjudicatePanel
 from napari_concord.plugin.launch import show_study
-from napari_concord.plugin.review.live import LiveScores
-from napari_concord.study import Study
-from napari_concord.study.classes import examples
-from tests.campaign.adjudication.panel import (
+from napari_concord.plugin.live_scores import LiveScores
+from napari_concord.store import Study
+from napari_concord.store.classes import examples
+from tests.adjudication.panel import (
     AGREED,
     LYMPHOCYTE,
     MAJORITY,
@@ -22,13 +22,15 @@ from tests.campaign.adjudication.panel import (
 from tests.plugin.adjudication.window import answering, open_tab, type_in
 
 
-def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(desk, hand, tmp_path):
-    study, panel = open_tab(desk, hand, tmp_path, AdjudicatePanel)
+def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(context, hand, tmp_path):
+    study, panel = open_tab(context, hand, tmp_path, AdjudicatePanel)
     people = study.readings()
 
     def centred():
-        assert np.allclose(desk.canvas.view.box().mean(axis=0), panel.bench.case.xy, atol=0.5)
-        return panel.bench.case.xy
+        assert np.allclose(
+            context.canvas.view.box().mean(axis=0), panel.adjudicator.case.xy, atol=0.5
+        )
+        return panel.adjudicator.case.xy
 
     assert panel.verticalScrollBar().maximum() == panel.horizontalScrollBar().maximum() == 0
     assert panel.quorum.text() == "Accept 2 at quorum (Q)"
@@ -41,14 +43,14 @@ def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(desk, hand, tm
         ("not marked", ["Zoë 李"]),
     ]
     hand.key("A")
-    assert "tied" in desk.banner.text()
+    assert "tied" in context.banner.text()
     hand.key("S")
     assert centred() == MINORITY
 
     hand.key("C")
     type_in(hand, "a sax 2")  # all of them keys that decide
     hand.key("Return")
-    assert panel.bench.case.remarks == ["a sax 2"]
+    assert panel.adjudicator.case.remarks == ["a sax 2"]
     hand.key("A")
     assert centred() == STRAY
     hand.key("X")
@@ -56,15 +58,15 @@ def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(desk, hand, tm
     assert centred() == STRAY
     hand.key("Return")
     assert centred() == TIE
-    assert not panel.bench.adjudication.finished
+    assert not panel.adjudicator.adjudication.finished
 
     hand.key("C")
     type_in(hand, "unsent")
-    show_study(desk, study := Study(study.location, actor="second lead"))
+    show_study(context, study := Study(study.location, actor="second lead"))
     hand.settle()
     assert centred() == STRAY
     hand.key("N")
-    assert (centred(), panel.bench.case.remarks) == (TIE, ["unsent"])
+    assert (centred(), panel.adjudicator.case.remarks) == (TIE, ["unsent"])
     hand.press(panel.controls.class_buttons[LYMPHOCYTE])
     hand.key("W")
     hand.click(MISSED)
@@ -83,15 +85,15 @@ def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(desk, hand, tm
     assert cells == {AGREED: TUMOR, TIE: LYMPHOCYTE, MINORITY: OTHER, added: OTHER}
     assert [each for each in study.readings() if each.based_on is None] == people
     assert decision_log(study)["by"].unique().tolist() == ["lead", "second lead"]
-    assert desk.workspace.patch.name == "b.png"
+    assert context.workspace.patch.name == "b.png"
     assert panel.patches.frame["Status"].tolist() == ["adjudicated", "to do"]
-    assert "adjudicated" in LiveScores.of(desk).board.scores.rater_names
+    assert "adjudicated" in LiveScores.of(context).board.scores.rater_names
     assert not any(patch.exposed for patch in study.patches())
 
     read(study, "late", "a.png", {AGREED: TUMOR})
     hand.settle()
     hand.key("Shift+P")
-    desk.workspace.refresh(readings=True)
+    context.workspace.refresh(readings=True)
     hand.settle()
     assert panel.patches.frame["Status"].tolist() == ["⚑ new readings", "to do"]
     assert panel.notice.isVisible()

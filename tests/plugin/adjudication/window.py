@@ -6,16 +6,16 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication, QMessageBox
 
 from napari_concord.plugin.launch import show_study
-from tests.campaign.adjudication.panel import make_study
+from tests.adjudication.panel import make_study
 
 
-def open_tab(desk, hand, folder, kind):
+def open_tab(context, hand, folder, kind):
     """Returns the study and the Review dock's tab of this kind, brought up by a click."""
     study = make_study(folder / "study.concord", folder)
-    show_study(desk, study)
-    dock = desk.viewer.window.dock_widgets["Review (Concord)"]
+    show_study(context, study)
+    dock = context.viewer.window.dock_widgets["Review (Concord)"]
     hand.settle()
-    desk.workspace.show(study.patch("a.png"))
+    context.workspace.show(study.patch("a.png"))
     panel, bar = dock.findChild(kind), dock.tabs.tabBar()
     hand.press(bar, bar.tabRect(dock.tabs.indexOf(panel)).center())
     hand.settle()

@@ -17,22 +17,22 @@ from napari_concord.model.entities import State
 from napari_concord.model.errors import Cancelled
 from napari_concord.model.points import Origin, new_points, xy_of
 from napari_concord.plugin import launch
-from napari_concord.plugin.annotate import clock, walk
+from napari_concord.plugin.annotate import clock, navigator
 from napari_concord.plugin.canvas import keyboard
 from napari_concord.plugin.canvas.keymap import Keymap
-from napari_concord.plugin.widgets.waiting import wait_for
-from napari_concord.study import Study, history
-from napari_concord.study.classes import add_example, update_class
-from napari_concord.study.editor import Editor
+from napari_concord.plugin.dock_parts.waiting import wait_for
+from napari_concord.store import Study, history
+from napari_concord.store.classes import add_example, update_class
+from napari_concord.store.editor import Editor
 
 NAME = "<b>Zoë 李</b>"
 
 
 @pytest.fixture
-def dock(study, desk, hand):
-    launch.open_window(study.location, as_rater=NAME, viewer=desk.viewer)
+def dock(study, context, hand):
+    launch.open_window(study.location, as_rater=NAME, viewer=context.viewer)
     hand.settle()
-    return launch.find_dock(desk, "Annotate").widget()
+    return launch.find_dock(context, "Annotate").widget()
 
 
 def marks(xy, class_ids):
@@ -42,13 +42,13 @@ def marks(xy, class_ids):
     )
 
 
-def saved(study, desk):
+def saved(study, context):
     """What another program finds on disk, checked to be what the layers show."""
     with Study(study.location) as other:
-        reading = other.reading(desk.workspace.patch.id, other.rater(NAME).id)
+        reading = other.reading(context.workspace.patch.id, other.rater(NAME).id)
         points = history.points_of(other, reading)
     stored = marks(xy_of(points), points["class_id"])
-    layers = {c.id: desk.viewer.layers[f"{NAME} · {c.name}"] for c in desk.workspace.classes}
+    layers = {c.id: context.viewer.layers[f"{NAME} · {c.name}"] for c in context.workspace.classes}
     shown = [m for c, x in layers.items() for m in marks(x.data[:, ::-1], [c] * len(x.data))]
     assert sorted(shown) == stored
     return stored
@@ -59,8 +59,8 @@ def send_key(key, *, scan_code=0, modifiers=Qt.KeyboardModifier.NoModifier, repe
     QApplication.sendEvent(QApplication.focusWidget(), event)
 
 
-def test_marking_with_mouse_and_keys(study, desk, hand, dock):
-    view = desk.canvas.view
+def test_marking_with_mouse_and_keys(study, context, hand, dock):
+    view = context.canvas.view
     hand.click((40, 40))
     hand.click((50, 40))  # touching nuclei, 5 µm apart
     hand.click((40, 41))  # the same nucleus again
@@ -69,40 +69,42 @@ def test_marking_with_mouse_and_keys(study, desk, hand, dock):
     box = view.box()
     hand.drag((150, 100), (155, 102), (160, 104), step_ms=30)  # a click on the move
     assert np.allclose(view.box(), box)
-    assert saved(study, desk) == [(40, 40, 1), (50, 40, 1), (100, 100, 2), (150, 100, 2)]
+    assert saved(study, context) == [(40, 40, 1), (50, 40, 1), (100, 100, 2), (150, 100, 2)]
     assert dock.classes.counts == {1: 2, 2: 2}
 
     hand.drag((100, 100), (100, 130), (100, 160))
     hand.drag((150, 100), (150, 50), (-20, 50))  # off the patch, so it stays where it was
     hand.click((-20, 100))
-    assert "outside the patch" in desk.banner.text()
+    assert "outside the patch" in context.banner.text()
     hand.right_click((51, 41))
     hand.hover((40, 40))
     hand.key("C")
-    assert saved(study, desk) == [(40, 40, 2), (100, 160, 2), (150, 100, 2)]
+    assert saved(study, context) == [(40, 40, 2), (100, 160, 2), (150, 100, 2)]
 
     hand.lasso((80, 80), (200, 80), (200, 200), (80, 200))
     hand.key("3")
-    assert saved(study, desk) == [(40, 40, 2), (100, 160, 3), (150, 100, 3)]
+    assert saved(study, context) == [(40, 40, 2), (100, 160, 3), (150, 100, 3)]
     hand.lasso((80, 80), (200, 80), (200, 200), (80, 200))
     hand.key("Del")
     hand.hover((41, 40))
     hand.key("X")
-    assert saved(study, desk) == []
+    assert saved(study, context) == []
     hand.key("Ctrl+Z")
     hand.press(dock.buttons["undo"])
     hand.key("Ctrl+Z")
     hand.key("Ctrl+Y")
-    assert saved(study, desk) == [(40, 40, 2), (100, 160, 3), (150, 100, 3)]
-    assert desk.viewer.dims.ndisplay == 2  # napari's own Ctrl+Y
+    assert saved(study, context) == [(40, 40, 2), (100, 160, 3), (150, 100, 3)]
+    assert context.viewer.dims.ndisplay == 2  # napari's own Ctrl+Y
 
     hand.drag((200, 200), (210, 200), (230, 200))  # a slow drag on bare tissue pans
     assert view.box()[0] == pytest.approx(box[0] - (30, 0), abs=1)
     hand.hover((70, 90))
     hand.settle()
-    assert desk.viewer.cursor.position == pytest.approx((45, 35), abs=0.5)  # napari agrees, in µm
+    assert context.viewer.cursor.position == pytest.approx(
+        (45, 35), abs=0.5
+    )  # napari agrees, in µm
 
-    layer = desk.viewer.layers[f"{NAME} · other"]
+    layer = context.viewer.layers[f"{NAME} · other"]
     hand.key("H", QTest.keyPress)
     assert layer.opacity == 0
     hand.key("H", QTest.keyRelease)
@@ -112,20 +114,20 @@ def test_marking_with_mouse_and_keys(study, desk, hand, dock):
     layer.selected_data = {0, 1}
     layer.remove_selected()
     layer.add([5, 5])
-    desk.viewer.layers.remove(layer)
+    context.viewer.layers.remove(layer)
     hand.settle()
-    assert saved(study, desk) == [(40, 40, 2), (100, 160, 3), (150, 100, 3)]
+    assert saved(study, context) == [(40, 40, 2), (100, 160, 3), (150, 100, 3)]
 
-    desk.workspace.editor.accept(new_points((200, 200), 3), model_id=1)
+    context.workspace.editor.accept(new_points((200, 200), 3), model_id=1)
     assert sorted(map(str, layer.symbol)) == ["diamond", "disc", "disc"]
     hand.drag((200, 200), (210, 200), (220, 200))
-    assert Origin.CORRECTED in desk.workspace.editor.points["origin"]
+    assert Origin.CORRECTED in context.workspace.editor.points["origin"]
     assert set(map(str, layer.symbol)) == {"disc"}
 
 
-def test_keys_queue_and_blindness(study, desk, hand, dock, monkeypatch, tmp_path):
-    workspace, now_s = desk.workspace, [clock.monotonic() + 100]
-    for module in (clock, walk):
+def test_keys_queue_and_blindness(study, context, hand, dock, monkeypatch, tmp_path):
+    workspace, now_s = context.workspace, [clock.monotonic() + 100]
+    for module in (clock, navigator):
         monkeypatch.setattr(module, "monotonic", lambda: now_s[0])
 
     hand.press(dock.patch_section.heading)  # the focus is now in the dock
@@ -161,23 +163,26 @@ def test_keys_queue_and_blindness(study, desk, hand, dock, monkeypatch, tmp_path
     hand.press(
         dock.patches.viewport(), dock.patches.visualRect(dock.patches.model().index(0, 0)).center()
     )
-    assert saved(study, desk) == [(40, 40, 1)]
+    assert saved(study, context) == [(40, 40, 1)]
 
     Image.new("RGB", (8, 8)).save(tmp_path / "example.png")
     update_class(study, 1, definition="Large <i>nuclei</i>")
     add_example(study, 1, (tmp_path / "example.png").read_bytes())
-    launch.open_window(study.location, as_rater=NAME, viewer=desk.viewer)
-    assert saved(study, desk) == [(90, 90, 1)]  # where the rater stopped
+    launch.open_window(study.location, as_rater=NAME, viewer=context.viewer)
+    assert saved(study, context) == [(90, 90, 1)]  # where the rater stopped
     assert "Large <i>nuclei</i>" in dock.guideline.definition.text()
     assert dock.guideline.pictures.count() == 1
 
-    texts = [desk.viewer.title, *(f"{x.name} {x.metadata} {x.source}" for x in desk.viewer.layers)]
+    texts = [
+        context.viewer.title,
+        *(f"{x.name} {x.metadata} {x.source}" for x in context.viewer.layers),
+    ]
     for kind in (QLabel, QPushButton):
-        texts += [x.text() for x in desk.window.findChildren(kind) if x.isVisible()]
+        texts += [x.text() for x in context.window.findChildren(kind) if x.isVisible()]
     assert not [text for text in texts if ".png" in text or "rater_" in text]
-    desk.canvas.raters.show({1: new_points((9, 9), 1)})
-    assert not any("rater_1" in layer.name for layer in desk.viewer.layers)
-    assert list(desk.viewer.window.dock_widgets) == ["Annotate (Concord)"]
+    context.canvas.raters.show({1: new_points((9, 9), 1)})
+    assert not any("rater_1" in layer.name for layer in context.viewer.layers)
+    assert list(context.viewer.window.dock_widgets) == ["Annotate (Concord)"]
 
     hand.settle()
     flag = next(
@@ -185,7 +190,7 @@ def test_keys_queue_and_blindness(study, desk, hand, dock, monkeypatch, tmp_path
     )
     flag.click()
     QTest.keyClick(flag, Qt.Key.Key_X)
-    assert "already the key for 'Remove'" in desk.banner.text()
+    assert "already the key for 'Remove'" in context.banner.text()
     flag.click()
     QTest.keyClick(flag, Qt.Key.Key_Q)
     next_time = Keymap()
@@ -212,42 +217,42 @@ def full_disk():
         signal.signal(signal.SIGXFSZ, ignored)
 
 
-def test_faults_are_shown_and_lose_nothing(study, desk, hand, dock, qtbot, tmp_path):
-    workspace = desk.workspace
+def test_faults_are_shown_and_lose_nothing(study, context, hand, dock, qtbot, tmp_path):
+    workspace = context.workspace
     hand.click((40, 40))
 
     with full_disk():
         hand.click((80, 80))
         hand.drag((40, 40), (40, 80), (40, 120))
         hand.key("Return")
-    assert "full" in desk.banner.text()
-    assert saved(study, desk) == [(40, 40, 1)]
+    assert "full" in context.banner.text()
+    assert saved(study, context) == [(40, 40, 1)]
 
     Editor(study, workspace.editor.reading).add((200, 200), 2)  # in another window
     hand.click((80, 80))
-    assert "another window" in desk.banner.text()
-    assert saved(study, desk) == [(40, 40, 1), (200, 200, 2)]
+    assert "another window" in context.banner.text()
+    assert saved(study, context) == [(40, 40, 1), (200, 200, 2)]
     hand.click((80, 80))
-    assert len(saved(study, desk)) == 3
-    assert not desk.banner.isVisible()
+    assert len(saved(study, context)) == 3
+    assert not context.banner.isVisible()
     Editor(study, workspace.editor.reading).undo()  # and with no click here, it still shows
     qtbot.waitUntil(lambda: len(workspace.editor.points) == 2)
-    assert len(saved(study, desk)) == 2
+    assert len(saved(study, context)) == 2
 
     (tmp_path / "c.png").unlink()
     hand.key("Return")
     hand.key("S")
-    assert "cannot be read" in desk.banner.text()
-    assert "c.png" not in desk.banner.text()
+    assert "cannot be read" in context.banner.text()
+    assert "c.png" not in context.banner.text()
     hand.click((80, 80))
-    assert saved(study, desk) == []
+    assert saved(study, context) == []
     hand.key("Return")
     QTest.qWait(400)
     hand.key("Return")
     assert workspace.patch.name == "c.png"  # a patch that was never seen cannot be finished
     hand.key("S")
     hand.click((80, 80))
-    assert saved(study, desk) == [(80, 80, 1)]
+    assert saved(study, context) == [(80, 80, 1)]
 
     begun, ended = threading.Event(), threading.Event()
 
@@ -260,9 +265,9 @@ def test_faults_are_shown_and_lose_nothing(study, desk, hand, dock, qtbot, tmp_p
             ended.set()
 
     QTimer.singleShot(
-        400, lambda: begun.wait() and QApplication.sendEvent(desk.window, QCloseEvent())
+        400, lambda: begun.wait() and QApplication.sendEvent(context.window, QCloseEvent())
     )
     with pytest.raises(Cancelled):
-        wait_for(desk, "Working…", endless)
+        wait_for(context, "Working…", endless)
     assert ended.is_set()
-    assert desk.workspace.study is None
+    assert context.workspace.study is None

@@ -22,9 +22,9 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.plugin import launch, opening, recent
 from napari_concord.plugin.server import ServerDialog
 from napari_concord.plugin.who import WhoDialog
-from napari_concord.study import Study
-from napari_concord.study.copying import copy_study
-from napari_concord.study.postgres import local_folder
+from napari_concord.store import Study
+from napari_concord.store.copying import copy_study
+from napari_concord.store.postgres import local_folder
 
 NAME = "Zoë 李"
 
@@ -60,33 +60,37 @@ def as_annotator(dialog):
     dialog.annotate.click()
 
 
-def on_screen(desk):
+def on_screen(context):
     """All the text in the window."""
-    shown = [each for each in desk.window.findChildren(QLabel) if each.isVisible()]
-    shown += [each for each in desk.window.findChildren(QAbstractButton) if each.isVisible()]
-    texts = [desk.viewer.title, *(x.name for x in desk.viewer.layers), *(x.text() for x in shown)]
-    lists = [x for x in desk.window.findChildren(QAbstractItemView) if x.isVisible()]
-    lists += [x for x in desk.window.findChildren(QComboBox) if x.isVisible()]
+    shown = [each for each in context.window.findChildren(QLabel) if each.isVisible()]
+    shown += [each for each in context.window.findChildren(QAbstractButton) if each.isVisible()]
+    texts = [
+        context.viewer.title,
+        *(x.name for x in context.viewer.layers),
+        *(x.text() for x in shown),
+    ]
+    lists = [x for x in context.window.findChildren(QAbstractItemView) if x.isVisible()]
+    lists += [x for x in context.window.findChildren(QComboBox) if x.isVisible()]
     for model in (each.model() for each in lists):
         texts += [str(model.index(row, 0).data()) for row in range(model.rowCount())]
     return "\n".join(texts)
 
 
 def test_a_packet_goes_out_and_its_results_come_back(
-    study, desk, hand, answers, tmp_path, monkeypatch
+    study, context, hand, answers, tmp_path, monkeypatch
 ):
-    workspace = desk.workspace
+    workspace = context.workspace
     plan_campaign(study, Plan(Scheme.EVERYONE), [NAME])
     packet = write_packets(study, tmp_path / "out", [NAME]).files[NAME]
     cut = tmp_path / "cut.concord-packet"
     cut.write_bytes(packet.read_bytes()[:-40])
     hand.drop(cut)
-    assert "cut.concord-packet is incomplete" in desk.banner.text()
+    assert "cut.concord-packet is incomplete" in context.banner.text()
     assert workspace.study is None
 
     hand.drop(packet)
     hand.settle()
-    results = launch.find_dock(desk, "Annotate").widget().results
+    results = launch.find_dock(context, "Annotate").widget().results
     assert workspace.annotator.name == NAME
     hand.click((40, 40))
     hand.key("Return")
@@ -105,52 +109,52 @@ def test_a_packet_goes_out_and_its_results_come_back(
 
     sent = tmp_path / "mine.concord-results"
     hand.drop(sent)
-    assert "Send it to the study's lead" in desk.banner.text()
+    assert "Send it to the study's lead" in context.banner.text()
     [(home, called)] = list(recent.recent().items())[:1]
     assert called == f"The packets of {NAME}"
     packet.unlink()
-    opening.open_location(desk, home)  # nobody is asked who they are
+    opening.open_location(context, home)  # nobody is asked who they are
     assert workspace.editor.points[["x", "y"]].tolist() == [pytest.approx((80, 80), abs=1)]
     with pytest.raises(ConcordError, match="opens only as them"):
-        launch.open_window(home, anchor=NAME, viewer=desk.viewer)
+        launch.open_window(home, anchor=NAME, viewer=context.viewer)
 
     workspace.open(Study(study.location))
     hand.drop(sent)
     [merged] = study.readings(rater_id=study.rater(NAME).id, state=State.FINISHED)
     assert merged.cells == 1
-    assert "Merged" in desk.banner.text()
+    assert "Merged" in context.banner.text()
 
 
-def test_an_annotator_after_the_lead_is_blind(study, desk, hand, answers, tmp_path):
+def test_an_annotator_after_the_lead_is_blind(study, context, hand, answers, tmp_path):
     (tmp_path / "notes.concord").write_text("These are no tables.")
     hand.drop(tmp_path / "notes.concord")
-    assert "not a Concord study" in desk.banner.text()
+    assert "not a Concord study" in context.banner.text()
     answers += [(WhoDialog, WhoDialog.reject), (WhoDialog, lambda dialog: dialog.lead.click())]
     hand.drop(study.location)
-    assert desk.workspace.study is None
+    assert context.workspace.study is None
     hand.drop(study.location)
     hand.settle()
-    assert "rater_2" in on_screen(desk)
+    assert "rater_2" in on_screen(context)
 
     answers.append((WhoDialog, as_annotator))
     hand.drop(study.location)
     for name in ("Review", "Study", "Compare layers"):
-        dock, _ = desk.viewer.window.add_plugin_dock_widget("napari-concord", name, tabify=True)
+        dock, _ = context.viewer.window.add_plugin_dock_widget("napari-concord", name, tabify=True)
         dock.show()
         dock.raise_()
         hand.settle()
         for secret in ("rater_", ".png", "control"):
-            assert secret not in on_screen(desk), name
-    assert [layer.name for layer in desk.viewer.layers if len(layer.data)] == [
+            assert secret not in on_screen(context), name
+    assert [layer.name for layer in context.viewer.layers if len(layer.data)] == [
         "image",
         "patch border",
     ]
 
 
 def test_a_server_that_goes_away(
-    study, desk, hand, answers, postgres, tmp_path, monkeypatch, qtbot
+    study, context, hand, answers, postgres, tmp_path, monkeypatch, qtbot
 ):
-    workspace, url = desk.workspace, postgres.new_database()
+    workspace, url = context.workspace, postgres.new_database()
     copy_study(study, url)
     for note in local_folder(study.uuid).glob("image-root*"):
         note.unlink()  # as on the annotator's own computer
@@ -167,21 +171,21 @@ def test_a_server_that_goes_away(
         return ServerDialog, act
 
     answers += [connect_to(f"{url}_misspelt"), connect_to(url), (WhoDialog, as_annotator)]
-    opening.connect_and_open(desk)
+    opening.connect_and_open(context)
     hand.settle()
     assert not folders
-    assert "s3cret" not in on_screen(desk) + recent.recent_file().read_text()
+    assert "s3cret" not in on_screen(context) + recent.recent_file().read_text()
     hand.click((40, 40))
 
     postgres.stop()
     try:
         hand.click((80, 80))
         hand.key("Return")
-        desk.watch.look()
-        qtbot.waitUntil(lambda: "(2 so far) are kept here" in desk.banner.text())
+        context.watch.look()
+        qtbot.waitUntil(lambda: "(2 so far) are kept here" in context.banner.text())
     finally:
         postgres.start()
-    qtbot.waitUntil(lambda: not desk.banner.isVisible(), timeout=20_000)
+    qtbot.waitUntil(lambda: not context.banner.isVisible(), timeout=20_000)
     [reading] = workspace.study.readings(rater_id=workspace.annotator.id)
     assert (reading.state, reading.cells) == (State.FINISHED, 2)
     hand.key("Return")

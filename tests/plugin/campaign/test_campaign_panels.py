@@ -14,9 +14,9 @@ from napari_concord.plugin.campaign import progress
 from napari_concord.plugin.campaign.inbox import InboxPanel
 from napari_concord.plugin.campaign.panel import CampaignPanel
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
-from napari_concord.study import Study
-from napari_concord.study.classes import update_class
-from napari_concord.study.editor import Editor
+from napari_concord.store import Study
+from napari_concord.store.classes import update_class
+from napari_concord.store.editor import Editor
 from tests.campaign.lab import Laptop, add_slide, make_study, marks_of
 
 
@@ -28,8 +28,8 @@ def study(tmp_path):
         yield study
 
 
-def mounted(desk, panel):
-    desk.viewer.window.add_dock_widget(panel, area="right")
+def mounted(context, panel):
+    context.viewer.window.add_dock_widget(panel, area="right")
     return panel
 
 
@@ -38,7 +38,7 @@ def click_row(hand, table, row):
     hand.settle()
 
 
-def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypatch):
+def test_a_campaign_from_sets_to_conflicts(context, hand, study, tmp_path, monkeypatch):
     def unfold(part):
         for each, fold in panel.sections.items():
             fold.heading.setChecked(each is part)
@@ -51,8 +51,8 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
 
     for name in ("r_a", "<b>r_b</b>", "r_c", "visitor"):
         study.ensure_rater(name)
-    panel = mounted(desk, CampaignPanel(desk))
-    desk.workspace.open(study)
+    panel = mounted(context, CampaignPanel(context))
+    context.workspace.open(study)
     hand.settle()
     panel.sets.controls.setValue(4)
     press(panel.sets.split_button)
@@ -73,7 +73,7 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
 
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
     press(unfold(panel.packets).write_button)
-    assert "Wrote 3 packets" in panel.packets.bar.message.text()
+    assert "Wrote 3 packets" in panel.packets.bar.text
     [packet] = (tmp_path / "out").glob("*r_b*")
     home, office = (Laptop(tmp_path / name, packet) for name in ("home", "office"))
     uuid = home.mark(0, (1, 1), (2, 2), active_s=1800).reading.uuid
@@ -84,19 +84,19 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
         each.close()
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (files, ""))
     press(panel.packets.merge_button)
-    assert "1 in conflict" in panel.packets.bar.message.text()
+    assert "1 in conflict" in panel.packets.bar.text
 
     click_row(hand, unfold(panel.conflicts).table, 1)
-    layers = desk.viewer.layers
+    layers = context.viewer.layers
     assert [len(layers[f"{name} version"].data) for name in ("chosen", "other")] == [1, 2]
-    desk.workspace.set_masked(True)
+    context.workspace.set_masked(True)
     shown = [str(part.table.frame) for part in (panel.conflicts, panel.progress, panel.flags)]
     shown += [
         *(team.people.item(n).text() for n in range(4)),
         *(each.text() for each in panel.findChildren(QLabel)),
     ]
     assert "r_b" not in "".join(shown)
-    desk.workspace.set_masked(False)
+    context.workspace.set_masked(False)
     press(panel.conflicts.keep_button)
     assert marks_of(study, uuid) == [(9, 9)]
     assert not panel.conflicts.isVisible()
@@ -123,46 +123,46 @@ def test_a_campaign_from_sets_to_conflicts(desk, hand, study, tmp_path, monkeypa
     assert panel.progress.table.frame["Done"].sum() == 1
 
 
-def test_the_inbox_merges_files_as_they_arrive(desk, hand, study, tmp_path, qtbot):
+def test_the_inbox_merges_files_as_they_arrive(context, hand, study, tmp_path, qtbot):
     plan_campaign(study, raters=["r_b"])
     own = Laptop(tmp_path / "laptop", write_packets(study, tmp_path).files["r_b"])
     uuid = own.mark(0, (1, 1)).reading.uuid
     whole, arriving = own.save(), tmp_path / "in" / "r_b.concord-results"
     own.close()
     arriving.parent.mkdir()
-    panel, heard = mounted(desk, InboxPanel(desk)), []
-    desk.workspace.readings_changed.connect(lambda: heard.append(marks_of(again, uuid)))
-    desk.workspace.open(study)
+    panel, heard = mounted(context, InboxPanel(context)), []
+    context.workspace.readings_changed.connect(lambda: heard.append(marks_of(again, uuid)))
+    context.workspace.open(study)
     panel.watch(arriving.parent)
-    desk.workspace.open(again := Study(study.location))
+    context.workspace.open(again := Study(study.location))
 
     arriving.write_bytes(whole.read_bytes()[:200])
     qtbot.waitUntil(lambda: "1 refused" in panel.state.text(), timeout=60_000)
     assert panel.detail.text().startswith("r_b.concord-results is incomplete")
-    desk.workspace.set_masked(True)
+    context.workspace.set_masked(True)
     assert "r_b" not in panel.detail.text() + str(panel.table.frame.to_numpy())
     shutil.copy(whole, arriving)
     qtbot.waitUntil(lambda: "1 file merged." in panel.state.text(), timeout=60_000)
     assert heard[-1] == [(1, 1)]
 
-    desk.workspace.open(study := Study(study.location), annotator=study.rater("r_b"))
+    context.workspace.open(study := Study(study.location), annotator=study.rater("r_b"))
     assert not panel.stop_button.isEnabled()
 
 
-def test_the_lead_prefills_every_patch_for_the_packets(desk, hand, tmp_path):
+def test_the_lead_prefills_every_patch_for_the_packets(context, hand, tmp_path):
     study = make_study(tmp_path / "few.concord", tmp_path, control=1, train=1)
     study.configure(prefill=True)
     update_class(study, 3, name="stroma")
     plan_campaign(study, raters=["r_a"], anchor="r_a")
-    panel = mounted(desk, CampaignPanel(desk))
-    desk.workspace.open(study)
+    panel = mounted(context, CampaignPanel(context))
+    context.workspace.open(study)
     hand.settle()
     panel.packets.prefill_button.menu().actions()[0].trigger()
     dialog = panel.findChild(ClassDialog)
     dialog.choices[2].setCurrentText("stroma")
     QTest.keyClick(dialog, Qt.Key.Key_Return)
     hand.settle()
-    assert "All 2 patches have a pre-fill" in panel.packets.bar.message.text()
-    model = desk.workspace.raters[prefill_model(study, [each.id for each in study.patches()])]
+    assert "All 2 patches have a pre-fill" in panel.packets.bar.text
+    model = context.workspace.raters[prefill_model(study, [each.id for each in study.patches()])]
     assert model.name.endswith("(other=stroma)")
     assert write_packets(study, tmp_path / "out").notices == []

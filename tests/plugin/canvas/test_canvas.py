@@ -12,10 +12,10 @@ from napari_concord.model.points import new_points
 from napari_concord.plugin.canvas.density import density_map
 from napari_concord.plugin.canvas.layers import MOST_DRAWN
 from napari_concord.simulate.pyramid import write_repeated_pyramid
-from napari_concord.study import history
-from napari_concord.study.images import add_images
-from napari_concord.study.patches import NewPatch, add_patches
-from napari_concord.study.store import Study
+from napari_concord.store import history
+from napari_concord.store.images import add_images
+from napari_concord.store.patches import NewPatch, add_patches
+from napari_concord.store.study import Study
 
 SIDE_PX = 20_000
 
@@ -27,19 +27,19 @@ def add_slide(study, name):
     return study.patch(name)
 
 
-def drawn(desk):
-    return sum(len(layer.data) for layer in desk.viewer.layers if isinstance(layer, Points))
+def drawn(context):
+    return sum(len(layer.data) for layer in context.viewer.layers if isinstance(layer, Points))
 
 
-def seen_um(desk):
+def seen_um(context):
     """The outer corners of all the tissue that is shown, y first."""
-    pictures = [desk.canvas.tissue.image.layer, desk.canvas.tissue.surroundings.layer]
+    pictures = [context.canvas.tissue.image.layer, context.canvas.tissue.surroundings.layer]
     corners = np.vstack([each.extent.world for each in pictures if each and each.visible])
     return np.array([corners.min(axis=0), corners.max(axis=0)])
 
 
-def test_slides(study, desk, hand):
-    workspace, view = desk.workspace, desk.canvas.view
+def test_slides(study, context, hand):
+    workspace, view = context.workspace, context.canvas.view
     whole = add_slide(study, "whole.tif")
     [patch] = add_patches(
         study, [NewPatch(add_slide(study, "cut.tif").image, (5000, 7000, 256, 256))]
@@ -51,18 +51,18 @@ def test_slides(study, desk, hand):
     view.fit(everything)
     hand.settle()
     margin = [(-32, -32), (160, 160)]  # and counted from the patch, not from the slide
-    assert seen_um(desk) == pytest.approx(np.array(margin), abs=1)
+    assert seen_um(context) == pytest.approx(np.array(margin), abs=1)
 
     workspace.open(Study(study.location))
     workspace.show(patch)
     view.fit(everything)
     hand.settle()
-    assert seen_um(desk) == pytest.approx(np.array(everything) / 2, abs=20)
+    assert seen_um(context) == pytest.approx(np.array(everything) / 2, abs=20)
     view.centre_on((12_000, 9000), width_um=100)
     hand.settle()
-    around = desk.canvas.tissue.surroundings.layer
+    around = context.canvas.tissue.surroundings.layer
     assert tuple(around.scale) == (0.5, 0.5)
-    pixel = desk.canvas.tissue.slide.read(12_000, 9000, 1, 1)[0, 0]
+    pixel = context.canvas.tissue.slide.read(12_000, 9000, 1, 1)[0, 0]
     assert tuple(around.get_value((4500, 6000), world=True)) == tuple(pixel)
 
     xy = np.random.default_rng(0).uniform(0, SIDE_PX - 1, (100_000, 2))
@@ -71,18 +71,18 @@ def test_slides(study, desk, hand):
     workspace.edit_as(rater)
     workspace.show(whole)
     hand.settle()
-    assert drawn(desk) == 0
-    assert desk.viewer.layers["density"].visible
+    assert drawn(context) == 0
+    assert context.viewer.layers["density"].visible
     view.centre_on((9000, 9000), width_um=300)
     hand.settle()
     in_view = ((xy >= view.box()[0]) & (xy <= view.box()[1])).all(axis=1).sum()
-    assert 0 < in_view <= drawn(desk) < MOST_DRAWN
-    assert not desk.viewer.layers["density"].visible
-    before = drawn(desk)
+    assert 0 < in_view <= drawn(context) < MOST_DRAWN
+    assert not context.viewer.layers["density"].visible
+    before = drawn(context)
     workspace.editor.add((9000, 9000), 2)
-    assert drawn(desk) == before + 1
-    layer = desk.viewer.layers["rater_1 · tumor"]
-    assert len(desk.canvas.points_of(layer)) == len(xy)
+    assert drawn(context) == before + 1
+    layer = context.viewer.layers["rater_1 · tumor"]
+    assert len(context.canvas.points_of(layer)) == len(xy)
     for width_um in (200, 20):
         view.centre_on(xy[0], width_um)
         hand.settle()
@@ -94,12 +94,12 @@ def test_slides(study, desk, hand):
         file.seek(tile_at)
         file.write(bytes(1000))
     workspace.show(patch)
-    assert "cut.tif" in desk.banner.text()
-    assert not desk.canvas.tissue.image.layer.visible
+    assert "cut.tif" in context.banner.text()
+    assert not context.canvas.tissue.image.layer.visible
 
 
-def test_switching_patches_reuses_layers_and_leaks_nothing(study, desk, hand):
-    workspace, canvas = desk.workspace, desk.canvas
+def test_switching_patches_reuses_layers_and_leaks_nothing(study, context, hand):
+    workspace, canvas = context.workspace, context.canvas
     workspace.open(study)
     workspace.edit_as(study.rater("rater_1"))
     patches, other = study.patches(), study.rater("rater_3")
@@ -122,24 +122,24 @@ def test_switching_patches_reuses_layers_and_leaks_nothing(study, desk, hand):
 
     workspace.patch_shown.connect(fill)
     objects_after(1)  # the first census makes PyQt fill in its lazily built classes
-    desk.watch.look()  # and the first look compiles queries, which are then kept
-    before, layers = objects_after(4), list(desk.viewer.layers)
+    context.watch.look()  # and the first look compiles queries, which are then kept
+    before, layers = objects_after(4), list(context.viewer.layers)
     assert objects_after(16) - before < 64  # a leak of four a switch would show
-    assert list(desk.viewer.layers) == layers
-    assert drawn(desk) == 6 + 6 + 2
+    assert list(context.viewer.layers) == layers
+    assert drawn(context) == 6 + 6 + 2
     assert {str(unit) for layer in layers for unit in layer.units} == {"micrometer"}
 
     for layer in layers:
         layer.visible = False  # napari then stops keeping them up to date
     canvas.markers("overlay").show([(9, 9)], ["blue"], text=["3"])
-    assert list(desk.viewer.layers["overlay"].text.values) == ["3"]
+    assert list(context.viewer.layers["overlay"].text.values) == ["3"]
 
     workspace.set_masked(True)
-    names = [layer.name for layer in desk.viewer.layers]
+    names = [layer.name for layer in context.viewer.layers]
     assert f"{workspace.rater_name(other.id)} · tumor" in names
     assert not any("rater_" in name for name in names)
     workspace.show(patches[2])
-    assert drawn(desk) == 0  # c.png has no readings, and nothing stays from a.png
+    assert drawn(context) == 0  # c.png has no readings, and nothing stays from a.png
 
 
 def test_density_mixes_the_colours_of_classes():

@@ -8,16 +8,16 @@ from qtpy.QtTest import QTest
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.compare.dock import CompareDock
 from napari_concord.plugin.compare.reading import Choice, Role, frame_of, read_layers
-from napari_concord.study import Study
-from napari_concord.study.scoreboard import Scoreboard
+from napari_concord.store import Study
+from napari_concord.store.scoreboard import Scoreboard
 
 YX = np.array([(40.0, 40.0), (40.0, 120.0), (120.0, 200.0)])
 
 
 @pytest.fixture
-def dock(desk):
-    dock = CompareDock(desk.viewer)
-    desk.viewer.window.add_dock_widget(dock)
+def dock(context):
+    dock = CompareDock(context.viewer)
+    context.viewer.window.add_dock_widget(dock)
     return dock
 
 
@@ -33,8 +33,8 @@ def table_of(layers, mpp=None, **columns):
     return read_layers(Choice(roles, **columns), frame_of(layers, mpp), "image").table
 
 
-def test_scores_follow_the_layers_into_a_study(desk, hand, dock, tmp_path):
-    viewer = desk.viewer
+def test_scores_follow_the_layers_into_a_study(context, hand, dock, tmp_path):
+    viewer = context.viewer
     assert (mf1(dock, hand), dock.save.enabled) == ({}, False)
     viewer.add_image(np.full((256, 256, 3), 200, np.uint8), name="tissue", translate=(500, 0))
     viewer.add_points(YX, name="senior · tumor", translate=(500, 0))
@@ -77,7 +77,7 @@ def test_scores_follow_the_layers_into_a_study(desk, hand, dock, tmp_path):
     before = (tmp_path / "saved.concord").read_bytes()
     dock.save_as(tmp_path / "saved.concord")
     hand.settle()
-    assert "exists" in dock.saving.message.text()
+    assert "exists" in dock.saving.text
     assert (tmp_path / "saved.concord").read_bytes() == before
 
     viewer.layers.remove(junior)
@@ -85,24 +85,24 @@ def test_scores_follow_the_layers_into_a_study(desk, hand, dock, tmp_path):
     assert "needs a second rater" in dock.notices.text.text()
 
 
-def test_feature_columns_and_the_planes_of_a_stack(desk, hand, dock):
+def test_feature_columns_and_the_planes_of_a_stack(context, hand, dock):
     data = [(0, 40, 40), (0, 41, 41), (2, 40, 40), (2, 40, 41), (2, 90, 90)]
     features = {"Rater": list("ababb"), "class": ["x", "x", "x", "y", "y"]}
-    desk.viewer.add_points(data, features=features, scale=(3, 0.5, 0.5), units=("um",) * 3)
-    desk.viewer.dims.set_point(0, 0)
+    context.viewer.add_points(data, features=features, scale=(3, 0.5, 0.5), units=("um",) * 3)
+    context.viewer.dims.set_point(0, 0)
     assert mf1(dock, hand) == {"b": 0.333}
     assert not dock.form.mpp.visible
     assert dock.scores.overlay.legend[0].text() == "Matched: 1"
     table = dock.scores.patches
     hand.press(table.viewport(), table.visualRect(table.model().index(0, 0)).center())
-    assert desk.viewer.dims.point[0] == 6
+    assert context.viewer.dims.point[0] == 6
     counts = [button.text() for button in dock.scores.overlay.legend]
     assert counts == ["Matched: 0", "Conflict: 1", "Missed: 0", "Extra: 1"]
     with pytest.raises(ConcordError, match="stack cannot be saved"):
         dock.save_as("stack.concord")
-    desk.viewer.window.remove_dock_widget(dock)
+    context.viewer.window.remove_dock_widget(dock)
     mf1(dock, hand)
-    assert len(desk.viewer.layers) == 1
+    assert len(context.viewer.layers) == 1
 
 
 def test_layers_in_other_units_and_rotated_meet_in_one_frame():

@@ -16,25 +16,25 @@ from qtpy.QtWidgets import (
 )
 
 from napari_concord.campaign.queue import RaterQueue
-from napari_concord.plugin import host
+from napari_concord.plugin import napari_private
 from napari_concord.plugin.meeting.panel import MeetingPanel
-from tests.campaign.adjudication.panel import LYMPHOCYTE, MAJORITY, TIE, reference
+from tests.adjudication.panel import LYMPHOCYTE, MAJORITY, TIE, reference
 from tests.plugin.adjudication.window import answering, open_tab, type_in
 
 A_NAME = re.compile(r"\b(r_a|r_b|r_c|Zoë)\b|=1\+1")
 
 
-def arrangement(desk):
-    window = desk.window
+def arrangement(context):
+    window = context.window
     parts = [*window.findChildren(QDockWidget), window.menuBar(), window.statusBar()]
-    parts.append(host.canvas_widget(desk.viewer))
+    parts.append(napari_private.canvas_widget(context.viewer))
     return [(p.objectName(), p.geometry() if p.isVisible() else None) for p in parts]
 
 
-def texts(desk):
+def texts(context):
     """All that the window says, in labels, lists, tables, tooltips and layer names."""
-    found = [layer.name for layer in desk.viewer.layers]
-    for widget in desk.window.findChildren(QWidget):
+    found = [layer.name for layer in context.viewer.layers]
+    for widget in context.window.findChildren(QWidget):
         if not widget.isVisible():
             continue
         found.append(html.unescape(widget.toolTip()))
@@ -47,9 +47,9 @@ def texts(desk):
     return found
 
 
-def test_a_meeting_from_agenda_to_minutes(desk, hand, tmp_path, monkeypatch):
-    study, panel = open_tab(desk, hand, tmp_path, MeetingPanel)
-    bench, newcomer = panel.chair.bench, study.ensure_rater("newcomer")
+def test_a_meeting_from_agenda_to_minutes(context, hand, tmp_path, monkeypatch):
+    study, panel = open_tab(context, hand, tmp_path, MeetingPanel)
+    adjudicator, newcomer = panel.presenter.adjudicator, study.ensure_rater("newcomer")
 
     def served():
         return [study.patch(r.patch_id).name for r in RaterQueue(study, newcomer).readings()]
@@ -58,25 +58,25 @@ def test_a_meeting_from_agenda_to_minutes(desk, hand, tmp_path, monkeypatch):
         box.setCurrentText(answer)
     hand.press(panel.gather)
     hand.settle()
-    assert [(item.x, item.y) for item in panel.chair.agenda.items] == [TIE, MAJORITY] * 2
+    assert [(item.x, item.y) for item in panel.presenter.agenda.items] == [TIE, MAJORITY] * 2
     with answering("Cancel") as asked:
         hand.key("N")
     assert "2 controls still blind" in asked[0]
-    assert bench.adjudication is None
+    assert adjudicator.adjudication is None
     assert served() == ["a.png", "b.png", "c.png"]
     with answering("Go on"):
         hand.key("N")
     hand.settle()
-    assert bench.case.xy == TIE
+    assert adjudicator.case.xy == TIE
     assert served() == ["b.png", "c.png"]
     assert panel.verticalScrollBar().maximum() == panel.horizontalScrollBar().maximum() == 0
 
-    before = arrangement(desk)
+    before = arrangement(context)
     hand.key("F5")
     hand.settle()
     stage = panel.presentation.stage
-    assert stage.size() == desk.window.size()
-    assert all(place is None for _, place in arrangement(desk))
+    assert stage.size() == context.window.size()
+    assert all(place is None for _, place in arrangement(context))
     assert stage.place.fontMetrics().height() > 1.3 * panel.place.fontMetrics().height()
     assert [s.heading.text().split(": ")[0] for s in stage.seats] == ["tumor", "lymphocyte"]
 
@@ -95,25 +95,25 @@ def test_a_meeting_from_agenda_to_minutes(desk, hand, tmp_path, monkeypatch):
     for seat in stage.seats:
         assert np.allclose(seat.pane.at(spot), under_cursor, atol=0.5)
 
-    assert any(A_NAME.search(text) for text in texts(desk))
+    assert any(A_NAME.search(text) for text in texts(context))
     hand.key("M")
     hand.key("2")
     hand.key("C")
     type_in(hand, "r_b was right")
     hand.key("Return")
     assert reference(study) == {TIE: LYMPHOCYTE}
-    assert not [text for text in texts(desk) if A_NAME.search(text)]
+    assert not [text for text in texts(context) if A_NAME.search(text)]
     hand.key("S")
     hand.key("N")
     hand.settle()
-    assert (desk.workspace.patch.name, bench.case.xy) == ("b.png", TIE)
+    assert (context.workspace.patch.name, adjudicator.case.xy) == ("b.png", TIE)
     assert tuple(stage.scene.centre) == TIE
     assert stage.scene.tissue is not None
     assert served() == ["c.png"]
 
     hand.key("Esc")
     hand.settle()
-    assert arrangement(desk) == before
+    assert arrangement(context) == before
     assert panel.mask_names.isChecked()
     hand.key("X")
     assert panel.items.frame["Decision"].tolist() == ["lymphocyte", "", "rejected", ""]
@@ -127,8 +127,8 @@ def test_a_meeting_from_agenda_to_minutes(desk, hand, tmp_path, monkeypatch):
     assert " was right" in minutes
     assert not A_NAME.search(minutes)
 
-    tabs = desk.viewer.window.dock_widgets["Review (Concord)"].tabs
+    tabs = context.viewer.window.dock_widgets["Review (Concord)"].tabs
     for tab in range(tabs.count()):
         tabs.setCurrentIndex(tab)
         hand.settle()
-        assert not [text for text in texts(desk) if A_NAME.search(text)], tabs.tabText(tab)
+        assert not [text for text in texts(context) if A_NAME.search(text)], tabs.tabText(tab)

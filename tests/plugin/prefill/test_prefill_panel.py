@@ -13,7 +13,7 @@ from napari_concord.campaign.opened_packet import open_packet
 from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.plan import Plan
 from napari_concord.campaign.planning import plan_campaign
-from napari_concord.detector.cells import Cells
+from napari_concord.detector.detections import Detections
 from napari_concord.detector.prefill import Prefiller
 from napari_concord.model import errors
 from napari_concord.model.entities import Kind, PatchSet
@@ -21,10 +21,10 @@ from napari_concord.model.points import Origin, new_points, xy_of
 from napari_concord.plugin import launch
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
 from napari_concord.simulate.pyramid import write_repeated_pyramid
-from napari_concord.study import history
-from napari_concord.study.classes import update_class
-from napari_concord.study.images import add_images
-from napari_concord.study.patches import update_patches
+from napari_concord.store import history
+from napari_concord.store.classes import update_class
+from napari_concord.store.images import add_images
+from napari_concord.store.patches import update_patches
 
 XY = np.array([(40, 40), (120, 40), (200, 40), (40, 120)], float)
 LABELS, SCORES = np.array([0, 0, 1, 2]), np.array([0.9, 0.8, 0.7, 0.35])
@@ -49,7 +49,7 @@ class KnownDetector:
         while not self.free.is_set():
             progress(0, 1)
             time.sleep(0.005)
-        return Cells(XY + (view[:2] if view else 0), LABELS, SCORES)
+        return Detections(XY + (view[:2] if view else 0), LABELS, SCORES)
 
 
 @pytest.fixture
@@ -61,11 +61,11 @@ def detector(monkeypatch):
 
 
 @pytest.fixture
-def panel_on(desk, hand):
+def panel_on(context, hand):
     def open_as_rater(location):
-        launch.open_window(location, as_rater="new", viewer=desk.viewer)
+        launch.open_window(location, as_rater="new", viewer=context.viewer)
         hand.settle()
-        return launch.find_dock(desk, "Annotate").widget().prefill
+        return launch.find_dock(context, "Annotate").widget().prefill
 
     return open_as_rater
 
@@ -82,8 +82,8 @@ def store_proposals(study):
         history.store(study, [history.replacement(study.reading(patch.id, model.id), points, "")])
 
 
-def test_filtering_accepting_correcting_and_undoing(detector, study, desk, hand, panel_on):
-    panel, workspace = panel_on(study.location), desk.workspace
+def test_filtering_accepting_correcting_and_undoing(detector, study, context, hand, panel_on):
+    panel, workspace = panel_on(study.location), context.workspace
     editor = workspace.editor
     hand.click((42, 41))
     hand.press(panel.run_button)
@@ -98,7 +98,7 @@ def test_filtering_accepting_correcting_and_undoing(detector, study, desk, hand,
     model_id = study.rater("known").id
     assert editor.points["origin"].tolist() == [Origin.PLACED, Origin.ACCEPTED, Origin.ACCEPTED]
     assert editor.points["model_id"].tolist() == [0, model_id, model_id]
-    symbols = desk.viewer.layers["new · tumor"].symbol
+    symbols = context.viewer.layers["new · tumor"].symbol
     assert symbols[0] != symbols[1]
     hand.key("Ctrl+Z")
     assert len(editor.points) == 1
@@ -116,17 +116,19 @@ def test_filtering_accepting_correcting_and_undoing(detector, study, desk, hand,
     seen = np.zeros((256, 256), bool)
     for _ in range(4):
         hand.key("F")
-        (left, top), (right, bottom) = desk.canvas.view.box().clip(0).round().astype(int)
+        (left, top), (right, bottom) = context.canvas.view.box().clip(0).round().astype(int)
         assert min(right - left, bottom - top) < 200
         seen[top:bottom, left:right] = True
     assert seen.all()
 
 
-def test_cancelling_then_mapping_classes_then_a_slide(detector, study, desk, hand, panel_on, qtbot):
+def test_cancelling_then_mapping_classes_then_a_slide(
+    detector, study, context, hand, panel_on, qtbot
+):
     tile = np.full((256, 256, 3), (228, 180, 210), np.uint8)
     write_repeated_pyramid(path := study.root / "slide.tif", (6000, 6000), tile, 0.5)
     add_images(study, [path])
-    panel, workspace = panel_on(study.location), desk.workspace
+    panel, workspace = panel_on(study.location), context.workspace
     detector.free.clear()
     hand.key("P")
     qtbot.waitUntil(lambda: bool(detector.calls), timeout=60_000)
@@ -153,8 +155,8 @@ def test_cancelling_then_mapping_classes_then_a_slide(detector, study, desk, han
     hand.settle()
     assert len(panel.offered) == 0
     prefill(hand)
-    assert "Zoom in" in panel.bar.message.text()
-    desk.canvas.view.fit(np.array([(3000.0, 3000), (3400, 3400)]))
+    assert "Zoom in" in panel.bar.text
+    context.canvas.view.fit(np.array([(3000.0, 3000), (3400, 3400)]))
     prefill(hand)
     assert "the view" in panel.run_button.text()
     assert detector.calls[-1][1].holds(np.array([(3001, 3001), (100, 100)])).tolist() == [1, 0]
@@ -162,12 +164,12 @@ def test_cancelling_then_mapping_classes_then_a_slide(detector, study, desk, han
 
 
 def test_without_torch_stored_proposals_work_alike_until_turned_off(
-    study, desk, hand, panel_on, tmp_path, monkeypatch
+    study, context, hand, panel_on, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(errors, "find_spec", lambda name: name.startswith("Py"))
-    panel, workspace = panel_on(study.location), desk.workspace
+    panel, workspace = panel_on(study.location), context.workspace
     prefill(hand)
-    assert "pip install" in panel.bar.message.text()
+    assert "pip install" in panel.bar.text
 
     store_proposals(study)
     prefill(hand)

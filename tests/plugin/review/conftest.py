@@ -6,13 +6,13 @@ from napari_concord.plugin import launch
 
 
 @pytest.fixture
-def review(desk, hand):
+def review(context, hand):
     """Opens a study for its lead, and gives the Review dock once every figure is in."""
 
     def open_(location, anchor=None):
-        launch.open_window(location, anchor=anchor, viewer=desk.viewer)
+        launch.open_window(location, anchor=anchor, viewer=context.viewer)
         hand.settle()
-        return launch.find_dock(desk, "Review").widget()
+        return launch.find_dock(context, "Review").widget()
 
     return open_
 

@@ -10,8 +10,8 @@ from qtpy.QtWidgets import QApplication, QLineEdit, QTableView
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.points import new_points
 from napari_concord.plugin.review.chart_view import ChartView
-from napari_concord.study import history
-from napari_concord.study.patches import update_patches
+from napari_concord.store import history
+from napari_concord.store.patches import update_patches
 
 
 def answer(*steps):
@@ -40,7 +40,7 @@ def pick(path):
     return step
 
 
-def test_figures_and_files(study, desk, hand, review, use, tmp_path, qtbot):
+def test_figures_and_files(study, context, hand, review, use, tmp_path, qtbot):
     a, b, c = study.patches()
     update_patches(study, [a.id, b.id], set=PatchSet.CONTROL)
     update_patches(study, [c.id], set=PatchSet.TRAIN)
@@ -72,7 +72,7 @@ def test_figures_and_files(study, desk, hand, review, use, tmp_path, qtbot):
         return report.view.widget().findChild(ChartView).pixmap().toImage().pixelColor(0, 0)
 
     assert paper().lightness() < 128
-    desk.viewer.theme = "light"
+    context.viewer.theme = "light"
     qtbot.waitUntil(lambda: paper().lightness() > 128, timeout=30_000)
 
     use.choose(dock.terms.anchor, "The consensus")
@@ -96,7 +96,7 @@ def test_figures_and_files(study, desk, hand, review, use, tmp_path, qtbot):
     hand.press(files.report)
     hand.settle()
     page = (tmp_path / "qa.html").read_text()
-    assert desk.workspace.rater_name("rater_3") in page
+    assert context.workspace.rater_name("rater_3") in page
     assert "rater_3" not in page
     hand.press(report.masking)
     (tmp_path / "tables").mkdir()
@@ -120,4 +120,4 @@ def test_figures_and_files(study, desk, hand, review, use, tmp_path, qtbot):
     hand.settle()
     assert "rater_2" not in (tmp_path / "sheet.html").read_text()
     assert any(patch.exposed for patch in study.patches())
-    assert "marked as exposed" in files.writing.message.text()
+    assert "marked as exposed" in files.writing.text

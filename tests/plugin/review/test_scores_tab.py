@@ -11,13 +11,13 @@ from qtpy.QtCore import QPoint, Qt
 from napari_concord.model.entities import Image as StudyImage
 from napari_concord.model.points import new_points
 from napari_concord.plugin import launch
-from napari_concord.plugin.review.live import LiveScores
+from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.review.overview import colour_of
-from napari_concord.study import Study, create_study, history
-from napari_concord.study.images import add_images, insert_images
-from napari_concord.study.patches import NewPatch, add_patches
-from napari_concord.study.postgres import set_image_root
-from napari_concord.study.scoreboard import Scoreboard
+from napari_concord.store import Study, create_study, history
+from napari_concord.store.images import add_images, insert_images
+from napari_concord.store.patches import NewPatch, add_patches
+from napari_concord.store.postgres import set_image_root
+from napari_concord.store.scoreboard import Scoreboard
 
 
 def finish(study, rater, patch, xy, class_ids=1):
@@ -33,17 +33,17 @@ def legend(dock):
     return [button.text() for button in dock.scores.overlay.legend]
 
 
-def centre(desk):
-    return desk.canvas.view.box().mean(axis=0).round().tolist()
+def centre(context):
+    return context.canvas.view.box().mean(axis=0).round().tolist()
 
 
-def test_annotating_and_undoing_change_the_scores(study, desk, hand, review, use):
+def test_annotating_and_undoing_change_the_scores(study, context, hand, review, use):
     dock = review(study.location, "rater_1")
     # Over both patches, F1 is 4/10 for tumor, 8/10 for lymphocyte and 1 for other.
     assert mf1(use, dock) == {"rater_3": "0.733", "rater_2": "1.000"}
-    annotate = launch.show_dock(desk, "Annotate").widget()
+    annotate = launch.show_dock(context, "Annotate").widget()
     annotate.edit_as(study.rater("rater_3"))
-    desk.workspace.show(study.patch("a.png"))
+    context.workspace.show(study.patch("a.png"))
     hand.settle()
     assert legend(dock) == ["Matched: 4", "Conflict: 1", "Missed: 1", "Extra: 1"]
 
@@ -59,8 +59,8 @@ def test_annotating_and_undoing_change_the_scores(study, desk, hand, review, use
     assert legend(dock) == ["Matched: 4", "Conflict: 1", "Missed: 1", "Extra: 1"]
 
     finish(study, "rater_1", "c.png", [(40, 40)])
-    desk.workspace.refresh(readings=True)
-    desk.workspace.show(study.patch("c.png"))
+    context.workspace.refresh(readings=True)
+    context.workspace.show(study.patch("c.png"))
     hand.settle()
     hand.click((40, 40))
     assert mf1(use, dock)["rater_3 *"] == "0.767"  # an open reading is provisional
@@ -69,34 +69,34 @@ def test_annotating_and_undoing_change_the_scores(study, desk, hand, review, use
     assert mf1(use, dock)["rater_3"] == "0.767"
 
 
-def test_looking_at_disagreements(study, desk, hand, review, use, qtbot):
+def test_looking_at_disagreements(study, context, hand, review, use, qtbot):
     dock = review(study.location, "rater_1")
     scores, overlay = dock.scores, dock.scores.overlay
     assert scores.title.text() == "rater_3 against rater_1"
-    assert desk.viewer.canvas.overlays.scale_bar.visible
-    markers = desk.viewer.layers["agreement"]
+    assert context.viewer.canvas.overlays.scale_bar.visible
+    markers = context.viewer.layers["agreement"]
     assert len({str(symbol) for symbol in markers.symbol}) == 4
-    assert len(desk.viewer.layers["agreement partners"].data) == 5
+    assert len(context.viewer.layers["agreement partners"].data) == 5
 
     visited = []
     for key in ("N", "Right", "N", "N", "B"):
         hand.key(key)
-        visited.append(centre(desk))
+        visited.append(centre(context))
     assert visited == [[40, 40], [118, 38], [200, 200], [40, 40], [200, 200]]
     assert overlay.callout.text() == "Extra\nrater_3: tumor\nrater_1 (anchor): not marked"
     hand.press(overlay.legend[0])
     hand.press(overlay.legend[2])
     assert len(markers.data) == 2
     hand.key("N")
-    assert (centre(desk), overlay.place.text()) == ([118, 38], "1 of 2")
+    assert (centre(context), overlay.place.text()) == ([118, 38], "1 of 2")
     hand.press(overlay.legend[0])
     hand.press(overlay.legend[2])
 
     use.tab(dock, "Adjudicate")
     assert (len(markers.data), overlay.callout.isVisible()) == (0, False)
-    assert not desk.modes.is_active(scores.mode)
+    assert not context.modes.is_active(scores.mode)
     use.tab(dock, "Inbox")
-    assert (len(markers.data), desk.modes.top) == (7, scores.mode)
+    assert (len(markers.data), context.modes.top) == (7, scores.mode)
     use.tab(dock, "Scores")
 
     hand.key("V")
@@ -108,17 +108,17 @@ def test_looking_at_disagreements(study, desk, hand, review, use, qtbot):
     qtbot.waitUntil(lambda: overlay.callout.text() == said)
     assert overlay.callout.isVisible()
 
-    desk.workspace.set_masked(True)  # nothing is waited for
+    context.workspace.set_masked(True)  # nothing is waited for
     assert "rater_" not in use.words(dock) + overlay.callout.text()
     hand.press(scores.points)
     hand.settle()
-    assert len(names := [each.name for each in desk.viewer.layers if " · " in each.name]) == 6
+    assert len(names := [each.name for each in context.viewer.layers if " · " in each.name]) == 6
     assert "rater_" not in use.words(dock) + "".join(names)
-    desk.workspace.set_masked(False)
+    context.workspace.set_masked(False)
 
     use.row(scores.raters, "rater_2")
     use.row(scores.patches, "b.png")
-    assert (desk.workspace.patch.name, legend(dock)[0]) == ("b.png", "Matched: 6")
+    assert (context.workspace.patch.name, legend(dock)[0]) == ("b.png", "Matched: 6")
     header = scores.raters.horizontalHeader()
     hand.press(header.viewport(), QPoint(20, 5))
     assert list(mf1(use, dock)) == ["rater_2", "rater_3"]
@@ -138,7 +138,7 @@ def test_looking_at_disagreements(study, desk, hand, review, use, qtbot):
     assert dock.terms.confirm.text() == "Confirmed"
 
 
-def test_the_real_mitosis_study(data, concord, tmp_path, desk, hand, review, use):
+def test_the_real_mitosis_study(data, concord, tmp_path, context, hand, review, use):
     path, folder = tmp_path / "m.concord", data / "mitosis"
     concord("init", path)
     concord("add", path, folder / "images.csv")
@@ -156,14 +156,14 @@ def test_the_real_mitosis_study(data, concord, tmp_path, desk, hand, review, use
     assert "the anchor marked no cells" in why
     assert all(row["κ all"] != "–" for row in rows if row["F1"] != "–")
     assert len(dock.scores.mf1_histogram.values) == 10
-    assert desk.window.width() == 1366
-    assert desk.window.height() == 768
+    assert context.window.width() == 1366
+    assert context.window.height() == 768
     assert hand.canvas.width() > 850
     assert dock.scores.overlay.detail.visibleRegion().boundingRect().height() > 20
 
 
 def test_thin_studies_explain_themselves_and_follow_other_programs(
-    location, tmp_path, desk, hand, review, use, qtbot
+    location, tmp_path, context, hand, review, use, qtbot
 ):
     with create_study(location, ["mitosis"]) as study:
         if study.database.path is None:
@@ -205,46 +205,46 @@ def slide_study(tmp_path):
         yield study
 
 
-def test_the_overview_is_the_leads(slide_study, desk, hand, review):
+def test_the_overview_is_the_leads(slide_study, context, hand, review):
     good, bad, tiny = slide_study.patches()
     dock = review(slide_study.location)
     overview = dock.scores.overview
-    assert desk.workspace.patch == bad
+    assert context.workspace.patch == bad
     hand.key("O")
     hand.settle()
-    assert (np.ptp(desk.canvas.view.box(), axis=0) >= (1200, 900)).all()
+    assert (np.ptp(context.canvas.view.box(), axis=0) >= (1200, 900)).all()
     assert overview.colours == [colour_of(1), colour_of(0), colour_of(np.nan)]
-    edge = desk.canvas.view.position_of((700, 299.5)).toPoint()
+    edge = context.canvas.view.position_of((700, 299.5)).toPoint()
     assert overview.grab().toImage().pixelColor(edge) == colour_of(0)
     hand.hover((200, 200))
     assert dock.scores.overlay.detail.text() == f"{good.name}: pooled F1 1.000"
     hand.click((200, 200))
-    assert (desk.workspace.patch, overview.isVisible()) == (good, False)
+    assert (context.workspace.patch, overview.isVisible()) == (good, False)
     assert legend(dock)[0] == "Matched: 1"
     hand.key("O")
     hand.click((608, 608))  # beside it, but within the least size that is drawn
-    assert desk.workspace.patch == tiny
+    assert context.workspace.patch == tiny
 
     hand.key("O")
-    launch.show_study(desk, Study(slide_study.location), slide_study.rater("two"))
+    launch.show_study(context, Study(slide_study.location), slide_study.rater("two"))
     hand.settle()
     hand.key("O")
     assert not overview.isVisible()
-    assert LiveScores.of(desk).board is None
-    assert not [layer for layer in desk.viewer.layers if "one" in layer.name.split()]
+    assert LiveScores.of(context).board is None
+    assert not [layer for layer in context.viewer.layers if "one" in layer.name.split()]
 
 
-def test_tissue_shows_while_slow_scores_load(study, desk, hand, monkeypatch, qtbot):
+def test_tissue_shows_while_slow_scores_load(study, context, hand, monkeypatch, qtbot):
     finish(study, "rater_3", "b.png", [(9, 9)])
     load, release = Scoreboard.load, threading.Event()
     monkeypatch.setattr(Scoreboard, "load", lambda *args: release.wait(60) and load(*args))
-    workspace = desk.workspace
+    workspace = context.workspace
     for chosen, expected in ((None, "b.png"), ("c.png", "c.png")):
         release.clear()
-        launch.open_window(study.location, anchor="rater_1", viewer=desk.viewer)
+        launch.open_window(study.location, anchor="rater_1", viewer=context.viewer)
         qtbot.waitUntil(lambda: workspace.patch is not None, timeout=30_000)
         assert workspace.patch.name == "a.png"
-        assert not launch.find_dock(desk, "Review").widget().terms.confirm.isEnabled()
+        assert not launch.find_dock(context, "Review").widget().terms.confirm.isEnabled()
         if chosen:
             workspace.show(study.patch(chosen))
         release.set()

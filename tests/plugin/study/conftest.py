@@ -7,40 +7,42 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from napari_concord.plugin import launch
-from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.study.dock import StudyDock
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
 @pytest.fixture
-def lead(desk, hand, monkeypatch):
-    return Lead(desk, hand, monkeypatch)
+def lead(context, hand, monkeypatch):
+    return Lead(context, hand, monkeypatch)
 
 
 class Lead:
     """Clicks and types. Only the system's file dialogs are stood in for, by `will_choose`."""
 
-    def __init__(self, desk, hand, monkeypatch):
-        self.desk, self.hand, self._monkeypatch = desk, hand, monkeypatch
-        launch.show_dock(desk, "Study")
-        self.dock = desk.window.findChild(StudyDock)
+    def __init__(self, context, hand, monkeypatch):
+        self.context, self.hand, self._monkeypatch = context, hand, monkeypatch
+        launch.show_dock(context, "Study")
+        self.dock = context.window.findChild(StudyDock)
 
     @property
     def study(self):
-        return self.desk.workspace.study
+        return self.context.workspace.study
 
     @property
     def told(self):
-        return self.dock.runner.text
+        return self.dock.bar.text
 
     @property
     def dialog(self):
-        return next((d for d in self.desk.window.findChildren(FormDialog) if d.isVisible()), None)
+        return next(
+            (d for d in self.context.window.findChildren(FormDialog) if d.isVisible()), None
+        )
 
     def open(self, study):
-        launch.show_study(self.desk, study)
-        launch.show_dock(self.desk, "Study")
+        launch.show_study(self.context, study)
+        launch.show_dock(self.context, "Study")
         self.settle()
 
     def settle(self):
@@ -56,7 +58,7 @@ class Lead:
         return self.dock.tabs.currentWidget().widget()
 
     def press(self, widget, position=None):
-        if widget.window() is self.desk.window:
+        if widget.window() is self.context.window:
             self.hand.press(widget, position)
         else:
             assert widget.isVisible()
@@ -100,8 +102,8 @@ class Lead:
     def drop(self, widget, *paths):
         files = QMimeData()
         files.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        at = widget.mapTo(self.desk.window, widget.rect().center())
-        how, window = (Qt.DropAction.CopyAction, files, LEFT, NO_KEYS), self.desk.window
+        at = widget.mapTo(self.context.window, widget.rect().center())
+        how, window = (Qt.DropAction.CopyAction, files, LEFT, NO_KEYS), self.context.window
         QApplication.sendEvent(window.windowHandle(), QDragEnterEvent(at, *how))
         QApplication.sendEvent(window.windowHandle(), QDropEvent(QPointF(at), *how))
         self.settle()

@@ -25,8 +25,8 @@ nobody,a.png,,,,0.5
 def viewer(monkeypatch):
     viewer = ViewerModel()
     monkeypatch.setattr(napari, "current_viewer", lambda: viewer)
-    monkeypatch.setattr(pictures, "current_desk", lambda: None)
-    monkeypatch.setattr(layer_writer, "current_desk", lambda: None)
+    monkeypatch.setattr(pictures, "current_context", lambda: None)
+    monkeypatch.setattr(layer_writer, "current_context", lambda: None)
     return viewer
 
 

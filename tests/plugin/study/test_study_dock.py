@@ -18,15 +18,14 @@ from napari_concord.model.entities import Kind, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin import launch
 from napari_concord.plugin.annotate.dock import AnnotateDock
-from napari_concord.plugin.review.live import LiveScores
+from napari_concord.plugin.dock_parts.job_bar import whole
+from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.study.classes_page import CLASS_KEYS
 from napari_concord.plugin.study.layer_writer import write_table
-from napari_concord.plugin.study.runner import in_window_words
-from napari_concord.plugin.widgets.job_bar import whole
 from napari_concord.simulate.pyramid import write_pyramid
-from napari_concord.study import Study
-from napari_concord.study.classes import examples
-from napari_concord.study.patches import update_patches
+from napari_concord.store import Study
+from napari_concord.store.classes import examples
+from napari_concord.store.patches import update_patches
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 
@@ -64,7 +63,7 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
 
     lead.press(lead.dock.new)
     QTest.keyClick(lead.dialog.file.edit, Qt.Key.Key_Return)
-    assert "Choose where" in lead.dialog.runner.text
+    assert "Choose where" in lead.dialog.bar.text
     lead.type(lead.dialog.file.edit, tmp_path / "trial 2.1")
     lead.press(lead.dialog.ok)
     study, patches = lead.study, lead.dock.patches
@@ -74,8 +73,8 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     lead.drop(patches, tmp_path / "images")
     lead.type(lead.dialog.mpp, "25")
     lead.press(lead.dialog.ok)
-    assert "outside 0.05" in lead.dialog.runner.text
-    assert "--" not in lead.dialog.runner.text
+    assert "outside 0.05" in lead.dialog.bar.text
+    assert "--" not in lead.dialog.bar.text
     assert not study.images()
     lead.type(lead.dialog.mpp, "0,25")
     lead.press(lead.dialog.ok)
@@ -88,9 +87,9 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
 
     lead.row(patches.table, 0)
     lead.press(patches.drawing.toggle)
-    view = lead.desk.canvas.view.box()
+    view = lead.context.canvas.view.box()
     hand.drag((500, 400), (300, 300), (100, 100))
-    assert np.allclose(lead.desk.canvas.view.box(), view, atol=2)
+    assert np.allclose(lead.context.canvas.view.box(), view, atol=2)
     lead.type(patches.drawing.side.size, 300)
     hand.click((20, 800))
     hand.click((1200, 600))
@@ -101,7 +100,7 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     assert np.allclose(boxes(study), [(100, 100, 400, 300), (0, 650, 300, 300)], atol=3)
     assert boxes(study)[1][2:] == (300, 300)
     hand.click((100, 800))
-    assert lead.desk.workspace.patch == study.patches()[1]
+    assert lead.context.workspace.patch == study.patches()[1]
 
     folder = tmp_path / "qupath"
     for rater, tumor in (("r_a", "Tumour cells"), ("<b>r_b", "tumor")):
@@ -113,8 +112,8 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     lead.will_choose(folder)
     lead.press(files.import_folder)
     assert lead.dialog.options.pattern.currentText() == "{rater}/{image}.*"
-    assert "bad1.geojson" in lead.dialog.runner.text
-    assert "bad2.xml" in lead.dialog.runner.text
+    assert "bad1.geojson" in lead.dialog.bar.text
+    assert "bad2.xml" in lead.dialog.bar.text
     assert not lead.dialog.ok.isEnabled()
     QTest.keyClick(lead.dialog, Qt.Key.Key_Escape)
     for bad in folder.glob("*/bad*"):
@@ -124,13 +123,13 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     dialog = lead.dialog
     assert dialog.mapping.answers() == {"Tumour cells": "tumor", "tumor": "tumor", "Immune": None}
     lead.pick(dialog.mapping.choices["Immune"], "lymphocyte")
-    assert "Completed patches" in dialog.runner.text
+    assert "Completed patches" in dialog.bar.text
     assert not dialog.ok.isEnabled()
     lead.pick(dialog.options.completed, "Every patch of the slide")
     assert dialog.table.frame.to_numpy().tolist() == [["<b>r_b", 2, 2], ["r_a", 2, 2]]
     lead.pick(dialog.options.completed, "Those with a point of theirs")
     assert dialog.table.frame["Readings"].tolist() == [1, 1]
-    assert "2 points outside" in dialog.runner.text
+    assert "2 points outside" in dialog.bar.text
     assert not study.raters()
     lead.press(dialog.ok)
     assert [each.cells for each in study.readings(state=State.FINISHED)] == [2, 2]
@@ -139,10 +138,10 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     write_qupath(tmp_path / "slide.geojson", (250, 250, "tumor"))
     lead.will_choose(tmp_path / "slide.geojson")
     lead.press(files.import_files)
-    assert "names no rater. Give “Rater”" in lead.dialog.runner.text
+    assert "names no rater. Give “Rater”" in lead.dialog.bar.text
     lead.type(lead.dialog.options.rater, "r_a")
     lead.pick(lead.dialog.options.completed, "Those with a point of theirs")
-    assert "Differing readings" in lead.dialog.runner.text
+    assert "Differing readings" in lead.dialog.bar.text
     lead.pick(lead.dialog.options.existing, "Replace them")
     lead.press(lead.dialog.ok)
     assert sorted(each.cells for each in study.readings()) == [1, 2]
@@ -169,8 +168,8 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
 
     lead.press(lead.tab("Files").review)
     assert not lead.dock.in_front
-    assert lead.desk.canvas.lines("patches of the study").layer.data.size == 0
-    assert len(LiveScores.of(lead.desk).board.scores.index.readings) == 2
+    assert lead.context.canvas.lines("patches of the study").layer.data.size == 0
+    assert len(LiveScores.of(lead.context).board.scores.index.readings) == 2
 
 
 def test_classes_raters_and_settings(lead, hand, study, tmp_path, monkeypatch):
@@ -185,7 +184,7 @@ def test_classes_raters_and_settings(lead, hand, study, tmp_path, monkeypatch):
     lead.type(page.name, "<i>TIL")
     lead.type(page.definition, "Small, round and dark.")
     study.ensure_rater("from another window")
-    lead.desk.workspace.refresh()
+    lead.context.workspace.refresh()
     lead.row(page.list, 2)
     assert (page.name.text(), page.definition.toPlainText()) == ("other", "")
     lead.pick(page.key, "Q")
@@ -195,8 +194,8 @@ def test_classes_raters_and_settings(lead, hand, study, tmp_path, monkeypatch):
     _, til, other = study.classes()
     assert (til.name, til.definition) == ("<i>TIL", "Small, round and dark.")
     assert (other.key, other.merged_into, other.colour) == ("Q", 1, "#123456")
-    annotate = lead.desk.window.findChild(AnnotateDock)
-    actions = [*annotate.mode.actions, *lead.desk.modes.always.actions]
+    annotate = lead.context.window.findChild(AnnotateDock)
+    actions = [*annotate.mode.actions, *lead.context.modes.always.actions]
     taken = {key for a in actions if not a.name.startswith("class.") for key in a.keys}
     assert not taken & set(CLASS_KEYS)
 
@@ -221,7 +220,7 @@ def test_classes_raters_and_settings(lead, hand, study, tmp_path, monkeypatch):
     assert page.name.text() == "stroma"
 
     page = lead.tab("Raters")
-    assert lead.desk.modes.top is None
+    assert lead.context.modes.top is None
     lead.press(page.add)
     lead.dialog.findChild(QPlainTextEdit).setPlainText("Zoë 李\n\nRATER_1\n")
     lead.press(lead.dialog.ok)
@@ -239,7 +238,7 @@ def test_classes_raters_and_settings(lead, hand, study, tmp_path, monkeypatch):
     lead.press(lead.dialog.ok)
     assert study.rater("007").kind == Kind.MODEL
 
-    lead.desk.workspace.set_masked(True)
+    lead.context.workspace.set_masked(True)
     lead.settle()
     assert not {"rater_1", "Zoë 李"} & set(page.table.frame["Rater"])
     names = [each.name for each in study.raters()]
@@ -247,7 +246,7 @@ def test_classes_raters_and_settings(lead, hand, study, tmp_path, monkeypatch):
     lead.press(page.edit)
     lead.press(lead.dialog.ok)
     assert [each.name for each in study.raters()] == names
-    lead.desk.workspace.set_masked(False)
+    lead.context.workspace.set_masked(False)
 
     page = lead.tab("Settings")
     lead.type(page.radius, "7")
@@ -264,7 +263,7 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     page = lead.dock.patches
     lead.row(page.table, 0)
     lead.row(page.table, 1, SHIFT)
-    assert lead.desk.workspace.patch.name == "a.png"
+    assert lead.context.workspace.patch.name == "a.png"
     lead.menu(page.set, "control")
     assert [patch.set for patch in study.patches()] == ["control", "control", None]
     lead.row(page.table, 1)
@@ -291,12 +290,12 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
         reached.set()
         release.wait(30)
 
-    lead.dock.runner.run("Saving…", whole(study, exclude_slowly), print)
+    lead.dock.bar.run("Saving…", whole(study, exclude_slowly), print)
     assert reached.wait(30)
     assert not lead.dock.tabs.isEnabled()
-    lead.dock.runner.job.cancel()
+    lead.dock.bar.job.cancel()
     release.set()
-    lead.dock.runner.job.abandon()
+    lead.dock.bar.job.abandon()
     assert len(study.patches()) == 3
 
     page = lead.tab("Files")
@@ -314,10 +313,10 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     lead.will_choose(tmp_path / "report")
     lead.press(page.report)
     assert "rater_3" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    lead.desk.workspace.set_masked(True)
+    lead.context.workspace.set_masked(True)
     lead.press_and_confirm(page.report)  # to replace it, since "report" was typed with no suffix
     assert "rater_3" not in (tmp_path / "report.html").read_text(encoding="utf-8")
-    lead.desk.workspace.set_masked(False)
+    lead.context.workspace.set_masked(False)
 
     page = lead.tab("Settings")
     (tmp_path / "moved").mkdir()
@@ -337,26 +336,26 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     assert "does not exist yet" in lead.told
 
     def save_tumor_layer():
-        layer = next(each for each in lead.desk.viewer.layers if each.name.endswith("· tumor"))
+        layer = next(each for each in lead.context.viewer.layers if each.name.endswith("· tumor"))
         write_table(str(tmp_path / "layer.csv"), [layer.as_layer_data_tuple()])
         return pd.read_csv(tmp_path / "layer.csv").to_numpy().tolist()
 
-    lead.desk.workspace.show(study.patch("a.png"))
-    lead.desk.workspace.edit_as(study.rater("rater_1"))
+    lead.context.workspace.show(study.patch("a.png"))
+    lead.context.workspace.edit_as(study.rater("rater_1"))
     assert save_tumor_layer() == [["rater_1", "a.png", x, 40, "tumor", 0.5] for x in (40, 120, 200)]
 
     lead.tab("Campaign")
     assert lead.dock.campaign.status is not None
     lead.press(lead.tab("Patches").drawing.toggle)
     lead.press(lead.dock.patches.sample)
-    launch.open_window(study.location, "rater_2", viewer=lead.desk.viewer)
-    launch.show_dock(lead.desk, "Study")
+    launch.open_window(study.location, "rater_2", viewer=lead.context.viewer)
+    launch.show_dock(lead.context, "Study")
     lead.settle()
     assert lead.dialog is None
     assert not any(each.isVisible() for each in (lead.dock.tabs, lead.dock.new))
     assert not lead.dock.patches.drawing.toggle.isChecked()
     assert lead.dock.patches.table.frame.empty
-    lead.desk.workspace.show(lead.study.patch("a.png"))
+    lead.context.workspace.show(lead.study.patch("a.png"))
     with pytest.raises(ConcordError, match="Its lead can export"):
         save_tumor_layer()
 
@@ -367,7 +366,7 @@ def test_a_study_on_a_server(lead, study, postgres, tmp_path):
     url, address = postgres.new_database(), lead.dialog.findChild(QLineEdit)
     lead.type(address, "study.concord")
     lead.press(lead.dialog.ok)
-    assert "looks like postgresql://" in lead.dialog.runner.text
+    assert "looks like postgresql://" in lead.dialog.bar.text
     lead.type(address, url)
     lead.press(lead.dialog.ok)
     with Study(url) as copy:
@@ -381,7 +380,7 @@ def test_a_study_on_a_server(lead, study, postgres, tmp_path):
     lead.pick(dialog.classes, "My own")
     lead.type(dialog.names, "mitosis, look-alike,")
     lead.press(dialog.ok)
-    assert "is not empty" in dialog.runner.text
+    assert "is not empty" in dialog.bar.text
     lead.type(dialog.server.address, postgres.new_database())
     lead.press(dialog.ok)
     lead.will_choose(tmp_path / "a.png")
@@ -395,10 +394,3 @@ def test_a_study_on_a_server(lead, study, postgres, tmp_path):
     lead.press(lead.tab("Settings").copy)
     with Study(tmp_path / "back.concord") as copy:
         assert [each.name for each in copy.classes()] == ["mitosis", "look-alike"]
-
-
-def test_advice_names_fields_and_leaves_file_names_alone():
-    advice = "a--mpp.csv holds no points. Leave it out; or give --allow-empty, or --mpp."
-    assert in_window_words(advice) == (
-        "a--mpp.csv holds no points. Leave it out; or tick “Empty files count”, or “Pixel size”."
-    )

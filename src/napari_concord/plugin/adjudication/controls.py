@@ -6,13 +6,13 @@ from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtGui import QKeyEvent
 from qtpy.QtWidgets import QGridLayout, QLabel, QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
+from napari_concord.adjudication.cases import Case, Stage
+from napari_concord.adjudication.log import describe
+from napari_concord.adjudication.record import Step, detail_of
+from napari_concord.adjudication.session import MAX_COMMENT_LENGTH, Adjudication
 from napari_concord.agreement.cells import TIED
-from napari_concord.campaign.adjudication.cases import Case, Stage
-from napari_concord.campaign.adjudication.log import describe
-from napari_concord.campaign.adjudication.record import Step, detail_of
-from napari_concord.campaign.adjudication.session import MAX_COMMENT_LENGTH, Adjudication
 from napari_concord.model.entities import CellClass
-from napari_concord.plugin.adjudication.bench import Bench
+from napari_concord.plugin.adjudication.adjudicator import Adjudicator
 from napari_concord.plugin.adjudication.keys import ActionButton, cell_actions, class_actions
 from napari_concord.plugin.adjudication.votes import VoteBars
 from napari_concord.plugin.widgets.text import clear_layout, ring, row, tooltip
@@ -29,21 +29,27 @@ class CellControls(QWidget):
     """`give_focus_back` is called when a comment is done, so that keys decide again."""
 
     def __init__(
-        self, bench: Bench, give_focus_back: Callable[[], object], *, large: bool = False
+        self,
+        adjudicator: Adjudicator,
+        give_focus_back: Callable[[], object],
+        *,
+        large: bool = False,
     ) -> None:
         super().__init__()
-        self._bench, self._across = bench, 2 if large else 3
+        self._adjudicator, self._across = adjudicator, 2 if large else 3
         self._classes: list[CellClass] = []
-        self.votes = VoteBars(bench.workspace, tall=large)
+        self.votes = VoteBars(adjudicator.workspace, tall=large)
         self.state = _Lines(3 if large else 2)
         self.buttons = {
-            name: ActionButton(bench.desk, action, _TIPS.get(name, ""), key_shown=name in _TIPS)
-            for name, action in cell_actions(bench).items()
+            name: ActionButton(
+                adjudicator.context, action, _TIPS.get(name, ""), key_shown=name in _TIPS
+            )
+            for name, action in cell_actions(adjudicator).items()
             if name != "comment"
         }
         self.class_buttons: dict[int, ActionButton] = {}
         self._grid = QGridLayout()
-        self.comment = CommentBox(bench, give_focus_back)
+        self.comment = CommentBox(adjudicator, give_focus_back)
         last = row(*(self.buttons[name] for name in ("undo", "redo", "example")))
         for position, stretch in enumerate((2, 2, 6)):
             last.layout().setStretch(position, stretch)
@@ -57,19 +63,21 @@ class CellControls(QWidget):
         layout.addWidget(self.comment)
         layout.addWidget(last)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        bench.changed.connect(self.refresh)
-        bench.workspace.structure_changed.connect(self.refresh)
+        adjudicator.changed.connect(self.refresh)
+        adjudicator.workspace.structure_changed.connect(self.refresh)
         self.refresh()
 
     def refresh(self) -> None:
-        bench = self._bench
-        adjudication, case = bench.adjudication, bench.case
+        adjudicator = self._adjudicator
+        adjudication, case = adjudicator.adjudication, adjudicator.case
         self._show_classes()
         if adjudication and case:
             self.votes.show_votes(adjudication.ballot, case.row)
         else:
             self.votes.clear()
-        self.state.say(bench.masked(_state(adjudication, case)) if adjudication else bench.why_not)
+        self.state.say(
+            adjudicator.masked(_state(adjudication, case)) if adjudication else adjudicator.why_not
+        )
         record = adjudication.record if adjudication else None
         enabled = {
             "undo": record and record.can_undo,
@@ -84,14 +92,14 @@ class CellControls(QWidget):
         self.comment.setPlaceholderText(f"Comment on this {'cell' if case else 'patch'}")
 
     def _show_classes(self) -> None:
-        if self._classes == self._bench.workspace.classes:
+        if self._classes == self._adjudicator.workspace.classes:
             return
-        self._classes, self.class_buttons = self._bench.workspace.classes, {}
+        self._classes, self.class_buttons = self._adjudicator.workspace.classes, {}
         clear_layout(self._grid)
-        actions = class_actions(self._bench)
+        actions = class_actions(self._adjudicator)
         for position, each in enumerate(self._classes):
             tip = f"Accept the cell as {each.name}. {each.definition}".strip()
-            widget = ActionButton(self._bench.desk, actions[each.id], tip)
+            widget = ActionButton(self._adjudicator.context, actions[each.id], tip)
             widget.setIcon(ring(each.colour))
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             self.class_buttons[each.id] = widget
@@ -101,17 +109,17 @@ class CellControls(QWidget):
 class CommentBox(QLineEdit):
     """Return saves and Escape gives up. Moving on saves too, so that nothing typed is lost."""
 
-    def __init__(self, bench: Bench, give_focus_back: Callable[[], object]) -> None:
+    def __init__(self, adjudicator: Adjudicator, give_focus_back: Callable[[], object]) -> None:
         super().__init__(maxLength=MAX_COMMENT_LENGTH)
-        self._bench, self._give_focus_back = bench, give_focus_back
+        self._adjudicator, self._give_focus_back = adjudicator, give_focus_back
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        bench.comment_wanted.connect(self._on_wanted)
-        bench.leaving.connect(self.save)
+        adjudicator.comment_wanted.connect(self._on_wanted)
+        adjudicator.leaving.connect(self.save)
 
     def save(self) -> None:
         if self.text().strip():
-            with self._bench.workspace.reporting():
-                self._bench.comment(self.text())
+            with self._adjudicator.workspace.reporting():
+                self._adjudicator.comment(self.text())
                 self.clear()
         if self.hasFocus():
             self._give_focus_back()

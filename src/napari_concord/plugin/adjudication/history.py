@@ -5,13 +5,13 @@ from functools import partial
 import pandas as pd
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_concord.campaign.adjudication.log import describe, logged, write_log
-from napari_concord.plugin.adjudication.bench import Bench
+from napari_concord.adjudication.log import describe, logged, write_log
+from napari_concord.plugin.adjudication.adjudicator import Adjudicator
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.files import choose_target, home_of
-from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button
-from napari_concord.study.history import Edit
+from napari_concord.store.history import Edit
 
 _HEIGHT_PX = 170
 
@@ -19,40 +19,40 @@ _HEIGHT_PX = 170
 class LogView(QWidget):
     """Newest first. A click goes to the step's cell."""
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, adjudicator: Adjudicator) -> None:
         super().__init__()
-        self._bench = bench
+        self._adjudicator = adjudicator
         self._edits: list[Edit] = []
-        self.table, self.bar = FrameTable(), JobBar(bench.desk)
+        self.table, self.bar = FrameTable(), JobBar(adjudicator.context)
         self.table.setFixedHeight(_HEIGHT_PX)
-        self.table.chosen.connect(bench.desk.guarded(self._on_chosen))
+        self.table.chosen.connect(adjudicator.context.guarded(self._on_chosen))
         self.export = button("Export the log of all patches…", self._export)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for widget in (self.table, self.export, self.bar):
             layout.addWidget(widget)
-        bench.changed.connect(self._refresh)
+        adjudicator.changed.connect(self._refresh)
 
     def showEvent(self, event: object) -> None:
         self._refresh()
 
     def _refresh(self) -> None:
-        bench, adjudication = self._bench, self._bench.adjudication
+        adjudicator, adjudication = self._adjudicator, self._adjudicator.adjudication
         rows, self._edits = [], []
         if adjudication and adjudication.record and self.isVisible():
             for edit, undone in reversed(list(logged(adjudication.record))):
                 what = describe(edit, adjudication.ballot.classes) + " (undone)" * undone
                 when = f"{edit.at_utc.astimezone():%Y-%m-%d %H:%M}"
-                rows.append((when, bench.masked(edit.actor), bench.masked(what)))
+                rows.append((when, adjudicator.masked(edit.actor), adjudicator.masked(what)))
                 self._edits.append(edit)
         self.table.set_frame(pd.DataFrame(rows, columns=["When", "Who", "What"]))
 
     def _on_chosen(self, position: int) -> None:
-        if self._bench.adjudication:
-            self._bench.show(self._bench.adjudication.case_of(self._edits[position]))
+        if self._adjudicator.adjudication:
+            self._adjudicator.show(self._adjudicator.adjudication.case_of(self._edits[position]))
 
     def _export(self) -> None:
-        study, home = self._bench.workspace.study, home_of(self._bench.workspace)
+        study, home = self._adjudicator.workspace.study, home_of(self._adjudicator.workspace)
         if study and (path := choose_target(self, "Export the log", home / "decisions.csv")):
             self.bar.run(
                 "Writing the log…",

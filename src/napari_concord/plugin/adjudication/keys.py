@@ -6,10 +6,10 @@ from functools import partial
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QPushButton, QWidget
 
-from napari_concord.plugin.adjudication.bench import Bench
+from napari_concord.plugin.adjudication.adjudicator import Adjudicator
 from napari_concord.plugin.canvas.modes import Action, Mode
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.widgets.key_list import KeyList, key_text
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.key_list import KeyList, key_text
 from napari_concord.plugin.widgets.text import caption, row, tooltip
 
 _MOUSE = {
@@ -25,50 +25,50 @@ def by_verb(actions: Iterable[Action]) -> dict[str, Action]:
     return {action.name.rpartition(".")[2]: action for action in actions}
 
 
-def class_actions(bench: Bench) -> dict[int, Action]:
+def class_actions(adjudicator: Adjudicator) -> dict[int, Action]:
     """By class id. They are named as in Annotate, so a key that is changed there works here."""
     return {
         each.id: Action(
             f"class.{each.name}",
             each.name,
             (each.key.upper(),) if each.key else (),
-            partial(bench.set_class, each.id),
+            partial(adjudicator.set_class, each.id),
         )
-        for each in bench.workspace.classes
+        for each in adjudicator.workspace.classes
     }
 
 
-def cell_actions(bench: Bench) -> dict[str, Action]:
+def cell_actions(adjudicator: Adjudicator) -> dict[str, Action]:
     actions = [
-        Action("adjudicate.accept", "Accept", ("A",), bench.accept),
-        Action("adjudicate.reject", "Reject", ("X", "Del", "Backspace"), bench.reject),
-        Action("adjudicate.skip", "Skip", ("S",), bench.skip),
-        Action("adjudicate.comment", "Comment", ("C",), bench.comment_wanted.emit),
-        Action("adjudicate.example", "Save as example", ("G",), bench.save_example),
-        Action("adjudicate.undo", "Undo", ("Ctrl+Z",), bench.undo),
-        Action("adjudicate.redo", "Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), bench.redo),
+        Action("adjudicate.accept", "Accept", ("A",), adjudicator.accept),
+        Action("adjudicate.reject", "Reject", ("X", "Del", "Backspace"), adjudicator.reject),
+        Action("adjudicate.skip", "Skip", ("S",), adjudicator.skip),
+        Action("adjudicate.comment", "Comment", ("C",), adjudicator.comment_wanted.emit),
+        Action("adjudicate.example", "Save as example", ("G",), adjudicator.save_example),
+        Action("adjudicate.undo", "Undo", ("Ctrl+Z",), adjudicator.undo),
+        Action("adjudicate.redo", "Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), adjudicator.redo),
     ]
     return by_verb(actions)
 
 
-class BenchKeys(KeyList):
+class AdjudicatorKeys(KeyList):
     """A tab's `mode`, kept up with the study's classes, and the list of its keys."""
 
-    def __init__(self, bench: Bench, name: str, own: Iterable[Action]) -> None:
+    def __init__(self, adjudicator: Adjudicator, name: str, own: Iterable[Action]) -> None:
         mode = Mode(name)
-        mode.on_click, mode.on_right_click = bench.click, bench.right_click
-        super().__init__(bench.desk, mode, _MOUSE)
-        self.mode, self._bench = mode, bench
-        self._others = [*cell_actions(bench).values(), *own]
+        mode.on_click, mode.on_right_click = adjudicator.click, adjudicator.right_click
+        super().__init__(adjudicator.context, mode, _MOUSE)
+        self.mode, self._adjudicator = mode, adjudicator
+        self._others = [*cell_actions(adjudicator).values(), *own]
         self._classes: object = None
-        bench.workspace.opened.connect(self._follow_classes)
-        bench.workspace.structure_changed.connect(self._follow_classes)
+        adjudicator.workspace.opened.connect(self._follow_classes)
+        adjudicator.workspace.structure_changed.connect(self._follow_classes)
         self._follow_classes()
 
     def _follow_classes(self) -> None:
-        if self._classes != self._bench.workspace.classes:
-            self._classes = self._bench.workspace.classes
-            self.mode.actions = [*class_actions(self._bench).values(), *self._others]
+        if self._classes != self._adjudicator.workspace.classes:
+            self._classes = self._adjudicator.workspace.classes
+            self.mode.actions = [*class_actions(self._adjudicator).values(), *self._others]
             self.refresh()
 
 
@@ -76,14 +76,14 @@ class ActionButton(QPushButton):
     """It never takes the focus, so that Space cannot press it again by accident."""
 
     def __init__(
-        self, desk: Desk, action: Action, tip: str = "", *, key_shown: bool = True
+        self, context: WindowContext, action: Action, tip: str = "", *, key_shown: bool = True
     ) -> None:
         super().__init__()
-        self._desk, self._action, self._tip, self._key_shown = desk, action, tip, key_shown
+        self._context, self._action, self._tip, self._key_shown = context, action, tip, key_shown
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setMinimumWidth(1)
-        self.clicked.connect(lambda: desk.guarded(action.run)())
-        desk.keymap.changed.connect(self._show_key)
+        self.clicked.connect(lambda: context.guarded(action.run)())
+        context.keymap.changed.connect(self._show_key)
         self.say(action.label)
 
     def say(self, text: str) -> None:
@@ -91,15 +91,15 @@ class ActionButton(QPushButton):
         self._show_key()
 
     def _show_key(self) -> None:
-        key = key_text(self._desk, self._action)
+        key = key_text(self._context, self._action)
         keyed = f"{self._text} ({key})" if key else self._text
         self.setText(caption(keyed if self._key_shown else self._text))
         self.setToolTip(tooltip(self._tip or (f"{self._action.label} ({key})" if key else "")))
 
 
-def stepper(desk: Desk, back: Action, place: QLabel, forward: Action) -> QWidget:
+def stepper(context: WindowContext, back: Action, place: QLabel, forward: Action) -> QWidget:
     """Two arrows, with a label between them."""
-    arrows = [ActionButton(desk, action, key_shown=False) for action in (back, forward)]
+    arrows = [ActionButton(context, action, key_shown=False) for action in (back, forward)]
     for widget, arrow in zip(arrows, "◀▶", strict=True):
         widget.say(arrow)
     place.setAlignment(Qt.AlignmentFlag.AlignCenter)

@@ -1,7 +1,7 @@
 """How the cells of an adjudication look on the tissue."""
 
-from napari_concord.campaign.adjudication.cases import Case, Stage
-from napari_concord.campaign.adjudication.session import Adjudication
+from napari_concord.adjudication.cases import Case, Stage
+from napari_concord.adjudication.session import Adjudication
 from napari_concord.plugin.canvas.layers import Markers
 
 LEGEND = "○ accepted   □ at quorum   ◇ contested   ▽ rejected"

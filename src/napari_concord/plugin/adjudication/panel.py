@@ -5,21 +5,21 @@ from functools import partial
 import pandas as pd
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from napari_concord.campaign.adjudication.cases import Case, Stage
-from napari_concord.campaign.adjudication.standing import Status, status_summary, status_table
+from napari_concord.adjudication.cases import Case, Stage
+from napari_concord.adjudication.progress import AdjudicationState, status_summary, status_table
 from napari_concord.model.words import listed
-from napari_concord.plugin import host
-from napari_concord.plugin.adjudication.bench import Bench
+from napari_concord.plugin import napari_private
+from napari_concord.plugin.adjudication.adjudicator import Adjudicator
 from napari_concord.plugin.adjudication.controls import CellControls
 from napari_concord.plugin.adjudication.history import LogView
-from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, by_verb, stepper
+from napari_concord.plugin.adjudication.keys import ActionButton, AdjudicatorKeys, by_verb, stepper
 from napari_concord.plugin.adjudication.markers import LEGEND
 from napari_concord.plugin.adjudication.table import ShortTable
 from napari_concord.plugin.canvas.modes import Action
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.live import LiveScores
-from napari_concord.plugin.widgets.dock import section
-from napari_concord.plugin.widgets.key_list import key_text
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.dock import section
+from napari_concord.plugin.dock_parts.key_list import key_text
+from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.widgets.notices import WARNING_STYLE
 from napari_concord.plugin.widgets.text import confirm, label
 
@@ -27,40 +27,44 @@ _FLAG = "⚑ "
 
 
 class AdjudicatePanel(QScrollArea):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-        self._desk, self._workspace = desk, desk.workspace
-        self.bench = bench = Bench(desk)
-        self._listing = desk.job()
+        self._context, self._workspace = context, context.workspace
+        self.adjudicator = adjudicator = Adjudicator(context)
+        self._listing = context.job()
         self._own = self._own_actions()
-        self._keys = BenchKeys(bench, "Adjudicate", self._own.values())
+        self._keys = AdjudicatorKeys(adjudicator, "Adjudicate", self._own.values())
         self.summary, self.patches = label(), ShortTable()
-        self.patches.chosen.connect(desk.guarded(self._go_to))
+        self.patches.chosen.connect(context.guarded(self._go_to))
         self.notice, self.place = label(), label(bold=True)
         self.notice.setStyleSheet(WARNING_STYLE)
-        self.quorum, self.finish = (ActionButton(desk, self._own[n]) for n in ("quorum", "finish"))
-        self.controls = CellControls(bench, host.canvas_widget(desk.viewer).setFocus)
-        self.log = LogView(bench)
+        self.quorum, self.finish = (
+            ActionButton(context, self._own[n]) for n in ("quorum", "finish")
+        )
+        self.controls = CellControls(
+            adjudicator, napari_private.canvas_widget(context.viewer).setFocus
+        )
+        self.log = LogView(adjudicator)
         self.setWidget(self._laid_out())
-        bench.changed.connect(self._refresh)
-        bench.arrived.connect(self._resume)
-        bench.settled.connect(self._on_settled)
-        bench.passed.connect(self._advance)
+        adjudicator.changed.connect(self._refresh)
+        adjudicator.arrived.connect(self._resume)
+        adjudicator.settled.connect(self._on_settled)
+        adjudicator.passed.connect(self._advance)
         for signal in (self._workspace.opened, self._workspace.structure_changed):
             signal.connect(self._on_structure_changed)
         self._workspace.readings_changed.connect(self._list_patches)
-        LiveScores.of(desk).changed.connect(self._list_patches)
+        LiveScores.of(context).changed.connect(self._list_patches)
         self._on_structure_changed()
 
     def set_active(self, active: bool) -> None:
         """Take the canvas and the keys, or leave them to others."""
-        if active != self.bench.active:
-            self._desk.modes.set_active(self._keys.mode, active)
-            self.bench.set_active(active)
+        if active != self.adjudicator.active:
+            self._context.modes.set_active(self._keys.mode, active)
+            self.adjudicator.set_active(active)
             self._list_patches()
 
     def _laid_out(self) -> QWidget:
-        steps = stepper(self._desk, self._own["back"], self.place, self._own["next"])
+        steps = stepper(self._context, self._own["back"], self.place, self._own["next"])
         content = QWidget()
         layout = QVBoxLayout(content)
         layout.setContentsMargins(0, 2, 0, 0)
@@ -106,12 +110,14 @@ class AdjudicatePanel(QScrollArea):
         self._refresh()
 
     def _list_patches(self) -> None:
-        if self.bench.active and (study := self._workspace.study):
+        if self.adjudicator.active and (study := self._workspace.study):
             self._listing.start(lambda _: status_table(study), self._on_listed)
 
     def _on_listed(self, table: pd.DataFrame) -> None:
         self.summary.setText(status_summary(table))
-        status = table["status"].replace(Status.STALE.value, _FLAG + Status.STALE)
+        status = table["status"].replace(
+            AdjudicationState.STALE.value, _FLAG + AdjudicationState.STALE
+        )
         shown = table.assign(status=status)[["patch", "status", "people", "cells"]]
         self.patches.set_frame(shown.rename(columns=str.capitalize))
         self.patches.fit_columns(0)
@@ -125,7 +131,7 @@ class AdjudicatePanel(QScrollArea):
             self.patches.select(patch.id if patch else None)
 
     def _refresh(self) -> None:
-        adjudication, case = self.bench.adjudication, self.bench.case
+        adjudication, case = self.adjudicator.adjudication, self.adjudicator.case
         waiting = len(adjudication.at_quorum()) if adjudication else 0
         left = len(adjudication.contested()) if adjudication else 0
         self.quorum.setEnabled(waiting > 0)
@@ -136,8 +142,8 @@ class AdjudicatePanel(QScrollArea):
             number = [each.key for each in adjudication.contested()].index(case.key) + 1
             self.place.setText(f"Contested: {number:,} of {left:,} left")
         raters = self._workspace.raters
-        names = sorted(self._workspace.rater_name(r) for r in self.bench.news if r in raters)
-        self.notice.setVisible(bool(self.bench.news))
+        names = sorted(self._workspace.rater_name(r) for r in self.adjudicator.news if r in raters)
+        self.notice.setVisible(bool(self.adjudicator.news))
         self.notice.setText(
             f"{_FLAG}Readings have changed since this was adjudicated"
             f"{': ' + listed(names, 3) if names else ''}. Check it, and finish it again."
@@ -146,17 +152,19 @@ class AdjudicatePanel(QScrollArea):
 
     def _resume(self) -> None:
         """The consensus comes first, seen whole. Once that is accepted, the next open cell."""
-        adjudication = self.bench.adjudication
+        adjudication = self.adjudicator.adjudication
         if adjudication and not adjudication.at_quorum() and adjudication.contested():
             self._advance()
 
     def _advance(self) -> None:
-        assert self.bench.adjudication
-        case = next(iter(self.bench.adjudication.contested()), None)
-        self.bench.show(case)
+        assert self.adjudicator.adjudication
+        case = next(iter(self.adjudicator.adjudication.contested()), None)
+        self.adjudicator.show(case)
         if case is None:
-            key = key_text(self._desk, self._own["finish"])
-            self.bench.tell(f"None is contested. Click any cell that all missed; {key} finishes.")
+            key = key_text(self._context, self._own["finish"])
+            self.adjudicator.tell(
+                f"None is contested. Click any cell that all missed; {key} finishes."
+            )
 
     def _on_settled(self, case: Case) -> None:
         """After a second look at a cell the view stays, since its neighbours may need one too."""
@@ -164,52 +172,52 @@ class AdjudicatePanel(QScrollArea):
             self._advance()
 
     def _accept_quorum(self) -> None:
-        if adjudication := self.bench.adjudication:
-            self.bench.write(adjudication.accept_quorum)
+        if adjudication := self.adjudicator.adjudication:
+            self.adjudicator.write(adjudication.accept_quorum)
             self._advance()
 
     def _step(self, by: int) -> None:
         """Through the cells that were ever contested, decided or not, in one steady order."""
-        if (adjudication := self.bench.adjudication) is None:
+        if (adjudication := self.adjudicator.adjudication) is None:
             return
         cases = [
             c for c in adjudication.cases.values() if c.consensus <= 0 or c.ruled or c.overtaken
         ]
         cases.sort(key=lambda case: -case.marked_by)
-        keys, held = [case.key for case in cases], self.bench.case
+        keys, held = [case.key for case in cases], self.adjudicator.case
         if cases:
             here = keys.index(held.key) if held and held.key in keys else -(by > 0)
-            self.bench.show(cases[(here + by) % len(cases)])
+            self.adjudicator.show(cases[(here + by) % len(cases)])
 
     def _finish(self) -> None:
-        if (adjudication := self.bench.adjudication) is None:
+        if (adjudication := self.adjudicator.adjudication) is None:
             return
         self.controls.comment.save()
         waiting, left = len(adjudication.at_quorum()), len(adjudication.contested())
         if ties := adjudication.must_decide():
-            self.bench.show(ties[0])
+            self.adjudicator.show(ties[0])
         elif waiting or left:
             steps = [f"accept {waiting:,} at quorum"] * bool(waiting)
             steps += [f"reject {left:,} short of the quorum"] * bool(left)
             question = f"Some cells are undecided. Finishing will {' and '.join(steps)}."
             if not confirm(self, question, "Finish"):
                 return
-            if adjudication is not self.bench.adjudication:
-                self.bench.tell("The votes changed meanwhile, so the patch was not finished.")
+            if adjudication is not self.adjudicator.adjudication:
+                self.adjudicator.tell("The votes changed meanwhile, so the patch was not finished.")
                 return
-        self.bench.write(partial(adjudication.finish, rest_by_consensus=True))
+        self.adjudicator.write(partial(adjudication.finish, rest_by_consensus=True))
         if (following := self._next_to_do()) is not None:
             self._go_to(following)
         else:
-            self.bench.show(None)
-            self.bench.tell("Every patch is adjudicated.")
+            self.adjudicator.show(None)
+            self.adjudicator.tell("Every patch is adjudicated.")
 
     def _next_to_do(self) -> int | None:
         """The next other patch in the list that is not done, going round."""
         frame, patch = self.patches.frame, self._workspace.patch
         ids = frame.index.tolist()
         start = ids.index(patch.id) + 1 if patch and patch.id in ids else 0
-        done = set(frame.index[frame["Status"] == Status.DONE]) if ids else set()
+        done = set(frame.index[frame["Status"] == AdjudicationState.DONE]) if ids else set()
         done |= {patch.id} if patch else set()
         return next((id_ for id_ in ids[start:] + ids[:start] if id_ not in done), None)
 

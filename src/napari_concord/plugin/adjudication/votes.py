@@ -6,7 +6,7 @@ from qtpy.QtCore import QRect, QSize, Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
-from napari_concord.campaign.adjudication.ballot import Ballot
+from napari_concord.adjudication.ballot import Ballot
 from napari_concord.plugin.names import natural_order
 from napari_concord.plugin.widgets.text import tooltip
 from napari_concord.plugin.workspace import Workspace

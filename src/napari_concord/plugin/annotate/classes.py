@@ -11,11 +11,11 @@ from qtpy.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QPushButton, QVBoxL
 from napari_concord.model.points import Points
 from napari_concord.plugin.annotate.marking import Marking
 from napari_concord.plugin.canvas.modes import Action
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.widgets.key_list import key_text
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.key_list import key_text
 from napari_concord.plugin.widgets.text import button, caption, clear_layout, label, ring, tooltip
-from napari_concord.study.changes import Change
-from napari_concord.study.classes import Example, examples
+from napari_concord.store.changes import Change
+from napari_concord.store.classes import Example, examples
 
 _PICTURE_PX = 76
 _PICTURES_ACROSS = 3
@@ -32,29 +32,31 @@ def _counted(points: Points) -> dict[int, int]:
 
 
 class ClassButtons(QWidget):
-    def __init__(self, desk: Desk, marking: Marking) -> None:
+    def __init__(self, context: WindowContext, marking: Marking) -> None:
         super().__init__()
         self.class_actions: list[Action] = []
         self.buttons: dict[int, QPushButton] = {}
         self.counts: Counter[int] = Counter()
         self._count_labels: dict[int, QLabel] = {}
-        self._desk, self._marking = desk, marking
+        self._context, self._marking = context, marking
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(2)
         marking.class_chosen.connect(self._show_choice)
-        desk.keymap.changed.connect(self._show_keys)
-        desk.workspace.editor_changed.connect(self._recount)
-        desk.workspace.edited.connect(self._on_edited)
+        context.keymap.changed.connect(self._show_keys)
+        context.workspace.editor_changed.connect(self._recount)
+        context.workspace.edited.connect(self._on_edited)
 
     def rebuild(self) -> None:
         clear_layout(self._layout)
         self.class_actions, self.buttons, self._count_labels = [], {}, {}
-        for each in self._desk.workspace.classes:
+        for each in self._context.workspace.classes:
             choose = partial(self._marking.choose, each.id)
             keys = (each.key.upper(),) if each.key else ()
             self.class_actions.append(Action(f"class.{each.name}", each.name, keys, choose))
-            widget = self.buttons[each.id] = button("", self._desk.guarded(choose), each.definition)
+            widget = self.buttons[each.id] = button(
+                "", self._context.guarded(choose), each.definition
+            )
             widget.setIcon(ring(each.colour))
             widget.setCheckable(True)
             widget.setMinimumWidth(1)
@@ -73,14 +75,14 @@ class ClassButtons(QWidget):
 
     def _show_keys(self) -> None:
         for widget, action in zip(self.buttons.values(), self.class_actions, strict=True):
-            widget.setText(caption(f" {key_text(self._desk, action)}   {action.label}"))
+            widget.setText(caption(f" {key_text(self._context, action)}   {action.label}"))
 
     def _show_choice(self) -> None:
         for class_id, widget in self.buttons.items():
             widget.setChecked(class_id == self._marking.class_id)
 
     def _recount(self) -> None:
-        editor = self._desk.workspace.editor
+        editor = self._context.workspace.editor
         self.counts.clear()
         self._on_edited(Change(added=editor.points) if editor else Change())
 
@@ -94,9 +96,9 @@ class ClassButtons(QWidget):
 class Guideline(QWidget):
     """The definition and reference pictures of the class that the next click will mark."""
 
-    def __init__(self, desk: Desk, marking: Marking) -> None:
+    def __init__(self, context: WindowContext, marking: Marking) -> None:
         super().__init__()
-        self._workspace, self._marking = desk.workspace, marking
+        self._workspace, self._marking = context.workspace, marking
         self._examples: list[Example] = []
         self.definition = label()
         self.pictures = QGridLayout()

@@ -12,14 +12,14 @@ from napari_concord.plugin import launch
 from napari_concord.plugin.annotate.classes import ClassButtons, Guideline
 from napari_concord.plugin.annotate.clock import ActiveClock
 from napari_concord.plugin.annotate.marking import Marking
+from napari_concord.plugin.annotate.navigator import STATE_NAMES, QueueNavigator, patch_list
 from napari_concord.plugin.annotate.rater_choice import RaterChoice
 from napari_concord.plugin.annotate.results import SaveResults
-from napari_concord.plugin.annotate.walk import STATE_NAMES, Walk, patch_list
 from napari_concord.plugin.canvas.modes import Action, Mode
+from napari_concord.plugin.dock_parts.dock import Dock, section
+from napari_concord.plugin.dock_parts.key_list import KeyList, key_text
+from napari_concord.plugin.open_buttons import OpenButtons
 from napari_concord.plugin.prefill.panel import PrefillPanel
-from napari_concord.plugin.widgets.dock import Dock, section
-from napari_concord.plugin.widgets.key_list import KeyList, key_text
-from napari_concord.plugin.widgets.open_buttons import OpenButtons
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, caption, label, row, stack_in
 
@@ -39,20 +39,20 @@ class AnnotateDock(Dock):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.marking, self.walk = Marking(self.desk), Walk(self.workspace)
+        self.marking, self.navigator = Marking(self.context), QueueNavigator(self.workspace)
         self._clock = ActiveClock(self.workspace)
         self._actions = {each.name: each for each in self._fixed_actions()}
         self.mode = self._mode()
         self._build()
         self.fronted.connect(self._claim_input)
-        self.walk.moved.connect(self.desk.guarded(self._show_place))
-        self.desk.keymap.changed.connect(self._show_finish_key)
-        self.desk.mouse.hovered.connect(self._clock.tick)
-        self.desk.canvas.view.settled.connect(self._clock.tick)
+        self.navigator.moved.connect(self.context.guarded(self._show_place))
+        self.context.keymap.changed.connect(self._show_finish_key)
+        self.context.mouse.hovered.connect(self._clock.tick)
+        self.context.canvas.view.settled.connect(self._clock.tick)
         self.workspace.opened.connect(self._on_opened)
         self.workspace.structure_changed.connect(self._rebuild)
-        self.workspace.structure_changed.connect(self.walk.resume)
-        self.workspace.readings_changed.connect(self.walk.resume)
+        self.workspace.structure_changed.connect(self.navigator.resume)
+        self.workspace.readings_changed.connect(self.navigator.resume)
         self.workspace.editor_changed.connect(self._claim_input)
         self.workspace.editor_changed.connect(self._show_history)
         self.workspace.edited.connect(self._show_history)
@@ -61,7 +61,7 @@ class AnnotateDock(Dock):
         self._on_opened()
 
     def _fixed_actions(self) -> list[Action]:
-        marking, walk = self.marking, self.walk
+        marking, navigator = self.marking, self.navigator
         return [
             Action("annotate.remove", "Remove", ("X", "Del", "Backspace"), marking.remove),
             Action("annotate.reclassify", "Give the chosen class", ("C",), marking.reclassify),
@@ -69,8 +69,8 @@ class AnnotateDock(Dock):
             Action("annotate.undo", "Undo", ("Ctrl+Z",), self._undo, repeats=True),
             Action("annotate.redo", "Redo", ("Ctrl+Y", "Ctrl+Shift+Z"), self._redo, repeats=True),
             Action("annotate.finish", "Finish and next", ("Return",), self._finish),
-            Action("annotate.previous", "Previous", ("PgUp",), walk.previous),
-            Action("annotate.skip", "Skip", ("S",), walk.skip),
+            Action("annotate.previous", "Previous", ("PgUp",), navigator.previous),
+            Action("annotate.skip", "Skip", ("S",), navigator.skip),
             Action("annotate.flag", "Unusable…", ("U",), self._flag),
         ]
 
@@ -81,16 +81,19 @@ class AnnotateDock(Dock):
         return mode
 
     def _build(self) -> None:
-        desk = self.desk
-        self.prefill, self.results = PrefillPanel(desk, self.walk.upcoming), SaveResults(desk)
-        self.rater_choice = RaterChoice(desk)
-        self.rater_choice.chosen.connect(desk.guarded(self.edit_as))
+        context = self.context
+        self.prefill, self.results = (
+            PrefillPanel(context, self.navigator.upcoming),
+            SaveResults(context),
+        )
+        self.rater_choice = RaterChoice(context)
+        self.rater_choice.chosen.connect(context.guarded(self.edit_as))
         self.place = label(bold=True)
         self._progress = QProgressBar(format="%v of %m done")
         self._progress.setMaximumHeight(self.fontMetrics().height() + 4)
         self.classes, self.guideline = (
-            ClassButtons(desk, self.marking),
-            Guideline(desk, self.marking),
+            ClassButtons(context, self.marking),
+            Guideline(context, self.marking),
         )
         self.buttons = {
             name: self._button(self._actions[f"annotate.{name}"])
@@ -99,11 +102,11 @@ class AnnotateDock(Dock):
         self.buttons["finish"].setStyleSheet("font-weight: bold; padding: 8px")
         self.patches = FrameTable()
         self.patches.setFixedHeight(170)
-        self.patches.chosen.connect(desk.guarded(self.walk.jump))
+        self.patches.chosen.connect(context.guarded(self.navigator.jump))
         self.patch_section = section("My patches", self.patches)
-        self.patch_section.heading.toggled.connect(desk.guarded(lambda _: self._show_place()))
+        self.patch_section.heading.toggled.connect(context.guarded(lambda _: self._show_place()))
         self._guideline_section = section("Guideline", self.guideline, expanded=True)
-        self.keys = KeyList(desk, self.mode, _MOUSE)
+        self.keys = KeyList(context, self.mode, _MOUSE)
         self._work = QWidget()
         stack_in(
             self._work,
@@ -119,27 +122,27 @@ class AnnotateDock(Dock):
             self.patch_section,
             section("Mouse and keys", self.keys, expanded=True),
         ).setSpacing(5)
-        for widget in (OpenButtons(desk), self.rater_choice, self._work):
+        for widget in (OpenButtons(context), self.rater_choice, self._work):
             self.body.addWidget(widget)
         self.body.addStretch()
         self._show_finish_key()
 
     def _button(self, action: Action) -> QPushButton:
-        widget = button(action.label, self.desk.guarded(action.run))
+        widget = button(action.label, self.context.guarded(action.run))
         widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or Space, held to pan, would press it
         return widget
 
     def edit_as(self, rater: Rater | None) -> None:
         """The lead edits as a rater, with this dock on the left and the scores on the right."""
         self.workspace.edit_as(rater)
-        self.walk.start()
+        self.navigator.start()
         if rater:
-            launch.annotate_beside_review(self.desk)
+            launch.annotate_beside_review(self.context)
 
     def _on_opened(self) -> None:
         with self.workspace.reporting():
             self._rebuild()
-            self.walk.start()
+            self.navigator.start()
         self._claim_input()
         self._show_history()
 
@@ -159,18 +162,18 @@ class AnnotateDock(Dock):
 
     def _claim_input(self, *_: object) -> None:
         wanted = self.in_front and self.workspace.editing is not None
-        if wanted != self.desk.modes.is_active(self.mode):
-            self.desk.modes.set_active(self.mode, wanted)
+        if wanted != self.context.modes.is_active(self.mode):
+            self.context.modes.set_active(self.mode, wanted)
 
     def _show_place(self) -> None:
         editor, editing = self.workspace.editor, self.workspace.editing
         self._work.setVisible(editing is not None)
         self._idle.start()
-        done, total = self.walk.counts()
+        done, total = self.navigator.counts()
         self._progress.setVisible(total > 0)
         self._progress.setRange(0, max(total, 1))
         self._progress.setValue(done)
-        number = self.walk.number()
+        number = self.navigator.number()
         if editor:
             note = f": {editor.reading.note}" if editor.reading.note else ""
             where = f"Patch {number}" if number else "Not in the queue"
@@ -178,18 +181,18 @@ class AnnotateDock(Dock):
         else:
             thanks = "Save the results, and send them." if self.results.in_packet else "Thank you!"
             done_text = f"All done. {thanks}" if total else "There are no patches for you."
-            self.place.setText(self.walk.obstacle() or done_text)
+            self.place.setText(self.navigator.obstacle() or done_text)
         for name in ("finish", "skip", "flag"):
             self.buttons[name].setEnabled(editor is not None)
         if self.patch_section.heading.isChecked():
-            self.patches.set_frame(patch_list(self.walk.readings()))
+            self.patches.set_frame(patch_list(self.navigator.readings()))
             self.patches.select(number - 1 if number else None)
 
     def _look_ahead(self) -> None:
         study = self.workspace.study
         with suppress(ConcordError):  # Finish and next will meet it again, and say so
-            if study and (reading := self.walk.upcoming()):
-                self.desk.canvas.prepare(study.patch(reading.patch_id))
+            if study and (reading := self.navigator.upcoming()):
+                self.context.canvas.prepare(study.patch(reading.patch_id))
 
     def _show_history(self) -> None:
         editor = self.workspace.editor
@@ -198,7 +201,9 @@ class AnnotateDock(Dock):
 
     def _show_finish_key(self) -> None:
         action = self._actions["annotate.finish"]
-        self.buttons["finish"].setText(caption(f"{action.label}  ({key_text(self.desk, action)})"))
+        self.buttons["finish"].setText(
+            caption(f"{action.label}  ({key_text(self.context, action)})")
+        )
 
     def _undo(self) -> None:
         if self.workspace.editor:
@@ -210,18 +215,18 @@ class AnnotateDock(Dock):
 
     def _finish(self) -> None:
         self._clock.tick()
-        if self.workspace.editor and self.desk.canvas.tissue.slide is None:
+        if self.workspace.editor and self.context.canvas.tissue.slide is None:
             self.workspace.hint.emit("A patch without its picture cannot be finished. Skip it.")
         elif offered := len(self.prefill.offered):
-            self.walk.finish(
+            self.navigator.finish(
                 f"Proposals not accepted: {offered:,}. Finish again to leave them out."
             )
         else:
-            self.walk.finish()
+            self.navigator.finish()
 
     def _flag(self) -> None:
         if self.workspace.editor:
             question = "Why can this patch not be read? Choose a reason, or type one."
             reason, accepted = QInputDialog.getItem(self, "Unusable patch", question, _REASONS)
             if accepted:
-                self.walk.flag(reason)
+                self.navigator.flag(reason)

@@ -6,9 +6,9 @@ from psygnal import Signal
 
 from napari_concord.model.points import Points, new_points, xy_of
 from napari_concord.plugin.canvas.modes import XY
-from napari_concord.plugin.desk import Desk
-from napari_concord.study.changes import Change
-from napari_concord.study.editor import Editor
+from napari_concord.plugin.context import WindowContext
+from napari_concord.store.changes import Change
+from napari_concord.store.editor import Editor
 
 _SAME_CELL_UM = 1.5  # well under the distance between the centres of touching nuclei
 _SMALLEST_REACH_PX = 5  # on screen
@@ -20,12 +20,12 @@ class Marking:
 
     class_chosen = Signal()
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         self.class_id: int | None = None
-        self._desk, self._workspace, self._canvas = desk, desk.workspace, desk.canvas
+        self._context, self._workspace, self._canvas = context, context.workspace, context.canvas
         self._selected = new_points()
-        desk.workspace.edited.connect(self.deselect)
-        desk.workspace.editor_changed.connect(self.deselect)
+        context.workspace.edited.connect(self.deselect)
+        context.workspace.editor_changed.connect(self.deselect)
 
     def choose(self, class_id: int) -> None:
         """Choose the class of the next points. Lassoed points take it too."""
@@ -55,7 +55,7 @@ class Marking:
 
     def grab(self, xy: XY) -> "_Moving | None":
         editor, point = self._workspace.editor, self._nearest(xy, self._reach_px())
-        return _Moving(self._desk, editor, point) if editor and len(point) else None
+        return _Moving(self._context, editor, point) if editor and len(point) else None
 
     def lasso(self, outline: XY) -> None:
         points = self._canvas.raters.editable
@@ -89,7 +89,7 @@ class Marking:
     def _targets(self, xy: XY | None) -> Points:
         if xy is None and len(self._selected):
             return self._selected
-        xy = self._desk.mouse.xy if xy is None else xy
+        xy = self._context.mouse.xy if xy is None else xy
         return new_points() if xy is None else self._nearest(xy, _LENIENT * self._reach_px())
 
     def _reach_px(self) -> float:
@@ -109,19 +109,19 @@ class Marking:
 class _Moving:
     """A point on its way. Only where it is dropped is saved."""
 
-    def __init__(self, desk: Desk, editor: Editor, point: Points) -> None:
-        self._desk, self._editor, self._point = desk, editor, point
-        self._grip = xy_of(point)[0] - desk.mouse.xy
+    def __init__(self, context: WindowContext, editor: Editor, point: Points) -> None:
+        self._context, self._editor, self._point = context, editor, point
+        self._grip = xy_of(point)[0] - context.mouse.xy
 
     def move(self, xy: XY) -> None:
         self._point["x"], self._point["y"] = xy + self._grip
-        self._desk.canvas.raters.apply(Change(added=self._point))
+        self._context.canvas.raters.apply(Change(added=self._point))
 
     def drop(self, xy: XY) -> None:
         try:
             if self._editor.patch.holds(xy + self._grip)[0]:
                 self._editor.move(self._point["id"][0], xy + self._grip)
             else:
-                self._desk.workspace.hint.emit("A point cannot leave the patch.")
+                self._context.workspace.hint.emit("A point cannot leave the patch.")
         finally:
-            self._desk.canvas.raters.refill()  # a move that was not saved must not stay on screen
+            self._context.canvas.raters.refill()  # an unsaved move must not stay on screen

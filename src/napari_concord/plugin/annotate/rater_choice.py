@@ -4,7 +4,7 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QInputDialog
 
 from napari_concord.model.entities import Kind
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 
 _NOBODY, _NEW = 0, -1
 
@@ -12,12 +12,12 @@ _NOBODY, _NEW = 0, -1
 class RaterChoice(QComboBox):
     chosen = Signal(object)  # a Rater, or None
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__()
-        self._workspace = desk.workspace
+        self._workspace = context.workspace
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.activated.connect(desk.guarded(self._on_activated))
-        desk.workspace.editor_changed.connect(self._show_choice)
+        self.activated.connect(context.guarded(self._on_activated))
+        context.workspace.editor_changed.connect(self._show_choice)
 
     def rebuild(self) -> None:
         workspace = self._workspace

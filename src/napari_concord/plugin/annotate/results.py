@@ -14,9 +14,9 @@ from napari_concord.campaign.opened_packet import (
     write_results,
 )
 from napari_concord.model.words import counted
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.files import choose_target
-from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.text import button, stack_in
 
 _TIP = "Write one small file with all your work so far, to send to the study's lead."
@@ -25,18 +25,18 @@ _TIP = "Write one small file with all your work so far, to send to the study's l
 class SaveResults(QWidget):
     """Shown only in an opened packet."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__()
         self.in_packet = False
-        self._workspace = desk.workspace
+        self._workspace = context.workspace
         self._folder = platformdirs.user_documents_path()
-        self.button = button("Save results", desk.guarded(self._choose), _TIP)
+        self.button = button("Save results", context.guarded(self._choose), _TIP)
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.bar = JobBar(desk)
+        self.bar = JobBar(context)
         stack_in(self, self.button, self.bar)
-        desk.workspace.opened.connect(self._on_opened)
-        desk.workspace.editor_changed.connect(self._count)
-        desk.workspace.edited.connect(self._on_edited)
+        context.workspace.opened.connect(self._on_opened)
+        context.workspace.editor_changed.connect(self._count)
+        context.workspace.edited.connect(self._on_edited)
         self._on_opened()
 
     def save(self, path: Path) -> None:

@@ -4,23 +4,23 @@ import pandas as pd
 
 from napari_concord.campaign.conflicts import Conflict, Version, resolve
 from napari_concord.campaign.sets import exclude
-from napari_concord.campaign.status import Flag, Status
+from napari_concord.campaign.status import CampaignStatus, Flag
 from napari_concord.model.points import xy_of
 from napari_concord.plugin.campaign.part import Part, fit
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, label
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 _CHOSEN, _OTHER = "chosen version", "other version"
 
 
 class ConflictsPart(Part):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, context: WindowContext) -> None:
+        super().__init__(context)
         self._versions: dict[object, tuple[Conflict, Version]] = {}  # by head
         self.table = FrameTable()
-        self.table.chosen.connect(desk.guarded(self._show_version))
+        self.table.chosen.connect(context.guarded(self._show_version))
         self.keep_button = button("Keep this version", self._keep, "The other stays in the log.")
         self.form.addRow(
             label(
@@ -31,7 +31,7 @@ class ConflictsPart(Part):
         self.form.addRow(self.table)
         self.form.addRow(self.keep_button)
 
-    def show_status(self, status: Status) -> None:
+    def show_status(self, status: CampaignStatus) -> None:
         self._versions = {v.head: (each, v) for each in status.conflicts for v in each.versions}
         rows = [
             (
@@ -54,7 +54,7 @@ class ConflictsPart(Part):
         self.table.select(None)
         self.keep_button.setEnabled(False)
         for name in (_CHOSEN, _OTHER):
-            markers = self.desk.canvas.markers(name)
+            markers = self.context.canvas.markers(name)
             markers.clear()
             markers.remove()
 
@@ -69,7 +69,7 @@ class ConflictsPart(Part):
             (_CHOSEN, chosen, "disc", 1.0),
         ):
             shades = [colours[each] for each in version.points["class_id"].tolist()]
-            self.desk.canvas.markers(name).show(xy_of(version.points), shades, symbol, size)
+            self.context.canvas.markers(name).show(xy_of(version.points), shades, symbol, size)
         self.keep_button.setEnabled(True)
 
     def _keep(self) -> None:
@@ -83,18 +83,18 @@ class ConflictsPart(Part):
 
 
 class FlagsPart(Part):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, context: WindowContext) -> None:
+        super().__init__(context)
         self._flags: list[Flag] = []
         self.table = FrameTable()
-        self.table.chosen.connect(desk.guarded(self._show_patch))
+        self.table.chosen.connect(context.guarded(self._show_patch))
         self.exclude_button = button(
             "Exclude patch", self._exclude, "It leaves all queues and scores."
         )
         self.form.addRow(self.table)
         self.form.addRow(self.exclude_button)
 
-    def show_status(self, status: Status) -> None:
+    def show_status(self, status: CampaignStatus) -> None:
         if status.flags != self._flags:
             self._flags = status.flags
             self.table.select(None)

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_concord.campaign.inbox import Arrival, Inbox, set_watched_folder, watched_folder
 from napari_concord.model.words import counted
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.files import choose_folder, home_of
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, label, row
@@ -24,15 +24,15 @@ _IDLE = (
 class InboxPanel(QWidget):
     """It goes on watching behind other tabs, and takes the folder up again with the study."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__()
-        self.workspace = desk.workspace
+        self.workspace = context.workspace
         self._inbox: Inbox | None = None
         self._arrivals: dict[Path, tuple[datetime, Arrival]] = {}  # the latest of each file
-        self._job = desk.job(report=False)
+        self._job = context.job(report=False)
         self.state, self.detail = label(), label()
-        self.watch_button = button("Watch a folder…", desk.guarded(self._choose))
-        self.stop_button = button("Stop", desk.guarded(lambda: self.watch(None)))
+        self.watch_button = button("Watch a folder…", context.guarded(self._choose))
+        self.stop_button = button("Stop", context.guarded(lambda: self.watch(None)))
         self.table = FrameTable()
         self.table.chosen.connect(lambda _: self._show())
         layout = QVBoxLayout(self)

@@ -9,22 +9,22 @@ from napari_concord.campaign.archive import RESULTS_SUFFIX
 from napari_concord.campaign.merging import merge_results
 from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.records import MAX_PATCHES
-from napari_concord.campaign.status import Status
+from napari_concord.campaign.status import CampaignStatus
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted
 from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.campaign.prefilling import prefill_all, prefill_from_file
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.files import choose_files, choose_folder, home_of
-from napari_concord.plugin.study.page import menu_button
 from napari_concord.plugin.widgets.fields import fill_combo
+from napari_concord.plugin.widgets.menu_button import menu_button
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 
 class PacketsPart(Part):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, context: WindowContext) -> None:
+        super().__init__(context)
         self.rater = combo()
         self.patches = spin(MAX_PATCHES, tip="The next so many of each queue.")
         self.patches.setSpecialValueText("All that are left")
@@ -37,7 +37,7 @@ class PacketsPart(Part):
         models = {"With the shipped model": prefill_all, "With a model file…": prefill_from_file}
         self.prefill_button = menu_button(
             "Pre-fill all patches",
-            {text: desk.guarded(partial(way, self)) for text, way in models.items()},
+            {text: context.guarded(partial(way, self)) for text, way in models.items()},
         )
         self.prefill_button.setToolTip(tooltip("Packets hold a pre-fill only once this is done."))
         self.form.addRow(label("One file for each annotator, who needs no server or network."))
@@ -48,7 +48,7 @@ class PacketsPart(Part):
         self.form.addRow(row(self.write_button, self.merge_button))
         self.workspace.structure_changed.connect(self._mask)
 
-    def show_status(self, status: Status) -> None:
+    def show_status(self, status: CampaignStatus) -> None:
         names = set(status.raters["rater"])
         working = [each for each in self.raters() if each[1] in names]
         fill_combo(self.rater, [("Everyone", None), *working], self.rater.currentData())

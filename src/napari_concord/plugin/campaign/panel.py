@@ -3,14 +3,14 @@
 from qtpy.QtCore import QEvent, QTimer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_concord.campaign.status import Status, campaign_status, caught_up
+from napari_concord.campaign.status import CampaignStatus, campaign_status, caught_up
 from napari_concord.plugin.campaign.attention import ConflictsPart, FlagsPart
 from napari_concord.plugin.campaign.packets import PacketsPart
 from napari_concord.plugin.campaign.progress import ProgressPart
 from napari_concord.plugin.campaign.sets import SetsPart
 from napari_concord.plugin.campaign.team import TeamPart
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.widgets.dock import Dock, section
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.dock import Dock, section
 from napari_concord.plugin.widgets.text import label
 
 _EVERY_MS = 3000
@@ -19,17 +19,17 @@ _EVERY_MS = 3000
 class CampaignPanel(QWidget):
     """It reads the study only while it is on screen."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__()
-        self.workspace = desk.workspace
-        self.status: Status | None = None
+        self.workspace = context.workspace
+        self.status: CampaignStatus | None = None
         self._stale = True
         self._dock: Dock | None = None
-        self._job = desk.job(report=False)
+        self._job = context.job(report=False)
         self.summary, self.notices = label(bold=True), label()
-        self.conflicts, self.flags = ConflictsPart(desk), FlagsPart(desk)
-        self.sets, self.team = SetsPart(desk), TeamPart(desk)
-        self.progress, self.packets = ProgressPart(desk), PacketsPart(desk)
+        self.conflicts, self.flags = ConflictsPart(context), FlagsPart(context)
+        self.sets, self.team = SetsPart(context), TeamPart(context)
+        self.progress, self.packets = ProgressPart(context), PacketsPart(context)
         self.sections = {
             self.conflicts: section("Conflicts", self.conflicts, expanded=True),
             self.sets: section("1  Sets", self.sets),
@@ -101,7 +101,7 @@ class CampaignPanel(QWidget):
             self._show_parts(self.status)  # true names must not wait for the worker
         self.catch_up()
 
-    def _show(self, status: Status) -> None:
+    def _show(self, status: CampaignStatus) -> None:
         if self.status is None:
             self._unfold_next_step(status)
         self.status, self._stale = status, False
@@ -114,7 +114,7 @@ class CampaignPanel(QWidget):
         self._notify("\n".join(f"⚠ {notice}" for notice in status.notices))
         self._show_parts(status)
 
-    def _show_parts(self, status: Status) -> None:
+    def _show_parts(self, status: CampaignStatus) -> None:
         waiting = {self.conflicts: status.conflicts, self.flags: status.flags}
         for part, fold in self.sections.items():
             part.show_status(status)
@@ -126,7 +126,7 @@ class CampaignPanel(QWidget):
         self.notices.setText(text)
         self.notices.setVisible(bool(text))
 
-    def _unfold_next_step(self, status: Status) -> None:
+    def _unfold_next_step(self, status: CampaignStatus) -> None:
         unsplit = status.sets[None] == status.sets.total()
         step = self.progress if status.campaign else self.sets if unsplit else self.team
         for part in (self.sets, self.team, self.packets, self.progress):

@@ -4,20 +4,20 @@ from collections.abc import Callable
 
 from qtpy.QtWidgets import QComboBox, QSpinBox, QVBoxLayout, QWidget
 
-from napari_concord.campaign.status import Status
+from napari_concord.campaign.status import CampaignStatus
 from napari_concord.model.progress import Progress
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.job_bar import JobBar, whole
 from napari_concord.plugin.widgets.fields import (
     form_layout,
     ignore_wheel,
     narrow_combo,
     rater_items,
 )
-from napari_concord.plugin.widgets.job_bar import JobBar, whole
 from napari_concord.plugin.widgets.reveal import reveal
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import tooltip
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 _WIDEST_COLUMN_PX = 120
 
@@ -25,10 +25,10 @@ _WIDEST_COLUMN_PX = 120
 class Part(QWidget):
     """Fill `form`. What a button achieved, or why it could not, shows beneath it."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__()
-        self.desk, self.workspace = desk, desk.workspace
-        self.bar = JobBar(desk)
+        self.context, self.workspace = context, context.workspace
+        self.bar = JobBar(context)
         fields = QWidget()
         self.form = form_layout(fields)
         layout = QVBoxLayout(self)
@@ -41,7 +41,7 @@ class Part(QWidget):
         self.bar.job.stopped.connect(lambda: reveal(self.bar))
         self.workspace.opened.connect(self.forget_message)
 
-    def show_status(self, status: Status) -> None:
+    def show_status(self, status: CampaignStatus) -> None:
         """Follow the study, leaving alone what the user has entered."""
 
     def raters(self) -> list[tuple[str, object]]:

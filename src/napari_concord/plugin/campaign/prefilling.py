@@ -9,7 +9,7 @@ from napari_concord.model.progress import Progress
 from napari_concord.plugin.campaign.part import Part
 from napari_concord.plugin.files import choose_files, home_of
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 
 def prefill_from_file(part: Part) -> None:
@@ -39,9 +39,9 @@ def _detect(study: Study, model: Path, renames: dict[str, str], progress: Progre
     # torch takes seconds to import, which belong in the worker too.
     from napari_concord.detector.in_study import detect_in_study
     from napari_concord.detector.inference import open_detector
-    from napari_concord.detector.survey import Job
+    from napari_concord.detector.region_detection import DetectionTask
 
     notices: list[str] = []
-    job = Job(open_detector(model), progress=progress, notify=notices.append)
+    job = DetectionTask(open_detector(model), progress=progress, notify=notices.append)
     counts = detect_in_study(study, job, renames=renames)
     return " ".join([f"All {len(counts):,} patches have a pre-fill.", *notices])

@@ -6,15 +6,15 @@ import pandas as pd
 from qtpy.QtWidgets import QCheckBox
 
 from napari_concord.campaign import planning
-from napari_concord.campaign.status import Status
+from napari_concord.campaign.status import CampaignStatus
 from napari_concord.model.entities import Rater
 from napari_concord.model.words import counted
 from napari_concord.plugin.campaign.part import Part, combo, fit
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, confirm, row, tooltip
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 _TIPS = {
     "Done": "Patches finished or flagged in this round.",
@@ -26,8 +26,8 @@ _TIPS = {
 
 
 class ProgressPart(Part):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, context: WindowContext) -> None:
+        super().__init__(context)
         self.round = combo()
         self.table = FrameTable()
         self.table.chosen.connect(lambda _: self._enable())
@@ -43,7 +43,7 @@ class ProgressPart(Part):
         self.form.addRow(row(self.pause_button, self.hand_over_button))
         self.form.addRow(row(self.again, self.round_button))
 
-    def show_status(self, status: Status) -> None:
+    def show_status(self, status: CampaignStatus) -> None:
         now, raters = self.workspace.settings.round, status.raters
         earlier = [(str(number), number) for number in range(now - 1, 0, -1)]
         fill_combo(self.round, [(f"{now} (current)", None), *earlier], self.round.currentData())

@@ -3,22 +3,22 @@
 from qtpy.QtWidgets import QCheckBox
 
 from napari_concord.campaign.sets import make_controls, sizes_text, split, usual_controls
-from napari_concord.campaign.status import Status
+from napari_concord.campaign.status import CampaignStatus
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.words import counted
 from napari_concord.plugin.campaign.part import Part, combo, spin
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 _MOST = 1_000_000
 _NEARLY = " A slide or patient is never divided, so the sizes are as near as that allows."
 
 
 class SetsPart(Part):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, context: WindowContext) -> None:
+        super().__init__(context)
         self.sizes = label()
         self.controls = spin(
             _MOST, tip="How many patches. The anchor reads them all; raters are scored on them."
@@ -44,7 +44,7 @@ class SetsPart(Part):
         self.form.addRow(row(self.redo, self.split_button))
         self.form.addRow("Read by", row(self.reader, self.adopt_button))
 
-    def show_status(self, status: Status) -> None:
+    def show_status(self, status: CampaignStatus) -> None:
         self.sizes.setText(f"Patches: {sizes_text(status.sets)}.")
         suggested = status.sets[PatchSet.CONTROL] or usual_controls(status.sets.total())
         if suggested != self._suggested:

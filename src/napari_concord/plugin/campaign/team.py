@@ -9,14 +9,14 @@ from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem
 from napari_concord.campaign.dealing import expected_controls
 from napari_concord.campaign.plan import MAX_CONTROL_RATE, MAX_REPEAT_RATE, Plan, Scheme
 from napari_concord.campaign.planning import plan_campaign
-from napari_concord.campaign.status import Status
+from napari_concord.campaign.status import CampaignStatus
 from napari_concord.model.entities import Kind, PatchSet
 from napari_concord.model.words import counted
 from napari_concord.plugin.campaign.part import Part, combo, spin
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.widgets.fields import fill_combo, rater_items
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 _SCHEMES = {
     Scheme.BLIND: "One rater, with blind controls",
@@ -29,8 +29,8 @@ _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
 
 class TeamPart(Part):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, context: WindowContext) -> None:
+        super().__init__(context)
         self._sets: Counter[PatchSet | None] = Counter()
         self._stored: object = None  # the study's own choices, as last shown
         self._listed: object = None
@@ -77,7 +77,7 @@ class TeamPart(Part):
         ):
             signal.connect(lambda *_: self._show_outlook())
 
-    def show_status(self, status: Status) -> None:
+    def show_status(self, status: CampaignStatus) -> None:
         workspace, campaign = self.workspace, status.campaign
         fill_combo(self.anchor, [("Not chosen", None), *self.raters()], self.anchor.currentData())
         self._sets, self._plan = status.sets, campaign.plan if campaign else Plan()
@@ -95,7 +95,7 @@ class TeamPart(Part):
         self._list_people(status)
         self._show_outlook()
 
-    def _list_people(self, status: Status) -> None:
+    def _list_people(self, status: CampaignStatus) -> None:
         """Once a campaign runs, people join it only when they are ticked. They are listed first."""
         workspace = self.workspace
         raters = rater_items(workspace)

@@ -9,7 +9,7 @@ from napari.layers import Layer, Points, Vectors
 from numpy.typing import ArrayLike, NDArray
 from qtpy.QtCore import QTimer
 
-from napari_concord.plugin import host
+from napari_concord.plugin import napari_private
 from napari_concord.plugin.canvas.owned import OwnedLayer
 from napari_concord.plugin.canvas.view import View, within
 
@@ -131,7 +131,7 @@ class Markers(_Marks):
             self._ring_zoom = self._view.zoom
         ring = np.minimum(_RING_PX / (size * self._ring_zoom), _THICKEST_RING)
         uniform = (colour, symbol, size, ring) if all(map(np.isscalar, self._style)) else None
-        with host.unrefreshed(layer, silent=True):
+        with napari_private.unrefreshed(layer, silent=True):
             layer.data = self._view.frame.to_data(self._xy[rows])
             if len(rows) and (uniform is None or uniform != self._uniform):
                 self._uniform = uniform
@@ -190,7 +190,7 @@ class Lines(_Marks):
         layer = self.layer or self._adopt(Vectors(ndim=2, vector_style="line"))
         self._place(layer)
         starts, ends = (self._view.frame.to_data(xy[rows]) for xy in (self._xy, self._ends))
-        with host.unrefreshed(layer, silent=True):
+        with napari_private.unrefreshed(layer, silent=True):
             layer.data = np.stack([starts, ends - starts], axis=1)
             if len(rows):
                 layer.edge_color = _pick(self._colour, rows)

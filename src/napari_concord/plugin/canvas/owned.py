@@ -9,7 +9,7 @@ from napari.utils.events import Event
 from numpy.typing import ArrayLike, NDArray
 from qtpy.QtCore import QTimer
 
-from napari_concord.plugin import host
+from napari_concord.plugin import napari_private
 from napari_concord.plugin.canvas.frame import Frame
 from napari_concord.plugin.canvas.view import View
 
@@ -102,7 +102,7 @@ class Picture(OwnedLayer):
         )
         corner, far = np.asarray(box, dtype=float)
         step = (far - corner) / pixels.shape[1::-1]
-        with host.unrefreshed(layer):
+        with napari_private.unrefreshed(layer):
             with layer.events.blocker_all():
                 layer.data, layer.editable = pixels, False
             self._place(layer, step, corner + step / 2)

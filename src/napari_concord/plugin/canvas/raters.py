@@ -13,7 +13,7 @@ from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.canvas.owned import Picture
 from napari_concord.plugin.canvas.view import View, within
 from napari_concord.plugin.workspace import Workspace
-from napari_concord.study.changes import Change
+from napari_concord.store.changes import Change
 
 SYMBOLS = ("disc", "square", "triangle_up", "star", "triangle_down", "cross")
 """One for each shown rater in turn."""

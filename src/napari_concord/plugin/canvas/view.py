@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from psygnal import Signal
 from qtpy.QtCore import QPointF, QTimer
 
-from napari_concord.plugin import host
+from napari_concord.plugin import napari_private
 from napari_concord.plugin.canvas.frame import Frame
 from napari_concord.plugin.canvas.modes import XY
 
@@ -28,7 +28,7 @@ class View:
     def __init__(self, viewer: Viewer) -> None:
         self.frame = Frame()
         self._camera = viewer.scene.camera
-        self._widget = host.canvas_widget(viewer)
+        self._widget = napari_private.canvas_widget(viewer)
         self._timer = QTimer(self._widget, singleShot=True, interval=_SETTLE_MS)
         self._timer.timeout.connect(self._on_settled)
         self._fitted: tuple[XY, XY] | None = None  # a box that fills the view, and the canvas size

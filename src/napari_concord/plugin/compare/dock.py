@@ -26,10 +26,10 @@ from napari_concord.plugin.compare.reading import (
     read_layers,
 )
 from napari_concord.plugin.compare.saving import draft_of, save_study
+from napari_concord.plugin.dock_parts.dock import Dock, section
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.files import choose_target, home_of
 from napari_concord.plugin.review.scores import ScoresPanel
-from napari_concord.plugin.widgets.dock import Dock, section
-from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.notices import Notices
 
 _WIDTH_PX = 380
@@ -64,10 +64,10 @@ class CompareDock(Dock):
         super().__init__(napari_viewer)
         self._result: _Result | None = None
         self._watched: list[Layer] = []
-        self._job = self.desk.job(report=False)
+        self._job = self.context.job(report=False)
         self._timer = QTimer(self, singleShot=True, interval=_GATHER_MS)
-        self.form, self.notices, self.saving = Form(), Notices(), JobBar(self.desk)
-        self.scores = ScoresPanel(self.desk, "comparison")
+        self.form, self.notices, self.saving = Form(), Notices(), JobBar(self.context)
+        self.scores = ScoresPanel(self.context, "comparison")
         self.setMinimumWidth(_WIDTH_PX)
         self.save = PushButton(text="Save as a study…")
         self.body.addWidget(section("Layers", self.form.mapping.native, expanded=True))
@@ -83,7 +83,7 @@ class CompareDock(Dock):
         """Write the layers as they were last scored, in the background."""
         assert self._result
         image = finest(self._layers())
-        frame = self.desk.canvas.view.frame
+        frame = self.context.canvas.view.frame
         draft = draft_of(self._result.marked, frame, image if isinstance(image, Image) else None)
         chosen = self._result.scores.selection
         anchor = None if chosen.by_consensus else chosen.anchor
@@ -91,7 +91,7 @@ class CompareDock(Dock):
         self.saving.run("Saving…", work, self.saving.say)
 
     def _connect(self) -> None:
-        viewer = self.desk.viewer
+        viewer = self.context.viewer
         self._timer.timeout.connect(self._rescore)
         self._job.failed.connect(lambda message: self._show(None, [message]))
         self.form.changed.connect(self._ask)
@@ -106,12 +106,12 @@ class CompareDock(Dock):
         viewer.dims.events.ndisplay.connect(self._ask)
 
     def _ask(self, *_: object) -> None:
-        if not (self.desk.closed or self._timer.isActive()):
+        if not (self.context.closed or self._timer.isActive()):
             self._timer.start()
 
     def _layers(self) -> list[Layer]:
-        own = self.desk.canvas.owns
-        return [each for each in self.desk.viewer.layers if not own(each)]
+        own = self.context.canvas.owns
+        return [each for each in self.context.viewer.layers if not own(each)]
 
     def _watch(self, layers: list[Layer]) -> None:
         for layer in {*layers} ^ {*self._watched}:
@@ -121,13 +121,13 @@ class CompareDock(Dock):
         self._watched = layers
 
     def _rescore(self) -> None:
-        if self.desk.closed:
+        if self.context.closed:
             return
         working = self.in_front and self.workspace.study is None
         layers = self._layers() if working else []
         self._watch(layers)
         self._job.cancel()
-        dims = self.desk.viewer.dims
+        dims = self.context.viewer.dims
         self.scores.set_drawing(working and dims.displayed == (dims.ndim - 2, dims.ndim - 1))
         self.form.set_layers([each for each in layers if isinstance(each, Points)])
         self.form.mpp.visible = needs_pixel_size(layers)
@@ -137,7 +137,7 @@ class CompareDock(Dock):
             self.scores.overlay.remove_layers()
             return
         try:
-            self.desk.canvas.view.frame = frame = frame_of(layers, self.form.mpp.value)
+            self.context.canvas.view.frame = frame = frame_of(layers, self.form.mpp.value)
             image = finest(layers)
             name = image.name if isinstance(image, Image) else "image"
             marked = read_layers(self.form.choice(), frame, name)
@@ -164,7 +164,7 @@ class CompareDock(Dock):
     def _plane_row(self) -> int | None:
         """The patch that is in view: the only one, or the present plane of a stack."""
         assert self._result
-        dims, planes = self.desk.viewer.dims, self._result.marked.planes
+        dims, planes = self.context.viewer.dims, self._result.marked.planes
         for row, name in enumerate(self._result.readings.patches["name"]):
             axes = range(dims.ndim - 2)[-len(planes[name]) :] if len(planes[name]) else []
             steps = [(dims.point[axis], dims.range[axis].step) for axis in axes]
@@ -174,7 +174,7 @@ class CompareDock(Dock):
         return None
 
     def _follow_plane(self) -> None:
-        if self._result and not self.desk.closed:
+        if self._result and not self.context.closed:
             row = self._plane_row()
             if row != self.scores.patch_row:
                 self.scores.set_patch(row)
@@ -182,7 +182,7 @@ class CompareDock(Dock):
     def _go_to_plane(self, row: int) -> None:
         assert self._result
         place = self._result.marked.planes[self._result.readings.patches["name"].iloc[row]]
-        dims = self.desk.viewer.dims
+        dims = self.context.viewer.dims
         dims.set_point(range(dims.ndim - 2 - len(place), dims.ndim - 2), place.tolist())
 
     def _choose_file(self) -> None:

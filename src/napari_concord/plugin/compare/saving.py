@@ -14,9 +14,9 @@ from napari_concord.model.progress import Progress
 from napari_concord.plugin.canvas.frame import Frame
 from napari_concord.plugin.compare.reading import Marked, in_frame, in_world
 from napari_concord.slides import is_image
-from napari_concord.study import Study, create_study
-from napari_concord.study.images import add_images
-from napari_concord.study.importing import import_annotations, read_for
+from napari_concord.store import Study, create_study
+from napari_concord.store.images import add_images
+from napari_concord.store.importing import import_annotations, read_for
 
 
 @dataclass(frozen=True)

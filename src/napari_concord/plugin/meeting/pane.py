@@ -21,7 +21,7 @@ from napari_concord.plugin.adjudication.markers import IN_HAND
 from napari_concord.plugin.canvas.layers import MOST_DRAWN
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.canvas.view import within
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.meeting.scene import Scene
 
 _ENLARGED = 1.5  # a marker's diameter here, in that of an annotator's marker
@@ -39,12 +39,12 @@ class Pane(QWidget):
 
     clicked = Signal(object, float)  # the pixel, and the µm in a pixel of the screen
 
-    def __init__(self, desk: Desk, scene: Scene) -> None:
+    def __init__(self, context: WindowContext, scene: Scene) -> None:
         super().__init__()
         self.points: Points = new_points()
         self.sights: tuple[float, float] | None = None
         self.in_hand: int | None = None  # the row of `points` that marks the cell in the sights
-        self._desk, self._scene = desk, scene
+        self._context, self._scene = context, scene
         self._press: tuple[QPointF, XY] | None = None
         self._dragged = False
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -58,7 +58,7 @@ class Pane(QWidget):
     @property
     def radius_px(self) -> float:
         return max(
-            _ENLARGED * self._desk.canvas.marker_um / 2 / self.um_per_px, _SMALLEST_RADIUS_PX
+            _ENLARGED * self._context.canvas.marker_um / 2 / self.um_per_px, _SMALLEST_RADIUS_PX
         )
 
     def on_screen(self, xy: ArrayLike) -> XY:
@@ -111,7 +111,7 @@ class Pane(QWidget):
         painter.end()
 
     def _paint_markers(self, painter: QPainter) -> None:
-        radius, colours = self.radius_px, {c.id: c.colour for c in self._desk.workspace.classes}
+        radius, colours = self.radius_px, {c.id: c.colour for c in self._context.workspace.classes}
         places = self.on_screen(xy_of(self.points))
         reach = np.array([(-radius, -radius), (self.width() + radius, self.height() + radius)])
         rows = np.flatnonzero(within(places[:, 0], places[:, 1], reach))

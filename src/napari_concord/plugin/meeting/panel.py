@@ -5,50 +5,52 @@ from functools import partial
 import pandas as pd
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from napari_concord.campaign.adjudication.agenda import (
+from napari_concord.adjudication.agenda import (
     Agenda,
     gather_agenda,
     keep_agenda,
     last_agenda,
 )
 from napari_concord.model.progress import Progress
-from napari_concord.plugin import host
+from napari_concord.plugin import napari_private
 from napari_concord.plugin.adjudication.controls import CellControls
-from napari_concord.plugin.adjudication.keys import ActionButton, BenchKeys, by_verb, stepper
+from napari_concord.plugin.adjudication.keys import ActionButton, AdjudicatorKeys, by_verb, stepper
 from napari_concord.plugin.adjudication.table import ShortTable
 from napari_concord.plugin.canvas.modes import Action
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.dock import section
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.files import choose_target, home_of
-from napari_concord.plugin.meeting.chair import Chair
 from napari_concord.plugin.meeting.masks import MaskBox
 from napari_concord.plugin.meeting.presentation import Presentation
+from napari_concord.plugin.meeting.presenter import Presenter
 from napari_concord.plugin.meeting.topic import TopicForm
-from napari_concord.plugin.widgets.dock import section
-from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.text import button, label, row
 
 
 class MeetingPanel(QScrollArea):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-        self._desk, self._workspace = desk, desk.workspace
+        self._context, self._workspace = context, context.workspace
         self._in_front = False
-        self.chair = chair = Chair(desk)
+        self.presenter = presenter = Presenter(context)
         self.presentation: Presentation | None = None  # made when first asked for
         self._own = self._own_actions()
-        self._keys = BenchKeys(chair.bench, "Meeting", self._own.values())
+        self._keys = AdjudicatorKeys(presenter.adjudicator, "Meeting", self._own.values())
         self.gather = button("Gather the agenda", self._gather)
-        self.form, self.bar = TopicForm(desk.workspace, self.gather), JobBar(desk)
+        self.form, self.bar = TopicForm(context.workspace, self.gather), JobBar(context)
         self._topic = section("Agenda", self.form, expanded=True)
         self.items, self.place = ShortTable(), label(bold=True)
-        self.items.chosen.connect(desk.guarded(chair.go_to))
-        self._steps = stepper(desk, self._own["back"], self.place, self._own["next"])
-        self.controls = CellControls(chair.bench, host.canvas_widget(desk.viewer).setFocus)
-        self.mask_names = MaskBox(desk.workspace)
-        self.present = ActionButton(desk, self._own["present"])
-        self.export = button("Export decisions…", desk.guarded(self._export))
+        self.items.chosen.connect(context.guarded(presenter.go_to))
+        self._steps = stepper(context, self._own["back"], self.place, self._own["next"])
+        self.controls = CellControls(
+            presenter.adjudicator, napari_private.canvas_widget(context.viewer).setFocus
+        )
+        self.mask_names = MaskBox(context.workspace)
+        self.present = ActionButton(context, self._own["present"])
+        self.export = button("Export decisions…", context.guarded(self._export))
         self.setWidget(self._laid_out())
-        chair.changed.connect(self._refresh)
+        presenter.changed.connect(self._refresh)
         self._workspace.opened.connect(self._on_opened)
         self._refresh()
 
@@ -73,7 +75,7 @@ class MeetingPanel(QScrollArea):
         return content
 
     def _own_actions(self) -> dict[str, Action]:
-        step, workspace = self.chair.step, self._workspace
+        step, workspace = self.presenter.step, self._workspace
         actions = [
             Action("meeting.next", "Next cell", ("N", "Right", "PgDown"), partial(step, 1)),
             Action("meeting.back", "Previous cell", ("B", "Left", "PgUp"), partial(step, -1)),
@@ -87,8 +89,8 @@ class MeetingPanel(QScrollArea):
         """A presentation hides the dock, yet the meeting goes on."""
         presenting = bool(self.presentation and self.presentation.on)
         if not presenting:
-            self._desk.modes.set_active(self._keys.mode, self._in_front)
-        self.chair.set_active(self._in_front or presenting)
+            self._context.modes.set_active(self._keys.mode, self._in_front)
+        self.presenter.set_active(self._in_front or presenting)
 
     def _on_opened(self) -> None:
         self.bar.say("")
@@ -96,10 +98,10 @@ class MeetingPanel(QScrollArea):
         self._recall_agenda()
 
     def _recall_agenda(self) -> None:
-        if self._in_front and self.chair.agenda is None and (study := self._workspace.study):
+        if self._in_front and self.presenter.agenda is None and (study := self._workspace.study):
             with self._workspace.reporting():
                 if agenda := last_agenda(study):
-                    self.chair.take(agenda)
+                    self.presenter.take(agenda)
                     self.bar.say(f"The last meeting's agenda. {agenda.topic}")
 
     def _gather(self) -> None:
@@ -108,7 +110,7 @@ class MeetingPanel(QScrollArea):
             self.bar.run("Looking for contested cells…", work, self._on_gathered)
 
     def _on_gathered(self, agenda: Agenda) -> None:
-        self.chair.take(agenda)
+        self.presenter.take(agenda)
         count, matching = len(agenda.items), agenda.matching
         if not count:
             self.bar.say(
@@ -118,27 +120,30 @@ class MeetingPanel(QScrollArea):
             self.bar.say(f"The {count} most evenly split of {matching:,}." * (matching > count))
 
     def _refresh(self) -> None:
-        chair, items = self.chair, self.chair.agenda.items if self.chair.agenda else []
+        presenter, items = (
+            self.presenter,
+            self.presenter.agenda.items if self.presenter.agenda else [],
+        )
         rows = [
             (position + 1, verdict, item.votes)
-            for position, (item, verdict) in enumerate(zip(items, chair.verdicts, strict=True))
+            for position, (item, verdict) in enumerate(zip(items, presenter.verdicts, strict=True))
         ]
         self.items.set_frame(pd.DataFrame(rows, columns=["#", "Decision", "Votes"]))
         self.items.fit_columns(2)
-        if self.items.current != chair.position:
-            self.items.select(chair.position)
-        self.place.setText(chair.place())
+        if self.items.current != presenter.position:
+            self.items.select(presenter.position)
+        self.place.setText(presenter.place())
         self._steps.setVisible(bool(items))
         self.export.setEnabled(bool(items))
-        if chair.bench.active and self.controls.isHidden():
+        if presenter.adjudicator.active and self.controls.isHidden():
             self._topic.heading.setChecked(False)  # there is no room for both on a laptop
-        self.controls.setVisible(chair.bench.active)
+        self.controls.setVisible(presenter.adjudicator.active)
 
     def _present(self) -> None:
-        if not self.chair.begin():
+        if not self.presenter.begin():
             return
         if self.presentation is None:
-            self.presentation = Presentation(self.chair, self._keys.mode, self._own)
+            self.presentation = Presentation(self.presenter, self._keys.mode, self._own)
             self.presentation.toggled.connect(self._share_canvas)
         self.controls.comment.save()
         self.presentation.enter()
@@ -146,10 +151,10 @@ class MeetingPanel(QScrollArea):
     def _export(self) -> None:
         study, agenda, aliases = (
             self._workspace.study,
-            self.chair.agenda,
-            self.chair.bench.aliases(),
+            self.presenter.agenda,
+            self.presenter.adjudicator.aliases(),
         )
-        if not (study and agenda and self.chair.may_show_agenda()):
+        if not (study and agenda and self.presenter.may_show_agenda()):
             return
         self.controls.comment.save()
         suggested = home_of(self._workspace) / "meeting.html"

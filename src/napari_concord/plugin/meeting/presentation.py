@@ -7,9 +7,9 @@ from psygnal import Signal
 from qtpy.QtCore import QByteArray, QEvent, QObject
 from qtpy.QtWidgets import QDockWidget, QToolBar, QWidget
 
-from napari_concord.plugin import host
+from napari_concord.plugin import napari_private
 from napari_concord.plugin.canvas.modes import Action, Mode
-from napari_concord.plugin.meeting.chair import Chair
+from napari_concord.plugin.meeting.presenter import Presenter
 from napari_concord.plugin.meeting.stage import Stage
 
 
@@ -18,19 +18,19 @@ class Presentation(QObject):
 
     toggled = Signal()
 
-    def __init__(self, chair: Chair, meeting: Mode, steps: Mapping[str, Action]) -> None:
-        self._desk = desk = chair.bench.desk
-        super().__init__(desk)
+    def __init__(self, presenter: Presenter, meeting: Mode, steps: Mapping[str, Action]) -> None:
+        self._context = context = presenter.adjudicator.context
+        super().__init__(context)
         self._meeting, self._mode = meeting, Mode("Presentation")
         self._actions = {
             "leave": Action("present.leave", "Leave", ("Esc", "F5"), self.leave),
             "more": Action("present.more", "More raters", ("]",), lambda: self._add_panes(1)),
             "fewer": Action("present.fewer", "Fewer raters", ("[",), lambda: self._add_panes(-1)),
         }
-        self.stage = Stage(chair, {**steps, **self._actions}, desk.window)
+        self.stage = Stage(presenter, {**steps, **self._actions}, context.window)
         self._layout: QByteArray | None = None
         self._hidden: list[QWidget] = []
-        desk.workspace.closing.connect(self.leave, priority=1)
+        context.workspace.closing.connect(self.leave, priority=1)
 
     @property
     def on(self) -> bool:
@@ -39,7 +39,7 @@ class Presentation(QObject):
     def enter(self) -> None:
         if self.on:
             return
-        window = self._desk.window
+        window = self._context.window
         self._layout = window.saveState()
         self.toggled.emit()
         panels = [*window.findChildren(QDockWidget), *window.findChildren(QToolBar)]
@@ -53,25 +53,25 @@ class Presentation(QObject):
         self.stage.raise_()
         self.stage.setFocus()
         self._mode.actions = [*self._actions.values(), *self._meeting.actions, *self._view_keys()]
-        self._desk.modes.set_active(self._mode)
+        self._context.modes.set_active(self._mode)
 
     def leave(self) -> None:
         if self._layout is None:
             return
-        window = self._desk.window
-        self._desk.modes.set_active(self._mode, False)
+        window = self._context.window
+        self._context.modes.set_active(self._mode, False)
         window.removeEventFilter(self)
         self.stage.hide()
         for each in reversed(self._hidden):  # the canvas first, or the docks would take its room
             each.show()
         window.restoreState(self._layout)
         self._layout, self._hidden = None, []
-        host.canvas_widget(self._desk.viewer).setFocus()
+        napari_private.canvas_widget(self._context.viewer).setFocus()
         self.toggled.emit()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
-            self.stage.setGeometry(self._desk.window.rect())
+            self.stage.setGeometry(self._context.window.rect())
         elif event.type() == QEvent.Type.Close:
             self.leave()  # or napari would remember a window without panels
         return False
@@ -82,7 +82,7 @@ class Presentation(QObject):
     def _view_keys(self) -> list[Action]:
         """The keys that work everywhere, turned on the stage."""
         usual, scene = (
-            {each.name: each for each in self._desk.modes.always.actions},
+            {each.name: each for each in self._context.modes.always.actions},
             self.stage.scene,
         )
 

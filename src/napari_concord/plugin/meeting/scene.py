@@ -11,7 +11,7 @@ from qtpy.QtGui import QImage
 from napari_concord.model.entities import Patch
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.canvas.modes import XY
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.slides import Slide, open_slide
 
 CLOSE_UP_UM = 60.0
@@ -27,18 +27,18 @@ class Scene(QObject):
 
     changed = Signal()
 
-    def __init__(self, desk: Desk, parent: QObject) -> None:
+    def __init__(self, context: WindowContext, parent: QObject) -> None:
         super().__init__(parent)
         self.patch: Patch | None = None
         self.centre: XY = np.zeros(2)
         self.span_um = CLOSE_UP_UM
         self.tissue: tuple[QImage, XY] | None = None  # pixels, and their outer corners
         self.markers_hidden = False
-        self._workspace, self._job = desk.workspace, desk.job()
+        self._workspace, self._job = context.workspace, context.job()
         self._pane_px: XY = np.ones(2)
         self._slide: Slide | None = None  # the worker's alone
         self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
-        self._timer.timeout.connect(desk.guarded(self._read))
+        self._timer.timeout.connect(context.guarded(self._read))
 
     @property
     def mpp(self) -> XY:

@@ -4,30 +4,30 @@ import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
-from napari_concord.campaign.adjudication.ballot import NO_CELL, one_each
-from napari_concord.campaign.adjudication.cases import Case
-from napari_concord.campaign.adjudication.session import Adjudication
+from napari_concord.adjudication.ballot import NO_CELL, one_each
+from napari_concord.adjudication.cases import Case
+from napari_concord.adjudication.session import Adjudication
 from napari_concord.model.entities import State
 from napari_concord.model.points import Points, new_points, xy_of
-from napari_concord.plugin.adjudication.bench import Bench
+from napari_concord.plugin.adjudication.adjudicator import Adjudicator
 from napari_concord.plugin.meeting.pane import Pane
 from napari_concord.plugin.meeting.scene import Scene
 from napari_concord.plugin.names import natural_order
 from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
 from napari_concord.plugin.widgets.text import label
-from napari_concord.study.history import points_of
+from napari_concord.store.history import points_of
 
 
 class Seat(QWidget):
-    def __init__(self, bench: Bench, scene: Scene) -> None:
+    def __init__(self, adjudicator: Adjudicator, scene: Scene) -> None:
         super().__init__()
-        self._bench = bench
+        self._adjudicator = adjudicator
         self.choice = narrow_combo("Whose points this pane shows.")
         self.choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.heading = label(bold=True)
         self.heading.setWordWrap(False)
         self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.pane = Pane(bench.desk, scene)
+        self.pane = Pane(adjudicator.context, scene)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
@@ -40,18 +40,18 @@ class Seat(QWidget):
         return self.choice.currentData()
 
     def list_raters(self) -> None:
-        workspace = self._bench.workspace
+        workspace = self._adjudicator.workspace
         named = [(workspace.rater_name(id_), id_) for id_ in workspace.raters]
         named.sort(key=lambda each: natural_order(each[0]))
         fill_combo(self.choice, [("One from each side", None), *named], self.chosen)
 
     def show_rater(self, rater_id: int | None) -> None:
         adjudication, case, workspace = (
-            self._bench.adjudication,
-            self._bench.case,
-            self._bench.workspace,
+            self._adjudicator.adjudication,
+            self._adjudicator.case,
+            self._adjudicator.workspace,
         )
-        points, text, self.pane.in_hand = None, self._bench.why_not, None
+        points, text, self.pane.in_hand = None, self._adjudicator.why_not, None
         if adjudication and rater_id is not None and rater_id in workspace.raters:
             points, text = _points(adjudication, rater_id), workspace.rater_name(rater_id)
             if points is None:

@@ -6,13 +6,13 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeyEvent
 from qtpy.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
-from napari_concord.plugin.adjudication.bench import WIDEST_KEPT_UM
+from napari_concord.plugin.adjudication.adjudicator import WIDEST_KEPT_UM
 from napari_concord.plugin.adjudication.controls import CellControls
 from napari_concord.plugin.adjudication.keys import ActionButton, stepper
 from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY, Action
-from napari_concord.plugin.meeting.chair import Chair
 from napari_concord.plugin.meeting.masks import MaskBox
+from napari_concord.plugin.meeting.presenter import Presenter
 from napari_concord.plugin.meeting.scene import CLOSE_UP_UM, Scene
 from napari_concord.plugin.meeting.seat import Seat, from_each_side
 from napari_concord.plugin.widgets.banner import Banner
@@ -28,14 +28,16 @@ _SIDE_EMS = 20
 class Stage(QFrame):
     """`actions` holds "next", "back", "leave", "more" and "fewer"."""
 
-    def __init__(self, chair: Chair, actions: Mapping[str, Action], parent: QWidget) -> None:
+    def __init__(
+        self, presenter: Presenter, actions: Mapping[str, Action], parent: QWidget
+    ) -> None:
         super().__init__(parent)
-        self._chair, self._bench = chair, chair.bench
-        desk = self._desk = chair.bench.desk
-        self.scene = Scene(desk, self)
+        self._presenter, self._adjudicator = presenter, presenter.adjudicator
+        context = self._context = presenter.adjudicator.context
+        self.scene = Scene(context, self)
         self.seats: list[Seat] = []
         self.place = label(bold=True)
-        self.controls = CellControls(chair.bench, self.setFocus, large=True)
+        self.controls = CellControls(presenter.adjudicator, self.setFocus, large=True)
         self._grid = QGridLayout()
         self._side = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
         self._side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -46,10 +48,10 @@ class Stage(QFrame):
         layout.addWidget(self._side)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._banner = Banner(self)
-        desk.workspace.problem.connect(self._banner.problem)
-        desk.workspace.hint.connect(self._banner.hint)
-        chair.changed.connect(self._refresh)
-        chair.bench.centred.connect(self._follow)
+        context.workspace.problem.connect(self._banner.problem)
+        context.workspace.hint.connect(self._banner.hint)
+        presenter.changed.connect(self._refresh)
+        presenter.adjudicator.centred.connect(self._follow)
         self.set_panes(2)
         self.hide()
 
@@ -61,9 +63,9 @@ class Stage(QFrame):
             seat.hide()
             seat.deleteLater()
         while len(self.seats) < count:
-            self.seats.append(seat := Seat(self._bench, self.scene))
+            self.seats.append(seat := Seat(self._adjudicator, self.scene))
             seat.choice.activated.connect(lambda _: self._refresh())
-            seat.pane.clicked.connect(self._desk.guarded(self._on_clicked))
+            seat.pane.clicked.connect(self._context.guarded(self._on_clicked))
         across = count if count <= 3 else (count + 1) // 2
         for position, seat in enumerate(self.seats):
             self._grid.removeWidget(seat)
@@ -95,27 +97,29 @@ class Stage(QFrame):
         event.accept()  # napari's own keys would change the hidden canvas
 
     def _side_column(self, actions: Mapping[str, Action]) -> QWidget:
-        desk, column = self._desk, QWidget()
-        panes = [ActionButton(desk, actions[name], key_shown=False) for name in ("fewer", "more")]
+        context, column = self._context, QWidget()
+        panes = [
+            ActionButton(context, actions[name], key_shown=False) for name in ("fewer", "more")
+        ]
         layout = QVBoxLayout(column)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(stepper(desk, actions["back"], self.place, actions["next"]))
+        layout.addWidget(stepper(context, actions["back"], self.place, actions["next"]))
         layout.addWidget(self.controls)
         layout.addStretch(1)
         layout.addWidget(row(*panes))
-        layout.addWidget(row(MaskBox(desk.workspace), ActionButton(desk, actions["leave"])))
+        layout.addWidget(row(MaskBox(context.workspace), ActionButton(context, actions["leave"])))
         return column
 
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        adjudication = self._bench.adjudication
+        adjudication = self._adjudicator.adjudication
         self.scene.set_patch(adjudication.patch if adjudication else None)
-        self.place.setText(self._chair.place())
+        self.place.setText(self._presenter.place())
         for seat in self.seats:
             seat.list_raters()
         chosen = {seat.chosen for seat in self.seats}
-        voters = from_each_side(adjudication, self._bench.case) if adjudication else []
+        voters = from_each_side(adjudication, self._adjudicator.case) if adjudication else []
         others = (rater for rater in voters if rater not in chosen)
         for seat in self.seats:
             seat.show_rater(seat.chosen or next(others, None))
@@ -123,13 +127,13 @@ class Stage(QFrame):
     def _follow(self) -> None:
         if not self.isVisible():
             return
-        if case := self._bench.case:
+        if case := self._adjudicator.case:
             kept = self.scene.span_um <= WIDEST_KEPT_UM
             self.scene.look(case.xy, None if kept else CLOSE_UP_UM)
-        elif self._bench.adjudication:
+        elif self._adjudicator.adjudication:
             self.fit_patch()
 
     def _on_clicked(self, xy: XY, um_per_px: float) -> None:
         """Pointing at the screen in a meeting must never add a cell."""
-        if case := self._bench.pointed_at(xy, um_per_px):
-            self._bench.show(case, centre=False)
+        if case := self._adjudicator.pointed_at(xy, um_per_px):
+            self._adjudicator.show(case, centre=False)

@@ -2,8 +2,8 @@
 
 from qtpy.QtWidgets import QCheckBox, QLabel, QSpinBox, QVBoxLayout, QWidget
 
+from napari_concord.adjudication.agenda import MAX_ITEMS, Topic
 from napari_concord.agreement.mistakes import NOT_MARKED
-from napari_concord.campaign.adjudication.agenda import MAX_ITEMS, Topic
 from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
 from napari_concord.plugin.widgets.text import row, tooltip
 from napari_concord.plugin.workspace import Workspace

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 
 _FIELD_UM = 120.0
 _OVERLAP = 1.15  # a cell on the edge of one field is whole in the next
@@ -13,14 +13,14 @@ _OVERLAP = 1.15  # a cell on the edge of one field is whole in the next
 class Fields:
     """The fields run to and fro, so each lies beside the last."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, context: WindowContext) -> None:
+        self._context = context
         self._current: int | None = None
-        desk.workspace.patch_shown.connect(self._forget)
+        context.workspace.patch_shown.connect(self._forget)
 
     def step(self, by: int) -> None:
         """Past either end, the whole patch is shown again."""
-        workspace, canvas = self._desk.workspace, self._desk.canvas
+        workspace, canvas = self._context.workspace, self._context.canvas
         patch = workspace.patch
         box = patch_box(patch) if patch else None
         if patch is None or box is None:

@@ -16,11 +16,11 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Points, new_points, xy_of
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.canvas.modes import Action
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.job_bar import JobBar
+from napari_concord.plugin.dock_parts.key_list import key_text
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
 from napari_concord.plugin.prefill.fields import Fields
-from napari_concord.plugin.widgets.job_bar import JobBar
-from napari_concord.plugin.widgets.key_list import key_text
 from napari_concord.plugin.widgets.text import button, caption, confirm, row, tooltip
 
 _SYMBOL, _SYMBOL_SIZE = "cross", 0.9
@@ -34,15 +34,17 @@ _UNREADABLE = "This patch cannot be pre-filled, since its picture cannot be read
 class PrefillPanel(QWidget):
     """`upcoming` gives the rater's next reading, whose patch is predicted in the background."""
 
-    def __init__(self, desk: Desk, upcoming: Callable[[], Reading | None] = lambda: None) -> None:
+    def __init__(
+        self, context: WindowContext, upcoming: Callable[[], Reading | None] = lambda: None
+    ) -> None:
         super().__init__()
-        self._desk, self._workspace, self._upcoming = desk, desk.workspace, upcoming
+        self._context, self._workspace, self._upcoming = context, context.workspace, upcoming
         self._prefiller: Prefiller | None = None
         self._proposals: Proposals | None = None
         self._unmarked = new_points()
         self._in_use = False  # nothing is predicted for a rater who never asks
-        self._ahead = desk.job(report=False)
-        self._fields = fields = Fields(desk)
+        self._ahead = context.job(report=False)
+        self._fields = fields = Fields(context)
         self.key_actions = [
             Action("prefill.run", "Pre-fill", ("P",), self.prefill),
             Action("prefill.accept", "Accept the proposals", ("A",), self.accept),
@@ -54,11 +56,11 @@ class PrefillPanel(QWidget):
         self._workspace.structure_changed.connect(self._on_structure_changed)
         self._workspace.editor_changed.connect(self._on_editor_changed)
         self._workspace.edited.connect(self._leave_out_marked)
-        desk.keymap.changed.connect(self._refresh)
+        context.keymap.changed.connect(self._refresh)
         self._on_opened()
 
     def _build(self) -> None:
-        guarded = self._desk.guarded
+        guarded = self._context.guarded
         self.run_button = button("Pre-fill", guarded(self.prefill), _PREFILL_TIP)
         self.accept_button = button("Accept", guarded(self.accept), "One undo takes them back.")
         self.dismiss_button = button("Dismiss", self.dismiss)
@@ -75,7 +77,7 @@ class PrefillPanel(QWidget):
         self.slider.valueChanged.connect(self._refresh)
         self._confidence = QLabel()
         self._confidence.setMinimumWidth(self.fontMetrics().horizontalAdvance("Confidence ≥ 100% "))
-        self.bar = JobBar(self._desk)
+        self.bar = JobBar(self._context)
         self._deciding = (
             row(self._confidence, self.slider),
             row(self.accept_button, self.dismiss_button),
@@ -102,7 +104,7 @@ class PrefillPanel(QWidget):
         if not (editor and prefiller and self._workspace.settings.prefill):
             return
         patch, reading = editor.patch, editor.reading
-        if self._desk.canvas.tissue.slide is None:
+        if self._context.canvas.tissue.slide is None:
             raise ConcordError(_UNREADABLE)
         try:
             if prefiller.needs_targets(patch):
@@ -125,7 +127,7 @@ class PrefillPanel(QWidget):
         if editor and self._proposals and len(offered := self.offered):
             editor.accept(offered, self._proposals.model_id)
             self.dismiss()
-            key = key_text(self._desk, self.key_actions[2])
+            key = key_text(self._context, self.key_actions[2])
             self._workspace.hint.emit(f"Accepted {len(offered):,}. Check each field with {key}.")
 
     def dismiss(self) -> None:
@@ -169,7 +171,7 @@ class PrefillPanel(QWidget):
             self._ahead.start(predict, lambda _: None)
 
     def _view(self) -> Box:
-        corner, far = np.ceil(self._desk.canvas.view.box()).astype(int)
+        corner, far = np.ceil(self._context.canvas.view.box()).astype(int)
         return Box(*corner.tolist(), *(far - corner).tolist())
 
     def _ask_targets(self) -> None:
@@ -179,7 +181,7 @@ class PrefillPanel(QWidget):
                 self, names, classes, prefiller.targets or namesakes(names, classes)
             )
             dialog.accepted.connect(
-                self._desk.guarded(lambda: self.use(prefiller.model, dialog.targets))
+                self._context.guarded(lambda: self.use(prefiller.model, dialog.targets))
             )
             dialog.open()
 
@@ -218,7 +220,7 @@ class PrefillPanel(QWidget):
 
     def _refresh(self, *_: object) -> None:
         workspace, offered = self._workspace, self.offered
-        run_key, accept_key = (key_text(self._desk, action) for action in self.key_actions[:2])
+        run_key, accept_key = (key_text(self._context, action) for action in self.key_actions[:2])
         subject = "the view" if workspace.patch and is_slide(workspace.patch) else "the patch"
         self._controls.setVisible(workspace.settings.prefill)
         self.run_button.setText(caption(f"Pre-fill {subject}  ({run_key})"))
@@ -231,7 +233,7 @@ class PrefillPanel(QWidget):
         self._draw(offered)
 
     def _draw(self, offered: Points) -> None:
-        markers = self._desk.canvas.markers("proposals")
+        markers = self._context.canvas.markers("proposals")
         if len(offered):
             colours = {each.id: each.colour for each in self._workspace.classes}
             by_point = np.array([colours.get(i, "white") for i in offered["class_id"].tolist()])

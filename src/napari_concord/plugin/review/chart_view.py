@@ -14,7 +14,7 @@ from qtpy.QtGui import QImage, QPixmap
 from qtpy.QtWidgets import QLabel, QScrollArea, QSizePolicy
 
 from napari_concord.model.progress import Progress, tracked
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.report import charts
 from napari_concord.report.page import Chart
 
@@ -36,12 +36,12 @@ class ChartView(QLabel):
 class Charts(QObject):
     """Keeps the charts in a scroll area as wide as it is, so a wider dock shows more."""
 
-    def __init__(self, desk: Desk, area: QScrollArea) -> None:
+    def __init__(self, context: WindowContext, area: QScrollArea) -> None:
         super().__init__(area)
-        self._desk, self._area = desk, area
+        self._context, self._area = context, area
         self._views: Sequence[ChartView] = []
         self._drawn: object = None
-        self._job = desk.job()
+        self._job = context.job()
         self._timer = QTimer(self, singleShot=True, interval=_RESIZED_MS)
         self._timer.timeout.connect(self._draw)
         area.installEventFilter(self)
@@ -60,7 +60,7 @@ class Charts(QObject):
         if not (self._views and self._area.isVisible()):
             return
         width_px = max(self._area.viewport().width() - _MARGIN_PX, _NARROWEST_PX)
-        look = width_px, self._area.devicePixelRatioF(), _theme(self._desk.viewer.theme)
+        look = width_px, self._area.devicePixelRatioF(), _theme(self._context.viewer.theme)
         if look != self._drawn:
             self._drawn = look
             for view in self._views:

@@ -5,14 +5,14 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
 
 from napari_concord.plugin.adjudication.panel import AdjudicatePanel
 from napari_concord.plugin.campaign.inbox import InboxPanel
+from napari_concord.plugin.dock_parts.dock import Dock
+from napari_concord.plugin.dock_parts.key_list import KeyList
+from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.meeting.panel import MeetingPanel
-from napari_concord.plugin.review.live import LiveScores
+from napari_concord.plugin.open_buttons import OpenButtons
 from napari_concord.plugin.review.report_tab import ReportTab
 from napari_concord.plugin.review.study_scores import StudyScores
 from napari_concord.plugin.review.terms import Terms
-from napari_concord.plugin.widgets.dock import Dock
-from napari_concord.plugin.widgets.key_list import KeyList
-from napari_concord.plugin.widgets.open_buttons import OpenButtons
 
 _MOUSE = {"Hover": "Who said what", "Click": "Step on from that cell", "Drag": "Pan"}
 
@@ -20,24 +20,24 @@ _MOUSE = {"Hover": "Who said what", "Click": "Step on from that cell", "Drag": "
 class ReviewDock(Dock):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        desk = self.desk
-        self.live = LiveScores.of(desk)
-        self.terms = Terms(desk, self.live)
-        self.scores, self.report = StudyScores(desk, self.live), ReportTab(desk, self.live)
-        self.adjudicate, self.meeting = AdjudicatePanel(desk), MeetingPanel(desk)
-        self.inbox = InboxPanel(desk)
+        context = self.context
+        self.live = LiveScores.of(context)
+        self.terms = Terms(context, self.live)
+        self.scores, self.report = StudyScores(context, self.live), ReportTab(context, self.live)
+        self.adjudicate, self.meeting = AdjudicatePanel(context), MeetingPanel(context)
+        self.inbox = InboxPanel(context)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.scores, "Scores")
         self.tabs.addTab(self.report, "Report")
         self.tabs.addTab(self.adjudicate, "Adjudicate")
         self.tabs.addTab(self.meeting, "Meeting")
         self.tabs.addTab(_scrolling(self.inbox), "Inbox")
-        self.tabs.addTab(_scrolling(KeyList(desk, self.scores.mode, _MOUSE)), "Keys")
-        self.body.addWidget(OpenButtons(desk))
+        self.tabs.addTab(_scrolling(KeyList(context, self.scores.mode, _MOUSE)), "Keys")
+        self.body.addWidget(OpenButtons(context))
         self.body.addWidget(self.terms)
         self.body.addWidget(self.tabs, 1)
         self.report.rater_wanted.connect(self._on_rater_wanted)
-        self.report.patch_wanted.connect(desk.guarded(self._on_patch_wanted))
+        self.report.patch_wanted.connect(context.guarded(self._on_patch_wanted))
         self.tabs.currentChanged.connect(lambda _: self.report.files.offer(self.scores.rater))
         self.tabs.currentChanged.connect(self._share_canvas)
         self.fronted.connect(self._share_canvas)

@@ -4,7 +4,7 @@ from qtpy.QtCore import QPointF, QRectF, QSize
 from qtpy.QtGui import QColor, QIcon, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
 from qtpy.QtWidgets import QPushButton, QSizePolicy
 
-from napari_concord.plugin.review.spots import Style
+from napari_concord.plugin.review.cell_markers import Style
 
 _CORNERS = {
     "diamond": [(16, 2), (30, 16), (16, 30), (2, 16)],

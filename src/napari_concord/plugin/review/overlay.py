@@ -14,12 +14,12 @@ from qtpy.QtWidgets import (
 )
 
 from napari_concord.agreement.crowd import Ints, Mask
-from napari_concord.plugin import host
+from napari_concord.plugin import napari_private
 from napari_concord.plugin.canvas.modes import XY
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.review.callout import Callout
+from napari_concord.plugin.review.cell_markers import PAIR_STYLES, CellMarkers
 from napari_concord.plugin.review.legend import legend_button
-from napari_concord.plugin.review.spots import PAIR_STYLES, Spots
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 
 _CLOSE_UP_UM = 90.0
@@ -34,15 +34,15 @@ _HOVER_PX = 10  # on screen, however small the markers are
 class Overlay(QWidget):
     """Draws nothing until it is given spots."""
 
-    def __init__(self, desk: Desk, name: str) -> None:
+    def __init__(self, context: WindowContext, name: str) -> None:
         super().__init__()
-        self.spots: Spots | None = None
+        self.spots: CellMarkers | None = None
         self.focus: int | None = None  # the spot that was stepped to
         self._hovered: int | None = None
-        self._desk = desk
-        self.callout = Callout(host.canvas_widget(desk.viewer))
-        self._markers = desk.canvas.markers(name)
-        self._lines = desk.canvas.lines(f"{name} partners")
+        self._context = context
+        self.callout = Callout(napari_private.canvas_widget(context.viewer))
+        self._markers = context.canvas.markers(name)
+        self._lines = context.canvas.lines(f"{name} partners")
         self.legend = [legend_button(style) for style in PAIR_STYLES]
         self._legend_row = row(*self.legend)
         for entry in self.legend:
@@ -67,9 +67,9 @@ class Overlay(QWidget):
             layout.addWidget(widget)
         self._resting = QTimer(self, singleShot=True, interval=_HOVER_MS)
         self._resting.timeout.connect(self._tell_hovered)
-        desk.mouse.hovered.connect(self._on_hovered)
-        desk.canvas.view.settled.connect(self._tell)
-        desk.modes.changed.connect(self._tell)
+        context.mouse.hovered.connect(self._on_hovered)
+        context.canvas.view.settled.connect(self._tell)
+        context.modes.changed.connect(self._tell)
         self.set_classes([])
         self.show_spots(None)
 
@@ -80,7 +80,9 @@ class Overlay(QWidget):
             box.clear()
             box.addItems(["All classes", *names])
 
-    def show_spots(self, spots: Spots | None, why_not: str = "", *, same: bool = False) -> None:
+    def show_spots(
+        self, spots: CellMarkers | None, why_not: str = "", *, same: bool = False
+    ) -> None:
         """With `same`, these are the last spots after an edit, and stepping carries on."""
         before = self.spots.xy[self.focus] if self.spots and self.focus is not None else None
         self.spots, self.focus = spots, None
@@ -104,7 +106,7 @@ class Overlay(QWidget):
         here = -1 if self.focus is None else rank[self.focus]
         ahead = np.searchsorted(rank[route], here, "right" if by > 0 else "left")
         # The user's own zoom is kept from the second step on.
-        view = self._desk.canvas.view
+        view = self._context.canvas.view
         width_um = np.ptp(view.box(), axis=0).min() * view.frame.um_per_px
         zoom_in = self.focus is None and width_um > _CLOSE_UP_UM
         self.focus = int(route[(ahead - (by < 0)) % len(route)])
@@ -155,7 +157,7 @@ class Overlay(QWidget):
 
     def _sights(self, xy: XY) -> tuple[XY, XY, XY]:
         """Four lines that point at a cell."""
-        canvas = self._desk.canvas
+        canvas = self._context.canvas
         steps = _AXES * canvas.marker_um / canvas.view.frame.um_per_px
         near, far = _SIGHTS_SPAN
         return xy + near * steps, xy + far * steps, transform_color([_SIGHTS] * len(steps))
@@ -184,13 +186,13 @@ class Overlay(QWidget):
     def _nearest(self, xy: XY, among: Mask, within_um: float) -> int | None:
         assert self.spots
         distance = np.where(among, np.hypot(*(self.spots.xy - xy).T), np.inf)
-        near = distance.min(initial=np.inf) * self._desk.canvas.view.frame.um_per_px <= within_um
+        near = distance.min(initial=np.inf) * self._context.canvas.view.frame.um_per_px <= within_um
         return int(distance.argmin()) if near else None
 
     def _pointed_at(self, xy: XY | None) -> int | None:
         if self.spots is None or xy is None:
             return None
-        canvas = self._desk.canvas
+        canvas = self._context.canvas
         least_um = _HOVER_PX / canvas.view.zoom * canvas.view.frame.um_per_px
         return self._nearest(xy, self.shown(), max(canvas.marker_um, least_um))
 
@@ -199,18 +201,18 @@ class Overlay(QWidget):
             self._resting.start()
 
     def _tell_hovered(self) -> None:
-        if not self._desk.closed:
-            self._hovered = self._pointed_at(self._desk.mouse.xy)
+        if not self._context.closed:
+            self._hovered = self._pointed_at(self._context.mouse.xy)
             self._tell()
 
     def _tell(self) -> None:
-        spot, top = self.focus if self._hovered is None else self._hovered, self._desk.modes.top
+        spot, top = self.focus if self._hovered is None else self._hovered, self._context.modes.top
         # While marking, it would cover the cell that is about to be clicked.
         if self.spots is None or spot is None or (top and not top.background):
             self.callout.hide()
             self.callout.clear()
             return
-        canvas = self._desk.canvas
+        canvas = self._context.canvas
         clear_px = canvas.marker_um / canvas.view.frame.um_per_px * canvas.view.zoom
         cell = canvas.view.position_of(self.spots.xy[spot]).toPoint()
         self.callout.point_at(cell, clear_px, self.spots.describe(spot))

@@ -9,10 +9,10 @@ from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen
 from qtpy.QtWidgets import QWidget
 
 from napari_concord.model.entities import Patch
-from napari_concord.plugin import host
+from napari_concord.plugin import napari_private
 from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 
 LEGEND = "Pooled F1: red is 0.4 or less, yellow 0.6, turquoise 0.8, blue 1. Grey is unscored."
 
@@ -33,19 +33,19 @@ def colour_of(f1: float) -> QColor:
 class Overview(QWidget):
     """Painted over the canvas, since a layer can give neither a least size nor legible figures."""
 
-    def __init__(self, desk: Desk) -> None:
-        canvas = host.canvas_widget(desk.viewer)
+    def __init__(self, context: WindowContext) -> None:
+        canvas = napari_private.canvas_widget(context.viewer)
         super().__init__(canvas)
         self._canvas = canvas
         self.patches: list[Patch] = []
         self.colours: list[QColor] = []
-        self._view, self._workspace = desk.canvas.view, desk.workspace
+        self._view, self._workspace = context.canvas.view, context.workspace
         self._boxes = np.empty((0, 2, 2))
         self._f1: list[float] = []
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setStyleSheet("background: transparent")
         self.hide()
-        self._camera_events = desk.viewer.scene.camera.events
+        self._camera_events = context.viewer.scene.camera.events
         self._view.settled.connect(self._follow)
 
     def outline(self, f1_by_patch_id: Mapping[int, float]) -> None:

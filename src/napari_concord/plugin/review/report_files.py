@@ -12,12 +12,12 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.files import choose_folder, choose_target, home_of
+from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.names import aliases_of, masked_text, natural_order
-from napari_concord.plugin.review.live import LiveScores
 from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
-from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.text import button, confirm, row
 from napari_concord.plugin.workspace import Workspace
 from napari_concord.report.page import write_tables
@@ -29,7 +29,7 @@ from napari_concord.report.writing import (
     write_feedback,
     write_report,
 )
-from napari_concord.study import Study
+from napari_concord.store import Study
 
 
 def report_options(workspace: Workspace, live: LiveScores) -> ReportOptions:
@@ -40,9 +40,9 @@ def report_options(workspace: Workspace, live: LiveScores) -> ReportOptions:
 
 
 class ReportFiles(QWidget):
-    def __init__(self, desk: Desk, live: LiveScores) -> None:
+    def __init__(self, context: WindowContext, live: LiveScores) -> None:
         super().__init__()
-        self._workspace, self._live = desk.workspace, live
+        self._workspace, self._live = context.workspace, live
         self._written: Path | None = None
         self._names: object = None
         self.report = button("Write the report…", self._write_report, "All of it, as one web page.")
@@ -50,7 +50,7 @@ class ReportFiles(QWidget):
         self.open = button("Open", self._open, "Open what was written last.")
         self.rater = narrow_combo("Whose feedback sheet to write.")
         self.feedback = button("Feedback sheet…", self._write_feedback, FEEDBACK_WARNING)
-        self.writing = JobBar(desk)
+        self.writing = JobBar(context)
         self.writing.job.started.connect(self._enable)
         self.writing.job.stopped.connect(self._enable)
         layout = QVBoxLayout(self)

@@ -7,12 +7,12 @@ from qtpy.QtCore import Signal
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.live import LiveScores
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.job_bar import JobBar
+from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.review.report_files import ReportFiles, report_options
 from napari_concord.plugin.review.section_view import SectionView
 from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
-from napari_concord.plugin.widgets.job_bar import JobBar
 from napari_concord.plugin.widgets.text import button, row, tooltip
 from napari_concord.report.page import Page
 from napari_concord.report.writing import report_page
@@ -26,10 +26,10 @@ class ReportTab(QWidget):
     rater_wanted = Signal(str)  # by true name
     patch_wanted = Signal(str)
 
-    def __init__(self, desk: Desk, live: LiveScores) -> None:
+    def __init__(self, context: WindowContext, live: LiveScores) -> None:
         super().__init__()
         self.page: Page | None = None
-        self._workspace, self._live = desk.workspace, live
+        self._workspace, self._live = context.workspace, live
         self._terms: object = None  # of the page that is shown or on its way
         self._pulse: object = None
         self._title = ""
@@ -37,11 +37,11 @@ class ReportTab(QWidget):
         self.section.activated.connect(self._on_section_chosen)
         self.renew = button("Update", self._compute, "Compute the figures again.")
         self.masking = QCheckBox("Mask names", toolTip=tooltip("In the window, report and tables."))
-        self.masking.clicked.connect(lambda: desk.workspace.set_masked(self.masking.isChecked()))
-        self.working, self.view = JobBar(desk), SectionView(desk)
+        self.masking.clicked.connect(lambda: context.workspace.set_masked(self.masking.isChecked()))
+        self.working, self.view = JobBar(context), SectionView(context)
         self.working.job.stopped.connect(self._offer_update)
         self.view.row_chosen.connect(self._on_row_chosen)
-        self.files = ReportFiles(desk, live)
+        self.files = ReportFiles(context, live)
         top = row(self.section, self.renew, self.masking)
         top.layout().setStretch(0, 1)
         layout = QVBoxLayout(self)

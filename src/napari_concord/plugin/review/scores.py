@@ -11,11 +11,17 @@ from qtpy.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from napari_concord.agreement.scores import Scores
 from napari_concord.model.entities import Kind
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.review.cell_markers import (
+    CellMarkers,
+    Marks,
+    PatchMarks,
+    crowd_spots,
+    pair_spots,
+)
 from napari_concord.plugin.review.histogram import Histogram
 from napari_concord.plugin.review.overlay import Overlay
 from napari_concord.plugin.review.score_table import ScoreTable
-from napari_concord.plugin.review.spots import Marks, PatchMarks, Spots, crowd_spots, pair_spots
 from napari_concord.plugin.review.tables import patch_table, rater_f1, rater_table
 from napari_concord.plugin.widgets.text import line_label, row, tooltip
 
@@ -29,19 +35,19 @@ class ScoresPanel(QWidget):
     patch_wanted = Signal(int)  # a row of the index's patches
     rater_changed = Signal()
 
-    def __init__(self, desk: Desk, overlay_name: str) -> None:
+    def __init__(self, context: WindowContext, overlay_name: str) -> None:
         super().__init__()
         self.scores: Scores | None = None
         self.rater: str | None = None  # the true name
         self.patch_row: int | None = None
         self._marks: Sequence[Marks] = []
         self._intervals: pd.DataFrame | None = None
-        self._workspace, self._name_of = desk.workspace, desk.workspace.rater_name
+        self._workspace, self._name_of = context.workspace, context.workspace.rater_name
         self._masked = False  # in the tables
         self._drawing = False
         self._drawn: object = None  # what the overlay is of
         self._behind = False  # the tables were hidden when the scores last changed
-        self._job = desk.job()
+        self._job = context.job()
         self.raters, self.patches = ScoreTable(), ScoreTable()
         self.raters.chosen.connect(self._on_rater_chosen)
         self.patches.chosen.connect(self._on_patch_chosen)
@@ -52,7 +58,7 @@ class ScoresPanel(QWidget):
         self.crowd.toggled.connect(lambda _: self._draw())
         self.switches = row(self.title, self.crowd)
         self.switches.layout().setStretch(0, 1)
-        self.overlay = Overlay(desk, overlay_name)
+        self.overlay = Overlay(context, overlay_name)
         self.column = layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.setSpacing(3)
@@ -171,7 +177,7 @@ class ScoresPanel(QWidget):
             self.overlay.show_spots(None, self._why_no_patch())
             return
         chosen, place = patch.chosen, patch.place_of(self.rater)
-        work: Callable[[], Spots]
+        work: Callable[[], CellMarkers]
         if crowd:
             work = partial(crowd_spots, patch, self._name_of)
         elif place is not None:

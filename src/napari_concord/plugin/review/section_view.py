@@ -17,7 +17,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.review.chart_view import Charts, ChartView
 from napari_concord.plugin.widgets.notices import WARNING_STYLE
 from napari_concord.plugin.widgets.table import FrameTable
@@ -34,13 +34,13 @@ _CARD_PX = 160
 class SectionView(QScrollArea):
     row_chosen = Signal(object)  # a table's row, as a Series
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-        self._desk = desk
+        self._context = context
         # Always there, or its coming and going would have the charts redrawn in turn.
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.charts = Charts(desk, self)
+        self.charts = Charts(context, self)
         self.show_parts([])
 
     def show_parts(self, parts: Sequence[Part]) -> None:

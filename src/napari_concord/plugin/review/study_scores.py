@@ -9,15 +9,15 @@ from napari_concord.model.entities import Patch, PatchSet, Reading, State
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.names import masked_text
-from napari_concord.plugin.review.live import LiveScores
 from napari_concord.plugin.review.overview import LEGEND, Overview
 from napari_concord.plugin.review.scores import ScoresPanel
 from napari_concord.plugin.widgets.notices import Notices
 from napari_concord.plugin.widgets.text import tooltip
-from napari_concord.study import Study
-from napari_concord.study.history import points_of
+from napari_concord.store import Study
+from napari_concord.store.history import points_of
 
 _MOST_RATERS_SHOWN = 2
 _LOADED_AT_ONCE = 20_000  # points, in a few milliseconds
@@ -25,27 +25,27 @@ _PATIENCE_MS = 200  # for the first scores, which say which patch is the worst
 
 
 class StudyScores(ScoresPanel):
-    def __init__(self, desk: Desk, live: LiveScores) -> None:
-        super().__init__(desk, "agreement")
-        self._desk, self._workspace, self._live = desk, desk.workspace, live
+    def __init__(self, context: WindowContext, live: LiveScores) -> None:
+        super().__init__(context, "agreement")
+        self._context, self._workspace, self._live = context, context.workspace, live
         self._active = False
-        self._points_job = desk.job()
+        self._points_job = context.job()
         self._points_of: object = None  # whose points are on the canvas
         self._noticed: object = None  # what the notices are of
         self._stand_in: Patch | None = None  # shown until the worst patch is known
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
-        self._patience.timeout.connect(desk.guarded(self._show_stand_in))
-        self.overview, self.notices = Overview(desk), Notices()
+        self._patience.timeout.connect(context.guarded(self._show_stand_in))
+        self.overview, self.notices = Overview(context), Notices()
         self.column.insertWidget(0, self.notices)
         self.points = self._switch("Points", "Show both raters' own points, coloured by class.")
         self.slide = self._switch("Slide", "Show the slide's patches, coloured by agreement.")
         self.points.toggled.connect(lambda _: self._show_points())
-        self.slide.toggled.connect(desk.guarded(self._on_slide_toggled))
+        self.slide.toggled.connect(context.guarded(self._on_slide_toggled))
         self.mode = Mode("Review", *self._actions(), background=True)
         self.mode.on_click = self._on_click
-        self.patch_wanted.connect(desk.guarded(self._go_to))
+        self.patch_wanted.connect(context.guarded(self._go_to))
         self.rater_changed.connect(self._show_points)
-        desk.mouse.hovered.connect(self._on_hovered)
+        context.mouse.hovered.connect(self._on_hovered)
         live.changed.connect(self._on_scores_changed)
         live.refined.connect(self._on_refined)
         live.failed.connect(self._on_failed)
@@ -59,7 +59,7 @@ class StudyScores(ScoresPanel):
         """Take the canvas and the keys, or leave them to others."""
         if active != self._active:
             self._active = active
-            self._desk.modes.set_active(self.mode, active)
+            self._context.modes.set_active(self.mode, active)
             self.slide.setChecked(False)
             self.set_drawing(active)
             self._show_points()
@@ -172,7 +172,7 @@ class StudyScores(ScoresPanel):
             self._points_job.cancel()
             if self._points_of is not None:
                 self._points_of = None
-                self._desk.canvas.raters.show({})
+                self._context.canvas.raters.show({})
             return
         chosen = self.scores.selection
         ids = {each.name: each.id for each in workspace.raters.values()}
@@ -191,9 +191,9 @@ class StudyScores(ScoresPanel):
 
         self._points_job.cancel()
         if sum(each.cells for each in readings) <= _LOADED_AT_ONCE:
-            self._desk.canvas.raters.show(load(no_progress))
+            self._context.canvas.raters.show(load(no_progress))
         else:
-            self._points_job.start(load, self._desk.canvas.raters.show)
+            self._points_job.start(load, self._context.canvas.raters.show)
 
     def _on_slide_toggled(self, shown: bool) -> None:
         self.set_drawing(self._active and not shown)
@@ -203,7 +203,7 @@ class StudyScores(ScoresPanel):
             self.overview.fit()
         elif self.overview.patches:
             self.overview.clear()
-            self._desk.canvas.fit_patch()
+            self._context.canvas.fit_patch()
 
     def _show_overview(self) -> None:
         f1_by_id: dict[int, float] = {}

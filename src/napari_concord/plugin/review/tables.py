@@ -10,7 +10,7 @@ from napari_concord.agreement.coefficients import f1
 from napari_concord.agreement.crowd import Floats
 from napari_concord.agreement.scores import RARE_BELOW, Scores
 from napari_concord.model.entities import Kind
-from napari_concord.plugin.review.spots import NameOf
+from napari_concord.plugin.review.cell_markers import NameOf
 
 PROVISIONAL = " *"
 

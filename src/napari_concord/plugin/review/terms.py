@@ -8,26 +8,26 @@ from qtpy.QtWidgets import (
 from superqt.utils import signals_blocked
 
 from napari_concord.agreement.selection import CONSENSUS
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.names import natural_order
-from napari_concord.plugin.review.live import LiveScores
 from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo, radius_field
 from napari_concord.plugin.widgets.text import button, row, tooltip
-from napari_concord.study.scoreboard import Scoreboard
+from napari_concord.store.scoreboard import Scoreboard
 
 
 class Terms(QWidget):
     """Anchor, radius and round. A change is only tried out until it is confirmed."""
 
-    def __init__(self, desk: Desk, live: LiveScores) -> None:
+    def __init__(self, context: WindowContext, live: LiveScores) -> None:
         super().__init__()
-        self._workspace, self._live = desk.workspace, live
+        self._workspace, self._live = context.workspace, live
         self._shown: object = None
         self.anchor = narrow_combo("The rater that the others are scored against.")
         self.anchor.activated.connect(lambda _: live.set_view(anchor=self.anchor.currentData()))
         self.radius = radius_field()
         self.radius.valueChanged.connect(lambda value: live.set_view(radius_um=value))
-        self.confirm = button("Confirm", desk.guarded(live.confirm))
+        self.confirm = button("Confirm", context.guarded(live.confirm))
         self.confirm.setToolTip(tooltip("Keep this anchor and radius as the study's own."))
         self.round = narrow_combo("Scores never pool rounds.")
         self.round.activated.connect(

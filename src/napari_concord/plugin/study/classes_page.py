@@ -15,16 +15,16 @@ from superqt.utils import signals_blocked
 
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.form_dialog import FormDialog
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.study.examples import Examples
 from napari_concord.plugin.study.page import Page
-from napari_concord.plugin.study.runner import Runner
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.text import ring, row
-from napari_concord.study.classes import add_classes, update_class
-from napari_concord.study.repairs import merge_classes
+from napari_concord.store.classes import add_classes, update_class
+from napari_concord.store.repairs import merge_classes
 
 CLASS_KEYS = "1234567890BDEGIJKLMOQRTVY"
 """The Annotate dock has a use for the other letters."""
@@ -33,12 +33,12 @@ _ITSELF, _NOT_SCORED = 0, -1  # no class has either id
 
 
 class ClassesPage(Page):
-    def __init__(self, desk: Desk, runner: Runner) -> None:
-        super().__init__(desk, runner)
+    def __init__(self, context: WindowContext, bar: JobBar) -> None:
+        super().__init__(context, bar)
         self._shown: CellClass | None = None
         self.list = QListWidget()
         self.list.setMinimumHeight(70)
-        self.list.currentRowChanged.connect(runner.guarded(self._on_chosen))
+        self.list.currentRowChanged.connect(bar.guarded(self._on_chosen))
         self.add = self.button("Add a class…", self._add)
         self.merge = self.button("Merge into…", self._merge, "Reclassify all its points for good.")
         self.name, self.code = QLineEdit(), QLineEdit(placeholderText="such as CL:0000542")
@@ -50,7 +50,7 @@ class ClassesPage(Page):
         self.definition = fields.text_area("What annotators read")
         self.definition.setFixedHeight(4 * self.fontMetrics().lineSpacing())
         self.definition.installEventFilter(self)
-        self.examples = Examples(desk, runner)
+        self.examples = Examples(context, bar)
         self._details = QWidget()
         form = fields.form_layout(self._details)
         form.addRow("Name", row(self.name, self.colour))
@@ -149,7 +149,7 @@ class ClassesPage(Page):
             update_class(self.study, self._shown.id, **changes)
             self.changed()
         except ConcordError as error:
-            self.runner.refuse(str(error))
+            self.bar.refuse(str(error))
             self.name.setText(self._shown.name)
             self._show(self._shown)
 
@@ -168,7 +168,11 @@ class ClassesPage(Page):
             self._save(colour=colour.name())
 
     def _add(self) -> None:
-        dialog, name, study = FormDialog(self.desk, "Add a class", "Add"), QLineEdit(), self.study
+        dialog, name, study = (
+            FormDialog(self.context, "Add a class", "Add"),
+            QLineEdit(),
+            self.study,
+        )
         dialog.form.addRow("Name", name)
 
         def finish(_: object) -> None:
@@ -189,7 +193,7 @@ class ClassesPage(Page):
             f"Every point of '{shown.name}' takes the other class, and '{shown.name}' is removed. "
             "This cannot be undone. To only score two classes as one, use “Scored” instead."
         )
-        dialog = FormDialog(self.desk, "Merge classes", "Merge", intro)
+        dialog = FormDialog(self.context, "Merge classes", "Merge", intro)
         into = fields.choice((c.name, c.id) for c in self.workspace.classes if c.id != shown.id)
         dialog.form.addRow("Merge into", into)
 

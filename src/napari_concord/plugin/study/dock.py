@@ -7,6 +7,9 @@ from napari import Viewer
 from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
 
 from napari_concord.plugin.campaign.panel import CampaignPanel
+from napari_concord.plugin.dock_parts.dock import Dock
+from napari_concord.plugin.dock_parts.job_bar import JobBar
+from napari_concord.plugin.open_buttons import OpenButtons
 from napari_concord.plugin.opening import choose_and_open, connect_and_open
 from napari_concord.plugin.study.classes_page import ClassesPage
 from napari_concord.plugin.study.files_page import FilesPage
@@ -14,21 +17,18 @@ from napari_concord.plugin.study.new_study import NewStudyDialog
 from napari_concord.plugin.study.page import Page, menu_button
 from napari_concord.plugin.study.patches_page import PatchesPage
 from napari_concord.plugin.study.raters_page import RatersPage
-from napari_concord.plugin.study.runner import Runner
 from napari_concord.plugin.study.settings_page import SettingsPage
-from napari_concord.plugin.widgets.dock import Dock
-from napari_concord.plugin.widgets.open_buttons import OpenButtons
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 
 
 class StudyDock(Dock):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        desk = self.desk
-        self.runner = runner = Runner(desk)
-        self.patches, self.files = PatchesPage(desk, runner), FilesPage(desk, runner)
-        self.classes, self.raters = ClassesPage(desk, runner), RatersPage(desk, runner)
-        self.campaign, self.settings = CampaignPanel(desk), SettingsPage(desk, runner)
+        context = self.context
+        self.bar = bar = JobBar(context)
+        self.patches, self.files = PatchesPage(context, bar), FilesPage(context, bar)
+        self.classes, self.raters = ClassesPage(context, bar), RatersPage(context, bar)
+        self.campaign, self.settings = CampaignPanel(context), SettingsPage(context, bar)
         self._tabs: dict[str, QWidget] = {
             "Patches": self.patches,
             "Classes": self.classes,
@@ -43,19 +43,21 @@ class StudyDock(Dock):
             area.setWidget(page)
             self.tabs.addTab(area, name)
         self.name = label(bold=True)
-        self.new = button("New study…", lambda: NewStudyDialog(desk).open())
+        self.new = button("New study…", lambda: NewStudyDialog(context).open())
         ways = {"A file…": choose_and_open, "On a server…": connect_and_open}
-        self._open = menu_button("Open", {text: partial(way, desk) for text, way in ways.items()})
+        self._open = menu_button(
+            "Open", {text: partial(way, context) for text, way in ways.items()}
+        )
         heading = row(self.name, self.new, self._open)
         heading.layout().setStretch(0, 1)
         self.body.addWidget(heading)
-        self.body.addWidget(OpenButtons(desk))
+        self.body.addWidget(OpenButtons(context))
         self.body.addWidget(self.tabs, 1)
-        self.body.addWidget(runner)
+        self.body.addWidget(bar)
         self.body.addStretch()
         # A second job would cancel the first.
-        runner.job.started.connect(lambda: self.tabs.setEnabled(False))
-        runner.job.stopped.connect(lambda: self.tabs.setEnabled(True))
+        bar.job.started.connect(lambda: self.tabs.setEnabled(False))
+        bar.job.stopped.connect(lambda: self.tabs.setEnabled(True))
         self.tabs.currentChanged.connect(self._on_tab_changed)
         self.fronted.connect(self._activate)
         self.workspace.opened.connect(self._on_opened)
@@ -73,12 +75,12 @@ class StudyDock(Dock):
         self.name.setToolTip(tooltip(study.location if study else ""))
         for widget in (self.name, self._open, self.tabs):
             widget.setVisible(study is not None)
-        self.runner.say("")
+        self.bar.say("")
         self.show_page(self.patches)
         self._activate()
 
     def _on_tab_changed(self) -> None:
-        self.runner.say("")
+        self.bar.say("")
         self._activate()
 
     def _activate(self, *_: object) -> None:
@@ -87,4 +89,4 @@ class StudyDock(Dock):
         front = list(self._tabs.values())[self.tabs.currentIndex()] if shown else None
         for page in sorted(self._pages(), key=lambda each: each is front):
             if page.active or page is front:
-                self.runner.guarded(page.set_active)(page is front)
+                self.bar.guarded(page.set_active)(page is front)

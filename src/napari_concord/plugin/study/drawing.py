@@ -7,12 +7,12 @@ from napari_concord.model.entities import Image, Patch
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.study.patch_dialogs import SideField
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import label, tooltip
-from napari_concord.study.patches import NewPatch, add_patches
-from napari_concord.study.removing import remove_unread
+from napari_concord.store.patches import NewPatch, add_patches
+from napari_concord.store.removing import remove_unread
 
 _KEPT, _EXCLUDED, _NEW = "#00c8ff", "#707070", "#00b341"
 _SMALLEST_SIDE_PX = 16  # less is a slip of the hand
@@ -32,20 +32,20 @@ def _outline(boxes: XY) -> tuple[XY, XY]:
 class _Band:
     """A rectangle that is being dragged out."""
 
-    def __init__(self, drawing: "Drawing", desk: Desk, start: XY) -> None:
-        self._drawing, self._desk, self._start = drawing, desk, start
+    def __init__(self, drawing: "Drawing", context: WindowContext, start: XY) -> None:
+        self._drawing, self._context, self._start = drawing, context, start
 
     def move(self, xy: XY) -> None:
-        canvas = self._desk.canvas
+        canvas = self._context.canvas
         canvas.lines("new patch").show(*_outline(np.array([self._start, xy])), _NEW)
         width, height = size_px = np.abs(xy - self._start)
         across_um, down_um = size_px * canvas.view.frame.scale
-        self._desk.workspace.hint.emit(
+        self._context.workspace.hint.emit(
             f"{width:,.0f} × {height:,.0f} pixels, {across_um:,.0f} × {down_um:,.0f} µm"
         )
 
     def drop(self, xy: XY) -> None:
-        self._desk.canvas.lines("new patch").clear()
+        self._context.canvas.lines("new patch").clear()
         near, far = np.sort([self._start, xy], axis=0)
         self._drawing.add(near, far - near)
 
@@ -53,9 +53,9 @@ class _Band:
 class Drawing(QWidget):
     """Shows its options while `toggle`, which the owner places, is down."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__()
-        self._desk, self._workspace = desk, desk.workspace
+        self._context, self._workspace = context, context.workspace
         self._active = False
         self._patches: list[Patch] = []
         self._boxes = np.empty((0, 2, 2))
@@ -71,7 +71,7 @@ class Drawing(QWidget):
         self.hide()
         stop = Action("study.stop_drawing", "Stop drawing", ("Esc",), self.toggle.toggle)
         self._mode = Mode("Draw patches", stop)
-        self._mode.on_grab = lambda xy: _Band(self, desk, xy)
+        self._mode.on_grab = lambda xy: _Band(self, context, xy)
         self._mode.on_click, self._mode.on_right_click = self._stamp, self._remove
         self._browsing = Mode("Patches", background=True)
         self._browsing.on_click = self._visit
@@ -85,7 +85,7 @@ class Drawing(QWidget):
     def fit_slide(self) -> None:
         image = self._image()
         if image and image.width and image.height:
-            self._desk.canvas.view.fit([(0, 0), (image.width, image.height)])
+            self._context.canvas.view.fit([(0, 0), (image.width, image.height)])
 
     def add(self, corner: XY, size: XY) -> None:
         """Add the part of a box that lies on the shown image, given by its outer corner."""
@@ -113,32 +113,32 @@ class Drawing(QWidget):
 
     def _on_toggled(self, drawing: bool) -> None:
         self.setVisible(drawing)
-        self._desk.modes.set_active(self._mode, drawing)
+        self._context.modes.set_active(self._mode, drawing)
         if not drawing:
-            self._desk.mouse.let_go()
-            self._desk.canvas.lines("new patch").clear()
+            self._context.mouse.let_go()
+            self._context.canvas.lines("new patch").clear()
 
     def _show_outlines(self) -> None:
         study, image = self._workspace.study, self._image() if self._active else None
         self.toggle.setEnabled(image is not None)
         if image is None:
             self.toggle.setChecked(False)
-        if (image is not None) != self._desk.modes.is_active(self._browsing):
-            self._desk.modes.set_active(self._browsing, image is not None)
+        if (image is not None) != self._context.modes.is_active(self._browsing):
+            self._context.modes.set_active(self._browsing, image is not None)
         found = study.patches(with_excluded=True, image_id=image.id) if study and image else []
         self._patches = [patch for patch in found if not patch.is_whole]
         self._boxes = np.array([patch_box(patch) for patch in self._patches]).reshape(-1, 2, 2)
         shown_id = self._workspace.patch.id if self._workspace.patch else None
         others = [at for at, patch in enumerate(self._patches) if patch.id != shown_id]
         colours = [_EXCLUDED if self._patches[at].excluded else _KEPT for at in others]
-        self._desk.canvas.lines("patches of the study").show(
+        self._context.canvas.lines("patches of the study").show(
             *_outline(self._boxes[others]), np.repeat(colours, 4)
         )
 
     def _at(self, xy: XY) -> Patch | None:
         """The smallest patch there, so that one inside another can be reached."""
         sides = np.ptp(self._boxes, axis=1)
-        reach = np.maximum(sides / 2, _REACH_PX / self._desk.canvas.view.zoom)
+        reach = np.maximum(sides / 2, _REACH_PX / self._context.canvas.view.zoom)
         hit = np.flatnonzero((np.abs(self._boxes.mean(axis=1) - xy) <= reach).all(axis=1))
         return self._patches[hit[sides[hit].prod(axis=1).argmin()]] if len(hit) else None
 
@@ -165,7 +165,7 @@ class Drawing(QWidget):
 
     def _stay_on(self, image: Image) -> None:
         """The shown patch may be gone, as the whole image is once a patch is drawn on it."""
-        workspace, view = self._workspace, self._desk.canvas.view
+        workspace, view = self._workspace, self._context.canvas.view
         assert workspace.study
         assert workspace.patch
         left = workspace.study.patches(with_excluded=True, image_id=image.id)

@@ -11,12 +11,12 @@ from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem, QPushButton
 from napari_concord.campaign.guideline import add_picture
 from napari_concord.plugin import files
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.study.page import Page
-from napari_concord.plugin.study.runner import Runner
 from napari_concord.plugin.widgets.text import row, tooltip
 from napari_concord.slides.sampling import size_px
-from napari_concord.study.classes import add_example, examples, remove_example
+from napari_concord.store.classes import add_example, examples, remove_example
 
 _ICON_PX = 52
 _AROUND_CELL_UM = 32.0
@@ -25,8 +25,8 @@ _AROUND_CELL_UM = 32.0
 class Examples(Page):
     """Of the class `class_id`, which the owner sets before `refresh`."""
 
-    def __init__(self, desk: Desk, runner: Runner) -> None:
-        super().__init__(desk, runner)
+    def __init__(self, context: WindowContext, bar: JobBar) -> None:
+        super().__init__(context, bar)
         self.class_id = 0
         self.list = QListWidget(viewMode=QListView.ViewMode.IconMode)
         self.list.setMovement(QListView.Movement.Static)
@@ -66,16 +66,16 @@ class Examples(Page):
 
     def _offer_actions(self) -> None:
         self.remove.setEnabled(bool(self.list.selectedItems()))
-        self.pick.setEnabled(self.desk.canvas.tissue.slide is not None)
+        self.pick.setEnabled(self.context.canvas.tissue.slide is not None)
         self.pick.setChecked(self.pick.isChecked() and self.pick.isEnabled())
 
     def _on_picking(self, picking: bool) -> None:
-        self.desk.modes.set_active(self._mode, picking)
+        self.context.modes.set_active(self._mode, picking)
         if picking:
             self.workspace.hint.emit("Click a typical cell, outside the control patches. Esc ends.")
 
     def _cut(self, xy: XY) -> None:
-        slide, patch = self.desk.canvas.tissue.slide, self.workspace.patch
+        slide, patch = self.context.canvas.tissue.slide, self.workspace.patch
         assert slide
         assert patch
         whole = np.array([slide.width, slide.height])

@@ -13,13 +13,13 @@ from napari_concord.formats.registry import named
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted
 from napari_concord.plugin import files
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.fields import fill_combo
-from napari_concord.study import Study
-from napari_concord.study.exporting import export_outlines, export_readings, finished_readings
-from napari_concord.study.groups import group_readings
+from napari_concord.store import Study
+from napari_concord.store.exporting import export_outlines, export_readings, finished_readings
+from napari_concord.store.groups import group_readings
 
 READINGS, GROUP, OUTLINES = "points", "group", "outlines"
 _WHAT = (
@@ -31,8 +31,10 @@ _INTRO = "A format that holds one rater or one image is written as a folder of f
 
 
 class ExportDialog(FormDialog):
-    def __init__(self, desk: Desk, study: Study, on_done: Callable[[list[str]], object]) -> None:
-        super().__init__(desk, "Export", "Export…", _INTRO)
+    def __init__(
+        self, context: WindowContext, study: Study, on_done: Callable[[list[str]], object]
+    ) -> None:
+        super().__init__(context, "Export", "Export…", _INTRO)
         self._study, self._on_done = study, on_done
         self.what, self.format = fields.choice(_WHAT), fields.choice([])
         self.rater = fields.choice([("Everyone", None), *fields.rater_items(self.workspace)])

@@ -11,19 +11,18 @@ from napari_concord.formats.registry import SUFFIXES
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted, listed
 from napari_concord.plugin import files, launch
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.review.live import LiveScores
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.job_bar import JobBar, whole
+from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.review.report_files import report_options
 from napari_concord.plugin.study.export_dialog import ExportDialog
 from napari_concord.plugin.study.import_dialog import ImportDialog
 from napari_concord.plugin.study.page import Page
-from napari_concord.plugin.study.runner import Runner
-from napari_concord.plugin.widgets.job_bar import whole
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
 from napari_concord.report.writing import write_report
-from napari_concord.study.import_log import PastImport, past_imports, undo_import
-from napari_concord.study.importing import Imported
+from napari_concord.store.import_log import PastImport, past_imports, undo_import
+from napari_concord.store.importing import Imported
 
 _HELP = (
     "Points from QuPath, ASAP, ImageJ, CVAT, Label Studio, napari or a table. You see what would "
@@ -32,16 +31,16 @@ _HELP = (
 
 
 class FilesPage(Page):
-    def __init__(self, desk: Desk, runner: Runner) -> None:
-        super().__init__(desk, runner)
-        self._job = desk.job()
+    def __init__(self, context: WindowContext, bar: JobBar) -> None:
+        super().__init__(context, bar)
+        self._job = context.job()
         self._report: Path | None = None
         self.import_files = self.button("Import files…", self._choose_files)
         self.import_folder = self.button("Import a folder…", self._choose_folder)
         self.table = FrameTable()
         self.table.selectionModel().selectionChanged.connect(self._offer_actions)
         self.undo = self.button("Undo this import", self._undo)
-        self.review = self.button("See the agreement", lambda: launch.show_dock(desk, "Review"))
+        self.review = self.button("See the agreement", lambda: launch.show_dock(context, "Review"))
         self.export = self.button("Export…", self._export)
         self.report = self.button("Write the report…", self._write_report)
         self.show_report = self.button("Open the report", self._show_report)
@@ -64,7 +63,7 @@ class FilesPage(Page):
             self.changed(f"Imported {result}.", *result.notices, readings=True)
 
         if paths:
-            ImportDialog(self.desk, self.study, paths, finish).open()
+            ImportDialog(self.context, self.study, paths, finish).open()
 
     def _forget(self) -> None:
         self._report = None
@@ -105,14 +104,14 @@ class FilesPage(Page):
             f"{chosen['Imported']}? Any that they replaced come back."
         )
         if confirm(self, question, "Undo the import"):
-            self.runner.run(
+            self.bar.run(
                 "Undoing the import…",
                 whole(study, lambda: undo_import(study, import_id)),
                 lambda _: self.changed("The import is undone.", readings=True),
             )
 
     def _export(self) -> None:
-        ExportDialog(self.desk, self.study, lambda lines: self.runner.say(*lines)).open()
+        ExportDialog(self.context, self.study, lambda lines: self.bar.say(*lines)).open()
 
     def _write_report(self) -> None:
         study, workspace = self.study, self.workspace
@@ -120,7 +119,7 @@ class FilesPage(Page):
         path = files.choose_target(self, "Write the report", suggested)
         if path is None:
             return
-        options = report_options(workspace, LiveScores.of(self.desk))
+        options = report_options(workspace, LiveScores.of(self.context))
 
         def write(progress: Progress) -> list[str]:
             return write_report(study, path, options, progress).notices
@@ -128,9 +127,9 @@ class FilesPage(Page):
         def finish(notices: list[str]) -> None:
             self._report = path
             self.show_report.show()
-            self.runner.say(f"Wrote {path}.", *notices)
+            self.bar.say(f"Wrote {path}.", *notices)
 
-        self.runner.run("Writing the report…", write, finish)
+        self.bar.run("Writing the report…", write, finish)
 
     def _show_report(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._report)))

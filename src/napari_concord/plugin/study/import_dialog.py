@@ -15,21 +15,21 @@ from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import listed
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.study.import_form import ClassMapping, ImportForm
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import label
-from napari_concord.study import Study
-from napari_concord.study.importing import (
+from napari_concord.store import Study
+from napari_concord.store.importing import (
     Imported,
     ImportOptions,
     WouldOverwrite,
     import_annotations,
     read_for,
 )
-from napari_concord.study.placing import CompletedUnknown
-from napari_concord.study.suggesting import suggest_pattern
+from napari_concord.store.placing import CompletedUnknown
+from napari_concord.store.suggesting import suggest_pattern
 
 _TYPING_MS = 400
 _WHICH_PATCHES = (
@@ -59,16 +59,20 @@ class ImportDialog(FormDialog):
     shrinks = False
 
     def __init__(
-        self, desk: Desk, study: Study, paths: Sequence[Path], on_done: Callable[[Imported], object]
+        self,
+        context: WindowContext,
+        study: Study,
+        paths: Sequence[Path],
+        on_done: Callable[[Imported], object],
     ) -> None:
         intro = f"From {listed((path.name for path in paths), 3)}"
-        super().__init__(desk, "Import points", "Import", intro)
+        super().__init__(context, "Import points", "Import", intro)
         self._study, self._paths, self._on_done = study, paths, on_done
         self._read: tuple[ReadOptions, Annotations] | None = None
         self._may_suggest = True
         self.options, self.mapping, self.table = ImportForm(), ClassMapping(), FrameTable()
         self.timer = QTimer(self, singleShot=True, interval=_TYPING_MS)
-        self.timer.timeout.connect(self.runner.guarded(self._preview))
+        self.timer.timeout.connect(self.bar.guarded(self._preview))
         grid = QGridLayout(content := QWidget())
         grid.setContentsMargins(0, 4, 0, 0)
         grid.setHorizontalSpacing(14)
@@ -91,7 +95,7 @@ class ImportDialog(FormDialog):
         self._preview()
 
     def _on_changed(self) -> None:
-        self.runner.job.cancel()
+        self.bar.job.cancel()
         self.ok.setEnabled(False)
         self.table.set_frame(pd.DataFrame())
         self.timer.start()
@@ -101,14 +105,12 @@ class ImportDialog(FormDialog):
         if self._read is None or self._read[0] != reading:
             work = partial(self._read_files, reading, self._may_suggest and not reading.pattern)
             self._may_suggest = False
-            self.runner.run("Reading the files…", work, partial(self._on_read, reading))
+            self.bar.run("Reading the files…", work, partial(self._on_read, reading))
         elif unanswered := [name for name, to in self.mapping.answers().items() if to is None]:
-            self.runner.ask(
-                f"The study has no class {listed(unanswered)}. Choose what each becomes."
-            )
+            self.bar.ask(f"The study has no class {listed(unanswered)}. Choose what each becomes.")
         else:
             trial = partial(_or_question, self._work(dry_run=True))
-            self.runner.run("Trying the import…", trial, self._on_tried)
+            self.bar.run("Trying the import…", trial, self._on_tried)
 
     def _read_files(
         self, reading: ReadOptions, suggest: bool, progress: Progress
@@ -138,14 +140,14 @@ class ImportDialog(FormDialog):
 
     def _on_tried(self, outcome: Imported | str) -> None:
         if isinstance(outcome, str):
-            self.runner.ask(outcome)
+            self.bar.ask(outcome)
             return
         rows = [
             (self.workspace.rater_name(name), readings, outcome.points[name])
             for name, readings in sorted(outcome.readings.items())
         ]
         self.table.set_frame(pd.DataFrame(rows, columns=["Rater", "Readings", "Points"]))
-        self.runner.say(f"Would import {outcome}.", *outcome.notices)
+        self.bar.say(f"Would import {outcome}.", *outcome.notices)
         self.ok.setEnabled(bool(rows))
 
 

@@ -12,10 +12,10 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import label, tooltip
-from napari_concord.study.classes import MAX_CLASSES
-from napari_concord.study.importing import Existing, ImportOptions
-from napari_concord.study.placing import Completed
-from napari_concord.study.suggesting import USUAL_PATTERNS, suggest_class
+from napari_concord.store.classes import MAX_CLASSES
+from napari_concord.store.importing import Existing, ImportOptions
+from napari_concord.store.placing import Completed
+from napari_concord.store.suggesting import USUAL_PATTERNS, suggest_class
 
 _COMPLETED = (
     ("Ask if the files do not say", None),

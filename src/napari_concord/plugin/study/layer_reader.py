@@ -18,7 +18,7 @@ from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.words import listed
 from napari_concord.plugin.study.pictures import Picture, open_pictures
-from napari_concord.study.classes import with_colours_and_keys
+from napari_concord.store.classes import with_colours_and_keys
 
 ABOUT = "concord"
 """The key of a layer's metadata that holds its `About`."""

@@ -19,7 +19,7 @@ from napari_concord.plugin.compare.reading import Role, in_world, um_per_unit
 from napari_concord.plugin.study.layer_reader import ABOUT, About
 from napari_concord.plugin.study.pictures import (
     Picture,
-    current_desk,
+    current_context,
     open_pictures,
     placement_of,
     shown_picture,
@@ -159,12 +159,12 @@ def _filled(features: pd.DataFrame, name: str, otherwise: str) -> pd.Series:
 
 def _of_study(layer_name: str) -> tuple[Picture, XY] | None:
     """A study's layer holds only the points in view, so the canvas is asked for them all."""
-    desk = current_desk()
-    if desk is None or layer_name not in desk.viewer.layers:
+    context = current_context()
+    if context is None or layer_name not in context.viewer.layers:
         return None
-    xy = desk.canvas.points_of(desk.viewer.layers[layer_name])
+    xy = context.canvas.points_of(context.viewer.layers[layer_name])
     if xy is None:
         return None
-    if (picture := shown_picture(desk)) is None:
+    if (picture := shown_picture(context)) is None:
         raise ConcordError("These points are already saved in the study. Its lead can export them.")
     return picture, xy

@@ -8,14 +8,14 @@ from qtpy.QtWidgets import QLineEdit
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
 from napari_concord.plugin import files, launch
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import label
-from napari_concord.study import Study, create_study
-from napari_concord.study.classes import PRESETS
-from napari_concord.study.database import STUDY_SUFFIX
-from napari_concord.study.repairs import relink_images
+from napari_concord.store import Study, create_study
+from napari_concord.store.classes import PRESETS
+from napari_concord.store.database import STUDY_SUFFIX
+from napari_concord.store.repairs import relink_images
 
 _OWN = "own"
 _CLASS_CHOICES = (
@@ -36,9 +36,9 @@ def _described(preset: str) -> str:
 
 
 class NewStudyDialog(FormDialog):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, "New study", "Create")
-        home, form = files.home_of(desk.workspace), self.form
+    def __init__(self, context: WindowContext) -> None:
+        super().__init__(context, "New study", "Create")
+        home, form = files.home_of(context.workspace), self.form
         self.on_server = fields.choice(
             [("In a file", False), ("On a PostgreSQL server, for a team working at once", True)]
         )
@@ -101,5 +101,5 @@ class NewStudyDialog(FormDialog):
         self.run("Creating…", create, lambda _: self._show(location))
 
     def _show(self, location: str | Path) -> None:
-        launch.show_study(self.desk, Study(location))
-        launch.show_dock(self.desk, "Study")
+        launch.show_study(self.context, Study(location))
+        launch.show_dock(self.context, "Study")

@@ -7,13 +7,13 @@ from qtpy.QtWidgets import QSpinBox
 
 from napari_concord.model.entities import Image, Patch
 from napari_concord.model.progress import Progress
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import row, tooltip
 from napari_concord.slides.sampling import size_px
-from napari_concord.study import Study
-from napari_concord.study.sampling import sample_patches
+from napari_concord.store import Study
+from napari_concord.store.sampling import sample_patches
 
 _USUAL_SIDE = {False: 1024, True: 250}  # in pixels, and in µm
 
@@ -39,13 +39,13 @@ class SideField:
 class SampleDialog(FormDialog):
     def __init__(
         self,
-        desk: Desk,
+        context: WindowContext,
         study: Study,
         selected: Sequence[Image],
         on_done: Callable[[list[Patch]], object],
     ) -> None:
         intro = "Patches go at random places on the tissue, and overlap no earlier patch."
-        super().__init__(desk, "Sample patches", "Sample", intro)
+        super().__init__(context, "Sample patches", "Sample", intro)
         self._study, self._selected, self._on_done = study, selected, on_done
         which = selected[0].name if len(selected) == 1 else f"The {len(selected):,} selected images"
         self.only_selected = fields.choice(
@@ -83,13 +83,13 @@ class PixelSizeDialog(FormDialog):
 
     def __init__(
         self,
-        desk: Desk,
+        context: WindowContext,
         intro: str,
         action: str,
         work: Callable[[float, Progress], object],
         on_done: Callable[..., object],
     ) -> None:
-        super().__init__(desk, "Pixel size", action, intro)
+        super().__init__(context, "Pixel size", action, intro)
         self.mpp = fields.PixelSizeField("µm per pixel: about 0.25 at 40×, and 0.5 at 20×")
         self.form.addRow("Pixel size", self.mpp)
         self.submit = lambda: self.run("Working…", partial(work, self.mpp.required()), on_done)

@@ -13,22 +13,21 @@ from napari_concord.model.entities import Image, Patch, PatchSet
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted, listed
 from napari_concord.plugin import files
-from napari_concord.plugin.desk import Desk
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.job_bar import JobBar, whole
 from napari_concord.plugin.study.drawing import Drawing
 from napari_concord.plugin.study.page import Page
 from napari_concord.plugin.study.patch_dialogs import PixelSizeDialog, SampleDialog
-from napari_concord.plugin.study.runner import Runner
 from napari_concord.plugin.widgets import fields
-from napari_concord.plugin.widgets.job_bar import whole
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
 from napari_concord.slides.opening import IMAGE_SUFFIXES
-from napari_concord.study.images import Added, PixelSizeMissing, add_images
-from napari_concord.study.patches import update_patches
-from napari_concord.study.removing import remove_unread
-from napari_concord.study.repairs import set_pixel_size
-from napari_concord.study.store import batches
-from napari_concord.study.tallies import patch_tally
+from napari_concord.store.images import Added, PixelSizeMissing, add_images
+from napari_concord.store.patches import update_patches
+from napari_concord.store.removing import remove_unread
+from napari_concord.store.repairs import set_pixel_size
+from napari_concord.store.study import batches
+from napari_concord.store.tallies import patch_tally
 
 _TIPS = {"Read": "Finished readings", "µm/px": "The image's pixel size"}
 
@@ -41,15 +40,15 @@ def _rows(tally: pd.DataFrame) -> pd.DataFrame:
 
 
 class PatchesPage(Page):
-    def __init__(self, desk: Desk, runner: Runner) -> None:
-        super().__init__(desk, runner)
-        self._job = desk.job()
+    def __init__(self, context: WindowContext, bar: JobBar) -> None:
+        super().__init__(context, bar)
+        self._job = context.job()
         self._tally: pd.DataFrame | None = None
         self.add = self.menu_button(
             "Add images", {"Files or a list…": self._add_files, "A folder…": self._add_folder}
         )
         self.sample = self.button("Sample…", self._sample, "Cut patches from each slide's tissue.")
-        self.drawing = Drawing(desk)
+        self.drawing = Drawing(context)
         self.whole = self.button("Whole slide", self.drawing.fit_slide, "Zoom out to the slide.")
         self.summary = label()
         self.search = QLineEdit(
@@ -61,7 +60,7 @@ class PatchesPage(Page):
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         # Sharing the table's, the header asks of every selected row whether its column is too.
         self.table.horizontalHeader().setSelectionModel(QItemSelectionModel(self.table.model()))
-        self.table.chosen.connect(runner.guarded(self._go_to))
+        self.table.chosen.connect(bar.guarded(self._go_to))
         self.table.selectionModel().selectionChanged.connect(self._offer_actions)
         sets = {each.value: partial(self._put_in, each) for each in PatchSet}
         self.set = self.menu_button("Set", sets | {fields.NO_SET: partial(self._put_in, None)})
@@ -111,11 +110,11 @@ class PatchesPage(Page):
                 "Images that state their own size keep it."
             )
             PixelSizeDialog(
-                self.desk, intro, "Add", lambda mpp, p: add(missing_mpp=mpp, progress=p), finish
+                self.context, intro, "Add", lambda mpp, p: add(missing_mpp=mpp, progress=p), finish
             ).open()
 
         if paths:
-            self.runner.run("Adding images…", attempt, finish)
+            self.bar.run("Adding images…", attempt, finish)
 
     def _add_files(self) -> None:
         kinds = {"Images, slides and lists": (*IMAGE_SUFFIXES, ".csv", ".tsv", ".txt")}
@@ -134,7 +133,7 @@ class PatchesPage(Page):
                 self.drawing.fit_slide()
 
         pictured = [image for image in self._selected_images() if image.path]
-        SampleDialog(self.desk, self.study, pictured, finish).open()
+        SampleDialog(self.context, self.study, pictured, finish).open()
 
     def _forget(self) -> None:
         self._tally = None
@@ -204,7 +203,7 @@ class PatchesPage(Page):
 
     def _update(self, outcome: str, **changes: Any) -> None:
         study, ids = self.study, self._selected()
-        self.runner.run(
+        self.bar.run(
             "Saving…",
             whole(study, lambda: update_patches(study, ids, **changes)),
             lambda _: self.changed(outcome.format(counted(len(ids), "patch"))),
@@ -223,7 +222,7 @@ class PatchesPage(Page):
             f"Remove {counted(len(ids), 'patch')}? A whole image leaves the study; its file stays."
         )
         if confirm(self, question, "Remove"):
-            self.runner.run(
+            self.bar.run(
                 "Removing…",
                 whole(study, lambda: remove_unread(study, ids)),
                 lambda _: self.changed(f"Removed {counted(len(ids), 'patch')}.", readings=True),
@@ -237,7 +236,7 @@ class PatchesPage(Page):
             "Points stay on their pixels, and every patch there is scored anew."
         )
         PixelSizeDialog(
-            *(self.desk, intro, "Correct"),
+            *(self.context, intro, "Correct"),
             lambda mpp, _: set_pixel_size(study, [image.id for image in images], mpp),
             lambda _: self.changed(f"Corrected the pixel size of {counted(len(images), 'image')}."),
         ).open()

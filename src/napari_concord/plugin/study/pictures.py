@@ -13,10 +13,10 @@ from napari_concord.formats import ImageInfo
 from napari_concord.model.units import MAX_MPP, MIN_MPP
 from napari_concord.plugin.compare.reading import um_per_unit
 from napari_concord.slides import is_image, open_slide
-from napari_concord.study.image_names import ImageNames
+from napari_concord.store.image_names import ImageNames
 
 if TYPE_CHECKING:
-    from napari_concord.plugin.desk import Desk
+    from napari_concord.plugin.context import WindowContext
 
 _PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units")
 
@@ -59,22 +59,22 @@ class Picture:
         return ours.name == theirs.name or ours.stem == theirs.name or ours.name == theirs.stem
 
 
-def current_desk() -> "Desk | None":
+def current_context() -> "WindowContext | None":
     """That of the window in use, if it has a study open."""
     if (viewer := napari.current_viewer()) is None:
         return None
     # Imported late: napari reads and writes with no window too, and then Qt may be absent.
-    from napari_concord.plugin.desk import Desk
-    from napari_concord.plugin.host import main_window
+    from napari_concord.plugin.context import WindowContext
+    from napari_concord.plugin.napari_private import main_window
 
-    desk = main_window(viewer).findChild(Desk)
-    return desk if desk and desk.workspace.study else None
+    context = main_window(viewer).findChild(WindowContext)
+    return context if context and context.workspace.study else None
 
 
-def shown_picture(desk: "Desk") -> Picture | None:
+def shown_picture(context: "WindowContext") -> Picture | None:
     """The image of the study's shown patch. An annotator is told neither its name nor its place."""
-    patch = desk.workspace.patch
-    if patch is None or not desk.workspace.is_lead:
+    patch = context.workspace.patch
+    if patch is None or not context.workspace.is_lead:
         return None
     image = patch.image
     return Picture.sized(
@@ -84,12 +84,12 @@ def shown_picture(desk: "Desk") -> Picture | None:
 
 def open_pictures(only: str | None = None) -> list[Picture]:
     """The flat images of the window in use, the topmost first; or the layer named `only`."""
-    viewer, desk = napari.current_viewer(), current_desk()
+    viewer, context = napari.current_viewer(), current_context()
     pictures = [
         Picture.of_layer(layer.as_layer_data_tuple()[1], layer.source.path)
         for layer in reversed(viewer.layers if viewer else [])
         if isinstance(layer, Image) and layer.ndim == 2 and only in (None, layer.name)
-        if not (desk and desk.canvas.owns(layer))
+        if not (context and context.canvas.owns(layer))
     ]
-    shown = shown_picture(desk) if desk else None
+    shown = shown_picture(context) if context else None
     return [*pictures, shown] if shown else pictures

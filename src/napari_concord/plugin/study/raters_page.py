@@ -7,16 +7,15 @@ from napari_concord.model.entities import Kind, Rater
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.form_dialog import FormDialog
+from napari_concord.plugin.dock_parts.job_bar import JobBar, whole
 from napari_concord.plugin.study.page import Page
-from napari_concord.plugin.study.runner import Runner
 from napari_concord.plugin.widgets import fields
-from napari_concord.plugin.widgets.job_bar import whole
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import label, row
-from napari_concord.study.repairs import merge_raters, rename_rater, set_rater_kind
-from napari_concord.study.tallies import rater_tally
+from napari_concord.store.repairs import merge_raters, rename_rater, set_rater_kind
+from napari_concord.store.tallies import rater_tally
 
 _KINDS = {
     Kind.PERSON: "A person",
@@ -27,9 +26,9 @@ _HELP = "Raters also join by importing their points, or by opening the study und
 
 
 class RatersPage(Page):
-    def __init__(self, desk: Desk, runner: Runner) -> None:
-        super().__init__(desk, runner)
-        self._job = desk.job()
+    def __init__(self, context: WindowContext, bar: JobBar) -> None:
+        super().__init__(context, bar)
+        self._job = context.job()
         self.table = FrameTable()
         self.table.selectionModel().selectionChanged.connect(self._offer_actions)
         self.add = self.button("Add people…", self._add)
@@ -67,7 +66,9 @@ class RatersPage(Page):
             widget.setEnabled(self._selected() is not None)
 
     def _add(self) -> None:
-        dialog = FormDialog(self.desk, "Add people", "Add", "Type or paste one name on each line.")
+        dialog = FormDialog(
+            self.context, "Add people", "Add", "Type or paste one name on each line."
+        )
         text, study = fields.text_area(), self.study
         dialog.form.addRow(text)
 
@@ -89,7 +90,10 @@ class RatersPage(Page):
     def _edit(self) -> None:
         rater, study = self._selected(), self.study
         assert rater
-        dialog, shown = FormDialog(self.desk, "Rater", "Save"), self.workspace.rater_name(rater.id)
+        dialog, shown = (
+            FormDialog(self.context, "Rater", "Save"),
+            self.workspace.rater_name(rater.id),
+        )
         name, kind = QLineEdit(shown), fields.choice((text, k.value) for k, text in _KINDS.items())
         name.selectAll()
         kind.setCurrentIndex(list(_KINDS).index(rater.kind))
@@ -126,7 +130,10 @@ class RatersPage(Page):
             f"The readings of '{name}' go to the other rater, and '{name}' is removed. Where both "
             "read a patch, this one's reading becomes a repeat. This cannot be undone."
         )
-        dialog, into = FormDialog(self.desk, "Merge raters", "Merge", intro), fields.choice(others)
+        dialog, into = (
+            FormDialog(self.context, "Merge raters", "Merge", intro),
+            fields.choice(others),
+        )
         dialog.form.addRow("Merge into", into)
 
         def merge() -> None:

@@ -10,24 +10,24 @@ from superqt.utils import signals_blocked
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted, listed
 from napari_concord.plugin import files
-from napari_concord.plugin.desk import Desk
-from napari_concord.plugin.study.dialog import FormDialog
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.form_dialog import FormDialog
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.study.page import Page
-from napari_concord.plugin.study.runner import Runner
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.text import label, tooltip
-from napari_concord.study.checking import check_study
-from napari_concord.study.copying import back_up, copy_study
-from napari_concord.study.database import STUDY_SUFFIX
-from napari_concord.study.repairs import missing_images, relink_images
+from napari_concord.store.checking import check_study
+from napari_concord.store.copying import back_up, copy_study
+from napari_concord.store.database import STUDY_SUFFIX
+from napari_concord.store.repairs import missing_images, relink_images
 
 _MOST_LISTED = 200
 
 
 class SettingsPage(Page):
-    def __init__(self, desk: Desk, runner: Runner) -> None:
-        super().__init__(desk, runner)
+    def __init__(self, context: WindowContext, bar: JobBar) -> None:
+        super().__init__(context, bar)
         self.radius = fields.radius_field()
         self.anchor = fields.choice([], "The rater that the others are scored against.")
         self.quorum = QSpinBox(prefix="over ", suffix=" %", maximum=99, keyboardTracking=False)
@@ -35,7 +35,7 @@ class SettingsPage(Page):
         self.margin = QSpinBox(suffix=" µm", maximum=500, keyboardTracking=False)
         self.margin.setToolTip(tooltip("The tissue that annotators see around a patch."))
         fields.ignore_wheel(self.radius, self.anchor, self.quorum, self.margin)
-        save = runner.guarded(self._save)
+        save = bar.guarded(self._save)
         self.radius.valueChanged.connect(partial(save, "radius_um"))
         self.anchor.activated.connect(lambda _: save("anchor_id", self.anchor.currentData()))
         self.quorum.valueChanged.connect(lambda percent: save("quorum", percent / 100))
@@ -85,13 +85,11 @@ class SettingsPage(Page):
     def _check(self) -> None:
         def finish(problems: list[str]) -> None:
             if problems:
-                self.runner.refuse(
-                    f"{counted(len(problems), 'problem')}:", *problems[:_MOST_LISTED]
-                )
+                self.bar.refuse(f"{counted(len(problems), 'problem')}:", *problems[:_MOST_LISTED])
             else:
-                self.runner.say("The study is whole.")
+                self.bar.say("The study is whole.")
 
-        self.runner.run("Checking…", partial(check_study, self.study), finish)
+        self.bar.run("Checking…", partial(check_study, self.study), finish)
 
     def _relink(self) -> None:
         study, workspace = self.study, self.workspace
@@ -109,28 +107,28 @@ class SettingsPage(Page):
             if study.database.path is None:  # its paths are as they were; only their root moved
                 workspace.show(workspace.patch)
 
-        self.runner.run("Searching…", search, finish)
+        self.bar.run("Searching…", search, finish)
 
     def _back_up(self) -> None:
         study, name = self.study, f"{files.stem_of(self.workspace)}-{date.today()}{STUDY_SUFFIX}"
         if path := files.choose_target(self, "Back up", files.home_of(self.workspace) / name):
             outcome = f"Wrote {path}. To restore it, put it in the study's place."
             work = partial(back_up, study, path)
-            self.runner.run("Backing up…", work, lambda _: self.runner.say(outcome))
+            self.bar.run("Backing up…", work, lambda _: self.bar.say(outcome))
 
     def _copy(self) -> None:
         study, name = self.study, f"{files.stem_of(self.workspace)}{STUDY_SUFFIX}"
 
         def finish(_: object) -> None:
-            self.runner.say("Copied the study. This window is still on the original.")
+            self.bar.say("Copied the study. This window is still on the original.")
 
         if study.database.path:
             intro = "The database must exist, and be empty. The images stay where they are."
-            dialog = FormDialog(self.desk, "Copy to a server", "Copy", intro)
+            dialog = FormDialog(self.context, "Copy to a server", "Copy", intro)
             server = fields.ServerFields(dialog.form)
             dialog.submit = lambda: dialog.run(
                 "Copying…", partial(copy_study, study, server.url()), finish
             )
             dialog.open()
         elif path := files.choose_target(self, "Copy", files.home_of(self.workspace) / name):
-            self.runner.run("Copying…", partial(copy_study, study, path), finish)
+            self.bar.run("Copying…", partial(copy_study, study, path), finish)

@@ -19,9 +19,9 @@ from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import DEFAULT_RADIUS_UM, MAX_RADIUS_UM, checked_mpp
 from napari_concord.plugin.names import natural_order
-from napari_concord.plugin.server import url_with
 from napari_concord.plugin.widgets.text import button, tooltip
 from napari_concord.plugin.workspace import Workspace
+from napari_concord.store.postgres import url_with
 
 NO_SET = "no set"
 

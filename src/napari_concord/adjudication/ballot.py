@@ -1,0 +1,134 @@
+"""Who said what about each cell of one patch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from napari_concord.adjudication.progress import peoples_readings
+from napari_concord.agreement.cells import TIED, group_cells, votes_needed, winners
+from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach
+from napari_concord.agreement.mistakes import NOT_MARKED
+from napari_concord.agreement.neighbours import naming_patch
+from napari_concord.model.entities import CellClass, Patch, Reading
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.points import xy_of
+from napari_concord.store import Study
+from napari_concord.store.history import gather_points
+from napari_concord.store.indexing import label_lookup
+
+MAX_VOTES = 250_000
+"""The points of all voters on one patch."""
+
+NO_CELL = 0
+"""In place of a class id: not marked, or left out of the reference."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ballot:
+    """The cells of a patch, as rows from left to right, and each person's one vote on them."""
+
+    patch: Patch
+    classes: Mapping[int, CellClass]  # by id
+    reach: Reach
+    seen: Sequence[Reading]  # every finished reading by a person
+    voters: Sequence[Reading]  # one of those for each person
+    needed: int  # the votes that make a quorum
+    centres: Floats
+    leading: Ints  # of each cell: the id of its most frequent class, or `TIED`
+    _cell: Ints  # of each point
+    _voter: Ints
+    _class_id: Ints
+
+    @classmethod
+    def of(cls, study: Study, patch: Patch) -> Self:
+        with study.connection():
+            settings, classes = study.settings, study.classes()
+            seen = peoples_readings(study, [patch.id])[patch.id]
+            voters = one_each(seen)
+            if (count := sum(each.cells for each in voters)) > MAX_VOTES:
+                raise ConcordError(
+                    f"'{patch.name}' holds {count:,} points, and at most {MAX_VOTES:,} can be "
+                    "adjudicated on one patch. Divide the image into smaller patches."
+                )
+            points, offsets = gather_points(study, voters)
+        class_ids = points["class_id"].astype(np.int64)
+        crowd = Crowd(xy_of(points), label_lookup(classes)[class_ids], offsets)
+        reach = Reach.of(settings.radius_um, patch.image.mpp_x, patch.image.mpp_y)
+        with naming_patch(patch.name):
+            cells = group_cells(crowd, reach, max(1, sum(not c.merged_into for c in classes)))
+        return cls(
+            *(patch, {each.id: each for each in classes}, reach, seen, voters),
+            votes_needed(len(voters), settings.quorum),
+            cells.centres,
+            _leading(cells.labels, cells.cell, class_ids, classes),
+            *(cells.cell, crowd.owners(), class_ids),
+        )
+
+    @cached_property
+    def marked_by(self) -> Ints:
+        return np.bincount(self._cell, minlength=len(self.centres))
+
+    @cached_property
+    def consensus(self) -> Ints:
+        """Of each cell: a class id, `TIED`, or `NO_CELL` if it is short of the quorum."""
+        return np.where(self.marked_by >= self.needed, self.leading, NO_CELL)
+
+    @property
+    def heads(self) -> dict[str, str | None]:
+        """What an adjudication of this ballot is based on."""
+        return {each.uuid: each.head for each in self.seen}
+
+    @property
+    def terms(self) -> tuple[object, ...]:
+        """Two ballots with equal terms hold the same cells and votes."""
+        return self.patch.id, self.heads, self.voters, self.classes, self.reach, self.needed
+
+    def counts(self) -> Ints:
+        """Votes by [cell, answer]. The answers are `NO_CELL`, then the `classes` in order."""
+        counts = _by_class(self._cell, self._class_id, [NO_CELL, *self.classes], len(self.centres))
+        counts[:, 0] = len(self.voters) - self.marked_by
+        return counts
+
+    def answers(self, row: int | None) -> dict[int, list[int]]:
+        """Class id or `NO_CELL` → rater ids, the commonest first. None is an unmarked place."""
+        said = np.full(len(self.voters), NO_CELL)
+        own = self._cell == (-1 if row is None else row)
+        said[self._voter[own]] = self._class_id[own]
+        groups: dict[int, list[int]] = {}
+        for reading, answer in zip(self.voters, said.tolist(), strict=True):
+            groups.setdefault(answer, []).append(reading.rater_id)
+        return dict(sorted(groups.items(), key=lambda g: (-len(g[1]), g[0] == NO_CELL, g[0])))
+
+    def answer_name(self, answer: int) -> str:
+        return self.classes[answer].name if answer else NOT_MARKED
+
+    def tally(self, row: int | None) -> str:
+        """As in "tumor 4, not marked 3, other 3"."""
+        answers = self.answers(row).items()
+        return ", ".join(f"{self.answer_name(answer)} {len(who)}" for answer, who in answers)
+
+
+def one_each(readings: Sequence[Reading]) -> list[Reading]:
+    """Each rater's latest reading. An unassisted one comes first: a pre-fill sways all alike."""
+    ranked = sorted(readings, key=lambda each: (each.rater_id, not each.assisted, each.round))
+    return list({each.rater_id: each for each in ranked}.values())
+
+
+def _by_class(cell: Ints, class_ids: Ints, columns: Sequence[int], cells: int) -> Ints:
+    """Counts by [cell, column], where `columns` holds rising class ids."""
+    places = cell * len(columns) + np.searchsorted(columns, class_ids)
+    return np.bincount(places, minlength=cells * len(columns)).reshape(cells, len(columns))
+
+
+def _leading(labels: Labels, cell: Ints, class_ids: Ints, classes: Sequence[CellClass]) -> Ints:
+    """Classes that are scored as one win together, and then the commonest of them is named."""
+    if not len(labels):
+        return np.empty(0, np.int64)
+    ids = np.array([each.id for each in classes])
+    wholes = np.array([each.id for each in classes if each.merged_into is None])
+    within = label_lookup(classes)[ids] == labels[:, None]
+    finest = winners(_by_class(cell, class_ids, ids.tolist(), len(labels)) * within)
+    return np.select([labels == TIED, finest == TIED], [TIED, wholes[labels]], ids[finest])

@@ -1,0 +1,95 @@
+"""Who decided what, and when."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from napari_concord.adjudication.progress import adjudicated_readings
+from napari_concord.adjudication.record import Record, Step, detail_of, places_of
+from napari_concord.formats.spreadsheet import write_csv
+from napari_concord.model.entities import CellClass
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.progress import Progress, no_progress, tracked
+from napari_concord.store import Study
+from napari_concord.store.changes import Change
+from napari_concord.store.history import Edit
+
+COLUMNS = (
+    *("at_utc", "by", "patch", "step", "x", "y", "class"),
+    *("votes", "comment", "meeting", "undone"),
+)
+
+_NO_STEPS = ("undo", "redo", "time")
+
+
+def logged(record: Record) -> Iterator[tuple[Edit, bool]]:
+    """Each step in order, and whether it stands undone."""
+    return (
+        (edit, edit.uuid in record.taken_back)
+        for edit in record.log
+        if edit.operation not in _NO_STEPS
+    )
+
+
+def describe(edit: Edit, classes: Mapping[int, CellClass]) -> str:
+    """A step in a few words, as in "accepted as tumor"."""
+    count, added = len(places_of(edit)), Change.unpack(edit.payload).added
+    name = _class_name(int(added["class_id"][0]), classes) if len(added) else ""
+    words: dict[str, str] = {
+        Step.ACCEPT_QUORUM: f"accepted {count:,} at quorum",
+        Step.ACCEPT: f"accepted as {name}",
+        Step.SET_CLASS: f"set to {name}",
+        Step.REJECT: "rejected",
+        Step.REJECT_REST: f"rejected {count:,} short of the quorum",
+        Step.ADD: f"added as {name}",
+        Step.SKIP: "skipped",
+        Step.COMMENT: f"commented: {detail_of(edit).get('comment')}",
+        "finish": "finished the patch",
+    }
+    return words.get(edit.operation, f"edited the points ({edit.operation})")
+
+
+def decision_log(study: Study, progress: Progress = no_progress) -> pd.DataFrame:
+    """A row for each cell of each step, with the `COLUMNS`. Undone steps stay, marked so."""
+    classes = {each.id: each for each in study.classes()}
+    rows = []
+    for reading in tracked(adjudicated_readings(study).values(), progress):
+        record = Record(study, reading)
+        for edit, undone in logged(record):
+            detail = detail_of(edit)
+            about = edit.at_utc, edit.actor, record.patch.name, edit.operation
+            said = detail.get("votes", ""), detail.get("comment", ""), "meeting" in detail, undone
+            rows += [(*about, *cell, *said) for cell in _cells(edit, classes)]
+    table = pd.DataFrame(rows, columns=list(COLUMNS)).astype({"x": float, "y": float})
+    return table.sort_values("at_utc", kind="stable", ignore_index=True)
+
+
+def write_log(study: Study, path: str | Path, progress: Progress = no_progress) -> int:
+    """Write the `decision_log` as CSV; returns the number of rows."""
+    if (path := Path(path)).suffix.lower() != ".csv":
+        raise ConcordError(f"{path} is to be a table. Give it a name that ends in .csv.")
+    table = decision_log(study, progress)
+    write_csv(table.assign(at_utc=[f"{at:%Y-%m-%d %H:%M:%S}" for at in table["at_utc"]]), path)
+    return len(table)
+
+
+def _cells(
+    edit: Edit, classes: Mapping[int, CellClass]
+) -> Sequence[tuple[float | None, float | None, str]]:
+    """Position and new class. An edit that is no step has only its points to go by."""
+    change = Change.unpack(edit.payload)
+    given = dict(change.added[["id", "class_id"]].tolist())
+    places = {key: (x, y) for key, x, y, _ in places_of(edit)} or {
+        key: (x, y)
+        for points in (change.removed, change.added)
+        for key, x, y in points[["id", "x", "y"]].tolist()
+    }
+    return [
+        (round(x, 2), round(y, 2), _class_name(given[key], classes) if key in given else "")
+        for key, (x, y) in places.items()
+    ] or [(None, None, "")]
+
+
+def _class_name(class_id: int, classes: Mapping[int, CellClass]) -> str:
+    return classes[class_id].name if class_id in classes else "a class that was later merged"

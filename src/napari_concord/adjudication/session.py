@@ -1,0 +1,230 @@
+"""Adjudicating one patch. Every step is saved at once, and writes only the reference's reading."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_concord.adjudication.ballot import NO_CELL, Ballot
+from napari_concord.adjudication.cases import SAME_NUCLEUS_UM, Case, Stage, cases_of
+from napari_concord.adjudication.progress import (
+    adjudicated_readings,
+    ensure_adjudicated_rater,
+)
+from napari_concord.adjudication.record import VERSION, Record, Step, places_of
+from napari_concord.agreement.cells import TIED
+from napari_concord.model.entities import Patch, State
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.points import new_points
+from napari_concord.model.words import counted
+from napari_concord.store import Study
+from napari_concord.store.changes import Change
+from napari_concord.store.history import Edit, ReadingMoved
+
+MAX_COMMENT_LENGTH = 2_000
+
+
+class Adjudication:
+    """Opening one writes nothing, and resumes where the last one stopped.
+
+    `patch` is a patch, its name, or its ballot if that is at hand. With `in_meeting`, the log
+    says that the steps were taken in a discrepancy meeting.
+    """
+
+    def __init__(
+        self, study: Study, patch: Patch | Ballot | str, *, in_meeting: bool = False
+    ) -> None:
+        patch = study.patch(patch) if isinstance(patch, str) else patch
+        self.ballot = patch if isinstance(patch, Ballot) else Ballot.of(study, patch)
+        self.study, self.patch, self._in_meeting = study, self.ballot.patch, in_meeting
+        reading = adjudicated_readings(study, patch_id=self.patch.id).get(self.patch.id)
+        self.record = Record(study, reading) if reading else None
+        self._first_key = secrets.randbits(62)
+        self._gather()
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.record and self.record.reading.state == State.FINISHED)
+
+    def at_quorum(self) -> list[Case]:
+        """The consensus cells that are still to be accepted."""
+        return [case for case in self.cases.values() if case.stage == Stage.AT_QUORUM]
+
+    def contested(self) -> list[Case]:
+        """The class ties and the cells short of the quorum that are still to be decided.
+
+        The most marked come first, so that stray clicks are left for last; then the skipped.
+        """
+        cases = [case for case in self.cases.values() if case.stage == Stage.CONTESTED]
+        edits = self.record.in_force if self.record else []
+        turn = {edit.uuid: number for number, edit in enumerate(edits, 1)}
+        return sorted(cases, key=lambda c: (turn[c.skipped.uuid] if c.skipped else 0, -c.marked_by))
+
+    def nearest(self, xy: ArrayLike, within_um: float) -> Case | None:
+        cases, image = list(self.cases.values()), self.patch.image
+        offsets = np.array([case.xy for case in cases]).reshape(-1, 2) - np.asarray(xy, float)
+        distances_um = np.hypot(*(offsets * (image.mpp_x, image.mpp_y)).T)
+        near = distances_um.min(initial=np.inf) <= within_um
+        return cases[int(distances_um.argmin())] if near else None
+
+    def accept_quorum(self) -> int:
+        """Accept every consensus cell, as one step; returns how many."""
+        cases = self.at_quorum()
+        self._decide(Step.ACCEPT_QUORUM, cases, [case.consensus for case in cases])
+        return len(cases)
+
+    def accept(self, case: Case) -> None:
+        """With the class that most of those who marked it gave, unless it has been given one."""
+        case = self._now(case)
+        leading = NO_CELL if case.row is None else int(self.ballot.leading[case.row])
+        class_id = case.class_id if case.stage == Stage.ACCEPTED or not leading else leading
+        if class_id == TIED:
+            raise ConcordError("The votes on this cell's class are tied. Choose a class.")
+        if class_id == NO_CELL:
+            raise ConcordError("Nobody marked this cell. Choose a class.")
+        self._decide(Step.ACCEPT, [case], [class_id])
+
+    def set_class(self, case: Case, class_id: int) -> None:
+        self._decide(Step.SET_CLASS, [self._now(case)], [self._checked(class_id)])
+
+    def reject(self, case: Case) -> None:
+        self._decide(Step.REJECT, [self._now(case)], [NO_CELL])
+
+    def skip(self, case: Case) -> None:
+        """Send a contested cell to the back of the line."""
+        if (case := self._now(case)).stage == Stage.CONTESTED:
+            self._save(Step.SKIP, [case], Change())
+
+    def add(self, xy: ArrayLike, class_id: int) -> Case:
+        """A cell that everyone missed."""
+        x, y = np.asarray(xy, dtype=float).tolist()
+        if not self.patch.holds((x, y)).all():
+            raise ConcordError("That point is outside the patch.")
+        if self.nearest((x, y), SAME_NUCLEUS_UM):
+            raise ConcordError("There is already a cell there. Decide that one instead.")
+        case = Case(secrets.randbits(62), (x, y))
+        self._decide(Step.ADD, [case], [self._checked(class_id)])
+        return self.cases[case.key]
+
+    def comment(self, case: Case | None, text: str) -> None:
+        """On a cell or, given None, on the whole patch."""
+        text = text.strip()
+        if not 0 < len(text) <= MAX_COMMENT_LENGTH:
+            raise ConcordError(f"A comment has from 1 to {MAX_COMMENT_LENGTH:,} characters.")
+        self._save(Step.COMMENT, [self._now(case)] if case else [], Change(), comment=text)
+
+    def undo(self) -> Edit | None:
+        """Take back the last step and return it. One from before the finish reopens the patch."""
+        if not (self.record and self.record.can_undo):
+            return None
+        edit = self.record.done[-1]
+        self._write(self.record.undo)
+        self._gather()
+        return edit
+
+    def redo(self) -> Edit | None:
+        if not (self.record and self.record.can_redo):
+            return None
+        self._write(self.record.redo)
+        self._gather()
+        return self.record.done[-1]
+
+    def case_of(self, edit: Edit) -> Case | None:
+        """The cell that a step was about, if it was about a single one."""
+        places = places_of(edit)
+        if len(places) != 1:
+            return None
+        key, x, y, _ = places[0]
+        return self.cases.get(key) or self.nearest((x, y), SAME_NUCLEUS_UM)
+
+    def must_decide(self) -> list[Case]:
+        """The contested cells that have a quorum. Left out, they would count against most."""
+        return [case for case in self.contested() if case.consensus != NO_CELL]
+
+    def finish(self, *, rest_by_consensus: bool = False) -> None:
+        """From now on the patch counts as a reference, based on the readings of this ballot.
+
+        With `rest_by_consensus`, undecided cells are accepted if at quorum and else rejected.
+        """
+        if ties := self.must_decide():
+            raise ConcordError(
+                f"A decision is still needed on {counted(len(ties), 'cell')} that most people "
+                "marked, because the class is tied or the votes have changed."
+            )
+        rest = self.contested()
+        if not rest_by_consensus and (undecided := len(rest) + len(self.at_quorum())):
+            raise ConcordError(f"'{self.patch.name}' has {counted(undecided, 'cell')} undecided.")
+        self.accept_quorum()
+        self._decide(Step.REJECT_REST, rest, [NO_CELL] * len(rest))
+        record = self._begun()
+        if not self.finished or record.reading.based_on != self.ballot.heads:
+            self._write(lambda: record.finish({"based_on": self.ballot.heads}))
+
+    def _now(self, case: Case) -> Case:
+        """A case that the caller has held on to, as it stands after the steps since."""
+        if now := self.cases.get(case.key) or self.nearest(case.xy, SAME_NUCLEUS_UM):
+            return now
+        raise ConcordError("That cell is no longer on the patch.")
+
+    def _checked(self, class_id: int) -> int:
+        if class_id not in self.ballot.classes:
+            raise ConcordError("That class is not in the study.")
+        return class_id
+
+    def _decide(self, step: Step, cases: Sequence[Case], class_ids: Sequence[int]) -> None:
+        if not cases:
+            return
+        keys = [case.key for case in cases]
+        points = new_points([case.xy for case in cases], class_ids)
+        points["id"] = keys
+        old = self.record.points if self.record else new_points()
+        change = Change(old[np.isin(old["id"], keys)], points[points["class_id"] != NO_CELL])
+        self._save(step, cases, change)
+        for key, class_id in zip(keys, class_ids, strict=True):
+            self.cases[key] = replace(self.cases[key], class_id=class_id)
+
+    def _save(self, step: Step, cases: Sequence[Case], change: Change, **detail: Any) -> None:
+        record = self._begun()
+        detail |= {"version": VERSION, "cells": [[c.key, *c.xy, c.consensus] for c in cases]}
+        if len(cases) == 1:
+            detail["votes"] = self.ballot.tally(cases[0].row)
+        if self._in_meeting:
+            detail["meeting"] = True
+        if record.reading.based_on is None:
+            detail["based_on"] = self.ballot.heads
+        self._write(lambda: record.apply(step.value, change, detail))
+        for case in cases:
+            self.cases[case.key] = case.after(record.done[-1], case.consensus)
+
+    def _begun(self) -> Record:
+        """An anchor serves its own round and the later ones, so the reading joins the first."""
+        if self.record is None:
+            if not self.ballot.voters:
+                raise ConcordError(f"Nobody has finished '{self.patch.name}', so it has no votes.")
+            rater = ensure_adjudicated_rater(self.study)
+            first = min(each.round for each in self.ballot.seen)
+            blank = self.study.reading(self.patch.id, rater.id, first)
+            self.record = Record(self.study, blank)
+            if blank.head:
+                self._gather()
+                raise ReadingMoved(
+                    "This patch was begun in another window, so the last step was not saved. "
+                    "Check the cells as they now stand, and repeat it."
+                )
+        return self.record
+
+    def _write(self, save: Callable[[], None]) -> None:
+        try:
+            save()
+        except ReadingMoved:
+            self._gather()
+            raise
+
+    def _gather(self) -> None:
+        record = self.record
+        steps, points = (record.in_force, record.points) if record else ([], new_points())
+        cases = cases_of(self.ballot, steps, points, self._first_key)
+        self.cases = {case.key: case for case in cases}

@@ -1,0 +1,1 @@
+"""What the docks share that needs the window's context."""

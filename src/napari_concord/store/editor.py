@@ -1,0 +1,177 @@
+"""Editing one reading, with undo. An edit is saved before anyone is told of it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from psygnal import Signal
+
+from napari_concord.model.entities import Reading, State
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.points import Origin, Points, new_points, xy_of
+from napari_concord.store import history
+from napari_concord.store.changes import Change
+from napari_concord.store.history import Edit, Save
+from napari_concord.store.journal import store_or_keep
+from napari_concord.store.study import Study
+
+
+class Editor:
+    """A failed save raises, and leaves the editor as it was. The undo stack is rebuilt from the
+    log, so it outlives a change of patch and a restart.
+    """
+
+    changed = Signal(Change)  # also sent, with an empty change, when only the state changes
+
+    def __init__(self, study: Study, reading: Reading, actor: str | None = None) -> None:
+        self.study = study
+        self.actor = actor or study.actor
+        self.reading = reading
+        self.patch = study.patch(reading.patch_id)
+        self._load()
+
+    def _load(self) -> None:
+        with self.study.connection():
+            old = self.reading
+            self.reading = self.study.reading(old.patch_id, old.rater_id, old.round, old.repeat)
+            edits = history.edits_of(self.study, self.reading.uuid)
+            line = history.lineage(edits, self.reading.head)
+            self._buffer = history.replay(self.study, line)
+            self._class_ids = {each.id for each in self.study.classes()}
+        self.active_s = self.reading.active_s  # add to it; it is stored with the next edit
+        self.done: list[Edit] = []  # the edits in force, oldest first
+        self._undone: list[Edit] = []
+        for edit in line:
+            self._stack(edit)
+
+    def reload(self) -> None:
+        """Catch up with what was saved elsewhere."""
+        before = self.points
+        self._load()
+        self.changed.emit(Change(before, self.points))
+
+    @property
+    def points(self) -> Points:
+        """A read-only view, in no set order. Copy it to keep it past the next edit."""
+        return self._buffer.points
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self.done)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._undone)
+
+    def add(self, xy: ArrayLike, class_id: ArrayLike) -> Points:
+        """Add one point (x, y) or several, in image pixels."""
+        added = new_points(xy, class_id)
+        self.apply("add", Change(added=added))
+        return added
+
+    def remove(self, ids: ArrayLike) -> None:
+        if len(points := self._chosen(ids)):
+            self.apply("remove", Change(removed=points))
+
+    def move(self, point_id: int, xy: ArrayLike) -> None:
+        x, y = np.asarray(xy, dtype=float)
+        self._correct("move", self._chosen(point_id), x=x, y=y)
+
+    def reclassify(self, ids: ArrayLike, class_id: int) -> None:
+        points = self._chosen(ids)
+        self._correct("reclassify", points[points["class_id"] != class_id], class_id=class_id)
+
+    def accept(self, proposals: Points, model_id: int) -> Points:
+        """Take a model's proposals, as one step. The caller has left out those already marked."""
+        xy, classes = xy_of(proposals), proposals["class_id"]
+        added = new_points(xy, classes, Origin.ACCEPTED, model_id, proposals["score"])
+        self.apply("accept", Change(added=added), {"assisted": True, "assisted_by": model_id})
+        return added
+
+    def mark_assisted(self, model_id: int) -> None:
+        """Seeing proposals sways a rater, even one who accepts none."""
+        if self.reading.assisted_by != model_id:
+            self._save("assist", Change(), {"assisted": True, "assisted_by": model_id})
+
+    def apply(
+        self, operation: str, change: Change, detail: Mapping[str, Any] | None = None
+    ) -> None:
+        """Any change as one undo step; `detail` is logged with it, and shows in `done`."""
+        if not self.patch.holds(xy_of(change.added)).all():
+            raise ConcordError("That point is outside the patch.")
+        if not self._class_ids.issuperset(change.added["class_id"].tolist()):
+            self._class_ids = {each.id for each in self.study.classes()}
+            if not self._class_ids.issuperset(change.added["class_id"].tolist()):
+                raise ConcordError("That class is not in the study.")
+        self._save(operation, change, detail)
+
+    def undo(self) -> None:
+        if self.done:
+            self._save("undo", Change.unpack(self.done[-1].payload).inverse())
+
+    def redo(self) -> None:
+        if self._undone:
+            self._save("redo", Change.unpack(self._undone[-1].payload))
+
+    def finish(self, detail: Mapping[str, Any] | None = None) -> None:
+        """From now on the reading counts. It can still be corrected, and stays finished."""
+        self._save("finish", Change(), detail, State.FINISHED)
+
+    def mark_unusable(self, reason: str) -> None:
+        """Such a reading counts nowhere, not even as an empty one."""
+        if not reason.strip():
+            raise ConcordError("Say why the patch is unusable.")
+        self._save("unusable", Change(), {"note": reason.strip()}, State.UNUSABLE)
+
+    def save_time(self) -> None:
+        """Store the time spent since the last edit, on leaving a reading that has been begun."""
+        if self.reading.head and self.active_s > self.reading.active_s:
+            self._save("time", Change(), state=self.reading.state)
+
+    def _chosen(self, ids: ArrayLike) -> Points:
+        return self.points[np.isin(self.points["id"], ids)]
+
+    def _correct(self, operation: str, before: Points, **values: float) -> None:
+        if len(before):
+            after = before.copy()
+            for name, value in values.items():
+                after[name] = value
+            after["origin"][after["origin"] == Origin.ACCEPTED] = Origin.CORRECTED
+            self.apply(operation, Change(before, after))
+
+    def _save(
+        self,
+        operation: str,
+        change: Change,
+        detail: Mapping[str, Any] | None = None,
+        state: State | None = None,
+    ) -> None:
+        was = self.reading
+        state = state or (State.FINISHED if was.state == State.FINISHED else State.OPEN)
+        edit = Edit(
+            was.uuid, was.head, self.actor, operation, state, self.active_s, change.pack(), detail
+        )
+        cells = len(self.points) + len(change.added) - len(change.removed)
+        snapshot = self.points if operation == "finish" else None
+        save = Save(edit, history.advanced(was, edit, cells), snapshot)
+        try:
+            store_or_keep(self.study, save)
+        except history.ReadingMoved:
+            self.reload()
+            raise
+        self.reading = save.reading
+        self._buffer.apply(change)
+        self._stack(edit)
+        self.changed.emit(change)
+
+    def _stack(self, edit: Edit) -> None:
+        if edit.operation == "undo":
+            self._undone.append(self.done.pop())
+        elif edit.operation == "redo":
+            self.done.append(self._undone.pop())
+        elif edit.operation == history.REPLACE:
+            self.done, self._undone = [], []
+        elif edit.operation not in history.NOT_UNDONE:
+            self.done.append(edit)
+            self._undone = []

@@ -1,0 +1,218 @@
+"""Adding images to a study, from files, folders and image lists."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from napari_concord.formats import read_image_list
+from napari_concord.model.entities import Image, PatchSet
+from napari_concord.model.errors import ConcordError, refuse_all
+from napari_concord.model.progress import Progress, no_progress, tracked
+from napari_concord.model.units import MAX_MPP, MIN_MPP, checked_mpp
+from napari_concord.model.words import counted, listed
+from napari_concord.slides import Slide, is_image, open_slide
+from napari_concord.slides.opening import one_per_slide
+from napari_concord.store import schema
+from napari_concord.store.image_names import ImageNames
+from napari_concord.store.patches import NewPatch, Rectangle, add_patches, free_name
+from napari_concord.store.study import Study
+
+_LIST_SUFFIXES = (".csv", ".tsv", ".txt")
+_LIST_COLUMNS = {"image", "mpp", "set", "slide", "patient", "patch", "line"}
+_RECTANGLE = ["x", "y", "width", "height"]
+_SAME_MPP_WITHIN = 0.05
+
+
+class PixelSizeMissing(ConcordError):
+    """Nothing is wrong but that these images state no pixel size that can be believed."""
+
+    def __init__(self, message: str, names: Sequence[str]) -> None:
+        super().__init__(message)
+        self.names = list(names)
+
+
+@dataclass(frozen=True)
+class Added:
+    images: int
+    patches: int
+    already_there: int
+    notices: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        old = (
+            f"; {counted(self.already_there, 'image was', 'images were')} already there"
+            if self.already_there
+            else ""
+        )
+        return f"{counted(self.images, 'image')} and {counted(self.patches, 'patch')}{old}"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    path: Path
+    mpp: float | None = None
+    set: PatchSet | None = None
+    slide: str | None = None
+    patient: str | None = None
+    patch: str = ""
+    rectangle: Rectangle | None = None
+    attributes: dict[str, str] = field(default_factory=dict)
+    place: str = ""  # the list and line that named it
+
+
+def add_images(
+    study: Study,
+    paths: Iterable[str | Path],
+    *,
+    mpp: float | None = None,
+    missing_mpp: float | None = None,
+    set: PatchSet | None = None,
+    progress: Progress = no_progress,
+) -> Added:
+    """Add all or none. Each image is one whole patch, unless a list gives it rectangles.
+
+    `mpp` replaces every image's pixel size; `missing_mpp` is only for those that have none.
+    """
+    entries = [entry for path in paths for entry in _entries(Path(path), mpp)]
+    root = study.root
+    keys = [relative_path(root, entry.path) for entry in entries]
+    known = {image.path for image in study.images()}
+    fresh = {key: entry for key, entry in zip(keys, entries, strict=True) if key not in known}
+    measured, notices = _measure_all(fresh, missing_mpp, progress)
+    with study.transaction():
+        inserted = _store(study, measured)
+        images = {image.path: image for image in study.images()}
+        wanted = [
+            NewPatch(images[key], e.rectangle, e.patch, set or e.set, e.attributes)
+            for key, e in zip(keys, entries, strict=True)
+            if e.rectangle or key in inserted
+        ]
+        patches = add_patches(study, wanted)
+    return Added(len(measured), len(patches), len(known.intersection(keys)), notices)
+
+
+def relative_path(root: Path, path: Path) -> str:
+    """The way from the study's folder to a file, which still holds when both move together."""
+    # A link inside the folder moves with it, so it is not followed.
+    plain = Path(os.path.normpath(path.absolute()))
+    target = plain if plain.is_relative_to(root) else path.resolve()
+    if target.anchor != root.anchor:  # another drive on Windows
+        return target.as_posix()
+    return Path(os.path.relpath(target, root)).as_posix()
+
+
+def images_under(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if is_image(path):
+            yield path
+        # The folder beside an MRXS file is part of that slide.
+        elif path.is_dir() and not (
+            path.name.startswith(".") or path.is_symlink() or Path(f"{path}.mrxs").exists()
+        ):
+            yield from images_under(path)
+
+
+def _entries(path: Path, mpp: float | None) -> list[_Entry]:
+    if not path.exists():
+        raise ConcordError(f"There is no file or folder {path}.")
+    if path.suffix.lower() in _LIST_SUFFIXES:
+        return [_listed(path, row) for row in read_image_list(path, mpp).to_dict("records")]
+    is_folder = path.is_dir() and not is_image(path)
+    found = list(one_per_slide(images_under(path))) if is_folder else [path]
+    if not found:
+        raise ConcordError(f"The folder {path} holds no images.")
+    return [_Entry(each, mpp) for each in found]
+
+
+def _listed(list_path: Path, row: dict) -> _Entry:
+    given = {name: value for name, value in row.items() if value != "" and not pd.isna(value)}
+    return _Entry(
+        path=list_path.parent / given["image"],
+        mpp=given.get("mpp"),
+        set=PatchSet(given["set"]) if "set" in given else None,
+        slide=given.get("slide"),
+        patient=given.get("patient"),
+        patch=given.get("patch", ""),
+        rectangle=tuple(int(given[name]) for name in _RECTANGLE) if "x" in given else None,  # type: ignore[arg-type]
+        attributes={k: v for k, v in given.items() if k not in {*_LIST_COLUMNS, *_RECTANGLE}},
+        place=f"{list_path}, line {given['line']}: ",
+    )
+
+
+def _measure_all(
+    entries: dict[str, _Entry], missing_mpp: float | None, progress: Progress
+) -> tuple[list[Image], list[str]]:
+    """The images, and a notice if the user's pixel size contradicts a file's own."""
+    images, problems, unsized, overruled = [], [], [], []
+    for key, entry in tracked(entries.items(), progress):
+        slide = None
+        try:
+            with open_slide(entry.path) as slide:
+                believed = slide.mpp and all(MIN_MPP <= each <= MAX_MPP for each in slide.mpp)
+                own = slide.mpp if believed else None
+                given = entry.mpp if own or entry.mpp is not None else missing_mpp
+                images.append(_image(key, entry, slide, given))
+            if own and given and not math.isclose(own[0], given, rel_tol=_SAME_MPP_WITHIN):
+                overruled.append(f"{entry.path.name}: {given:g} µm in place of {own[0]:.3g}")
+        except ConcordError as error:
+            problems.append(f"{entry.place}{error}")
+            unsized += [str(entry.path)] if slide else []
+    try:
+        refuse_all(problems, "No image was added.")
+    except ConcordError as error:
+        if len(unsized) == len(problems):
+            raise PixelSizeMissing(str(error), unsized) from None
+        raise
+    notice = f"The pixel size given overrules the one in the file: {listed(overruled, 3)}."
+    return images, [notice] if overruled else []
+
+
+def _image(key: str, entry: _Entry, slide: Slide, mpp: float | None) -> Image:
+    stated = (mpp, mpp) if mpp is not None else slide.mpp or (None, None)
+    mpp_x, mpp_y = (checked_mpp(each, entry.path) for each in stated)
+    bounds_x, bounds_y = map(int, slide.bounds_offset)
+    size = (slide.width, slide.height, mpp_x, mpp_y)
+    return Image(0, entry.path.name, key, *size, entry.slide, entry.patient, bounds_x, bounds_y)
+
+
+def _store(study: Study, measured: list[Image]) -> set[str | None]:
+    """Returns the paths of the new images. One whose points came first only gains its picture."""
+    old = study.images()
+    pictureless = ImageNames(image for image in old if image.path is None)
+    attached, new = set(), []
+    for image in measured:
+        waiting = pictureless.find(image.path or "")
+        if waiting and waiting.id not in attached:
+            attached.add(waiting.id)
+            _attach(study, replace(image, id=waiting.id, name=waiting.name))
+        else:
+            new.append(image)
+    insert_images(study, new)
+    return {image.path for image in new}
+
+
+def _attach(study: Study, image: Image) -> None:
+    patch, size = schema.patch, {"width": image.width, "height": image.height}
+    with study.transaction() as db:
+        db.execute(schema.image.update().where(schema.image.c.id == image.id).values(asdict(image)))
+        unsized = (patch.c.image_id == image.id) & patch.c.width.is_(None)
+        db.execute(patch.update().where(unsized).values(size))
+        study.log("add picture", name=image.name)
+
+
+def insert_images(study: Study, images: Iterable[Image]) -> None:
+    """Store images, without patches. One whose name is taken is named by its path."""
+    with study.transaction() as db:
+        names = {image.name for image in study.images()}
+        rows = [
+            {key: value for key, value in vars(image).items() if key != "id"}
+            | {"name": free_name(names, image.name, image.path or image.name)}
+            for image in images
+        ]
+        if rows:
+            db.execute(schema.image.insert(), rows)
+            study.log("add images", count=len(rows))

@@ -1,0 +1,112 @@
+"""A study's readings in the form that the statistics take."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from napari_concord.model.entities import CellClass, Patch, PatchSet, Reading, State
+from napari_concord.model.points import xy_of
+from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.reading_set import ReadingIndex, ReadingSet
+from napari_concord.store.exporting import finished_readings
+from napari_concord.store.history import gather_points
+from napari_concord.store.study import Study
+
+_PATCH_COLUMNS = ["id", "name", "set", "mpp_x", "mpp_y", "x", "y", "width", "height"]
+
+
+def label_lookup(classes: Sequence[CellClass]) -> NDArray[np.int32]:
+    """Index it with class ids to get rows of `ReadingIndex.classes`, after merging."""
+    rows = {each.id: row for row, each in enumerate(c for c in classes if c.merged_into is None)}
+    lookup = np.zeros(max((each.id for each in classes), default=0) + 1, np.int32)
+    for each in classes:
+        lookup[each.id] = rows[each.merged_into or each.id]
+    return lookup
+
+
+def index_of(study: Study, readings: Sequence[Reading], on: Sequence[Patch]) -> ReadingIndex:
+    """The frames for these readings, in their order, and the patches that they are among.
+
+    The classes, raters and patches have the study's `id` as a further column, and the readings
+    their `uuid`.
+    """
+    classes = pd.DataFrame(
+        [(c.id, c.name, c.colour, c.scored) for c in study.classes() if c.merged_into is None],
+        columns=["id", "name", "colour", "scored"],
+    ).astype({"scored": bool})
+    raters = pd.DataFrame(
+        sorted((rater.name, rater.kind.value, rater.id) for rater in study.raters()),
+        columns=["name", "kind", "id"],
+    )
+    patches = pd.DataFrame(
+        [
+            (
+                p.id,
+                p.name,
+                str(p.set or ""),
+                p.image.mpp_x,
+                p.image.mpp_y,
+                p.x,
+                p.y,
+                p.width,
+                p.height,
+            )
+            for p in on
+        ],
+        columns=_PATCH_COLUMNS,
+    ).astype(dict.fromkeys(_PATCH_COLUMNS[3:], float))
+    return ReadingIndex(classes, raters, patches, reading_frame(readings, raters, patches))
+
+
+def reading_frame(
+    readings: Sequence[Reading], raters: pd.DataFrame, patches: pd.DataFrame
+) -> pd.DataFrame:
+    """`ReadingIndex.readings`, with `provisional` for those that are not finished."""
+    rater_row = {id_: row for row, id_ in enumerate(raters["id"])}
+    patch_row = {id_: row for row, id_ in enumerate(patches["id"])}
+    author = {reading.uuid: rater_row[reading.rater_id] for reading in readings}
+    table = pd.DataFrame(
+        [
+            (
+                *(r.uuid, author[r.uuid], patch_row[r.patch_id], r.round, r.repeat, r.assisted),
+                *(rater_row.get(r.assisted_by, -1), r.finished_at, r.active_s),
+                tuple(sorted({author[seen] for seen in r.based_on or () if seen in author})),
+                r.state != State.FINISHED,
+            )
+            for r in readings
+        ],
+        columns=[
+            *("uuid", "rater", "patch", "round", "repeat", "assisted"),
+            *("assisted_by", "finished_at", "active_s", "voters", "provisional"),
+        ],
+    )
+    whole = dict.fromkeys(["rater", "patch", "round", "repeat", "assisted_by"], int)
+    table = table.astype(whole | {"assisted": bool, "provisional": bool, "active_s": float})
+    return table.assign(finished_at=pd.to_datetime(table["finished_at"], utc=True))
+
+
+def compared_readings(study: Study) -> list[Reading]:
+    """The finished readings that can enter an agreement figure.
+
+    Where there are controls, that leaves out the patches read only once: most of a campaign.
+    """
+    readings = finished_readings(study)
+    controls = {patch.id for patch in study.patches(set=PatchSet.CONTROL)}
+    times = Counter(reading.patch_id for reading in readings)
+    return [r for r in readings if not controls or r.patch_id in controls or times[r.patch_id] > 1]
+
+
+def reading_set_of(
+    study: Study, readings: Sequence[Reading] | None = None, progress: Progress = no_progress
+) -> ReadingSet:
+    """These readings with their points; by default the `compared_readings`."""
+    with study.connection():
+        readings = compared_readings(study) if readings is None else readings
+        index = index_of(study, readings, study.patches())
+        points, offsets = gather_points(study, readings, progress)
+        labels = label_lookup(study.classes())[points["class_id"]]
+    frames = (index.classes, index.raters, index.patches, index.readings)
+    return ReadingSet(*frames, offsets, xy_of(points), labels)

@@ -1,0 +1,189 @@
+"""Live scores, which recompute only the patches whose readings have changed."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_concord.agreement.cells import Cells
+from napari_concord.agreement.crowd import Crowd, Floats, Labels, Reach, patch_reaches
+from napari_concord.agreement.patch_score import PatchScore
+from napari_concord.agreement.scores import Scores
+from napari_concord.agreement.scoring import PatchScorer, with_kappa_all
+from napari_concord.agreement.selection import Selection, select
+from napari_concord.model.entities import PatchSet, Reading, State
+from napari_concord.model.points import Points, xy_of
+from napari_concord.model.progress import Progress, no_progress, tracked
+from napari_concord.model.reading_set import ReadingIndex, ReadingSet
+from napari_concord.store.history import stream_points
+from napari_concord.store.indexing import index_of, label_lookup, reading_frame
+from napari_concord.store.study import Study
+
+Marks = tuple[Floats, Labels]
+
+
+@dataclass(frozen=True)
+class View:
+    """How to score. What is None follows the study's settings, or `select`'s defaults."""
+
+    anchor: str | None = None
+    radius_um: float | None = None
+    round: int | None = None
+    assisted: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scoreboard:
+    """The scores of a study's controls at one moment.
+
+    A board never changes, so a worker can build the next one while the window reads this one.
+    """
+
+    view: View
+    radius_um: float
+    quorum: float
+    labels: NDArray[np.int32]  # by class id
+    readings: Sequence[Reading]  # the rows of `index.readings`
+    marks: Sequence[Marks]  # likewise
+    index: ReadingIndex
+    selection: Selection
+    reaches: Sequence[Reach]
+    # By patch row. Each result is kept beside all that it was computed from.
+    _results: Mapping[int, tuple[Hashable, PatchScore]]
+    _cells: Mapping[int, tuple[Hashable, Cells]]
+
+    @classmethod
+    def load(
+        cls,
+        study: Study,
+        view: View | None = None,
+        previous: "Scoreboard | None" = None,
+        progress: Progress = no_progress,
+    ) -> "Scoreboard":
+        """Score the finished readings, reusing all of `previous` that still holds."""
+        view = view or View()
+        with study.connection():
+            settings, labels = study.settings, label_lookup(study.classes())
+            view_anchor = view.anchor or study.anchor_name()
+            patches = study.patches(set=PatchSet.CONTROL) or study.patches()
+            readings = study.readings_on(patches, state=State.FINISHED)
+            index = index_of(study, readings, patches)
+            if previous and not np.array_equal(previous.labels, labels):
+                previous = None
+            known = dict(zip(previous._heads, previous.marks, strict=True)) if previous else {}
+            fresh = [reading for reading in readings if reading.head not in known]
+            stream = stream_points(study, fresh)
+            for reading, points in zip(tracked(fresh, progress), stream, strict=True):
+                known[reading.head] = (xy_of(points), labels[points["class_id"]])
+        radius_um = view.radius_um or settings.radius_um
+        board = cls(
+            replace(view, anchor=view_anchor),
+            radius_um,
+            settings.quorum,
+            labels,
+            readings,
+            [known[reading.head] for reading in readings],
+            index,
+            select(index, view_anchor, view.round, view.assisted),
+            patch_reaches(index, radius_um),
+            previous._results if previous else {},
+            previous._cells if previous else {},
+        )
+        return board._rescored(list(board.selection.patches), progress)
+
+    def with_edit(self, reading: Reading, points: Points) -> "Scoreboard":
+        """The board with the reading being edited as it now stands, provisional if it is open."""
+        patch = self.patch_row(reading.patch_id)
+        known = points["class_id"].max(initial=0) < len(self.labels)
+        if patch is None or not known or reading.rater_id not in self.index.raters["id"].to_numpy():
+            return self  # no control, or newer than this board and left to the next `load`
+        readings, marks = list(self.readings), list(self.marks)
+        row = next((row for row, own in enumerate(readings) if own.uuid == reading.uuid), None)
+        mine = (xy_of(points), self.labels[points["class_id"]])
+        if row is not None and _standing(readings[row]) == _standing(reading):
+            if readings[row].head == reading.head:
+                return self
+            readings[row], marks[row] = reading, mine
+            board = replace(self, readings=readings, marks=marks)
+            return board._rescored([patch] if patch in self.selection.patches else [])
+        counts = reading.state in (State.OPEN, State.FINISHED)
+        if row is None and not counts:
+            return self
+        # At most one open reading shows: the one in hand.
+        kept = [r for r, own in enumerate(readings) if r != row and own.state == State.FINISHED]
+        readings = [readings[r] for r in kept] + [reading] * counts
+        marks = [marks[r] for r in kept] + [mine] * counts
+        frame = reading_frame(readings, self.index.raters, self.index.patches)
+        index = replace(self.index, readings=frame)
+        selection = select(index, self.view.anchor, self.view.round, self.view.assisted)
+        board = replace(self, readings=readings, marks=marks, index=index, selection=selection)
+        return board._rescored(list(selection.patches))
+
+    def with_cells(self, progress: Progress = no_progress) -> "Scoreboard":
+        """The board with `kappa_all` and alpha, which for a crowd belong in a worker."""
+        cells = {}
+        for patch, chosen in tracked(self.selection.patches.items(), progress):
+            own = self.cells(patch) or self._scorer.cells(chosen)
+            cells[patch] = (self._results[patch][0], own)
+        return replace(self, _cells=cells)
+
+    def with_cells_of(self, other: "Scoreboard") -> "Scoreboard":
+        """Take over the cells that a worker found for an earlier board, where they still hold."""
+        return replace(self, _cells={**self._cells, **other._cells})
+
+    def cells(self, patch_row: int) -> Cells | None:
+        """The cells of a patch's `voter_rows`, if `with_cells` has seen them as they now are."""
+        inputs, cells = self._cells.get(patch_row, (None, None))
+        return cells if inputs == self._results[patch_row][0] else None
+
+    def patch_row(self, patch_id: int) -> int | None:
+        """A patch's row in `index.patches`; None if it is not scored."""
+        rows = np.flatnonzero(self.index.patches["id"].to_numpy() == patch_id)
+        return int(rows[0]) if len(rows) else None
+
+    @cached_property
+    def scores(self) -> Scores:
+        """`kappa_all` and alpha are undefined until `with_cells` has seen every patch as it is."""
+        results = {patch: self._results[patch][1] for patch in self.selection.patches}
+        prefills = self._scorer.prefill_counts(self.selection, results)
+        scores = Scores(
+            self.index, self.selection, self.radius_um, results, prefills, quorum=self.quorum
+        )
+        cells = {p: own for p in results if (own := self.cells(p)) is not None}
+        if cells and len(cells) == len(results):
+            return with_kappa_all(scores, cells)
+        return replace(scores, kappa_all={patch: own.kappa_all for patch, own in cells.items()})
+
+    def reading_set(self) -> ReadingSet:
+        """The readings behind `scores`, for the analyses that need points."""
+        index, crowd = self.index, Crowd.of(self.marks)
+        frames = (index.classes, index.raters, index.patches, index.readings)
+        return ReadingSet(*frames, crowd.offsets, crowd.xy, crowd.labels)
+
+    @property
+    def _heads(self) -> list[str | None]:
+        return [reading.head for reading in self.readings]
+
+    @cached_property
+    def _scorer(self) -> PatchScorer:
+        return PatchScorer(self.index, self.marks.__getitem__, self.reaches, self.quorum)
+
+    def _rescored(self, patches: Sequence[int], progress: Progress = no_progress) -> "Scoreboard":
+        results, scored = dict(self._results), tuple(self.index.classes["scored"])
+        for patch in tracked(patches, progress):
+            chosen = self.selection.patches[patch]
+            inputs = (
+                self.readings[chosen.anchor].head if chosen.anchor >= 0 else self.quorum,
+                tuple(self.readings[row].head for row in chosen.others),
+                *(chosen.people.tobytes(), scored, self.reaches[patch]),
+            )
+            if patch not in results or results[patch][0] != inputs:
+                results[patch] = (inputs, self._scorer.score(chosen))
+        return replace(self, _results=results)
+
+
+def _standing(reading: Reading) -> Hashable:
+    """All of a reading that decides whether and where it counts."""
+    return reading.state, reading.assisted, reading.assisted_by, tuple(reading.based_on or ())

@@ -1,0 +1,59 @@
+"""Readings to score, from whatever the user names: a study, files of points or a DataFrame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from napari_concord.formats import ReadOptions, check_table, read_annotations
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.reading_set import ReadingSet
+from napari_concord.store.database import is_study
+from napari_concord.store.indexing import reading_set_of
+from napari_concord.store.study import Settings, Study
+
+Source: TypeAlias = str | Path | Study | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`settings` and `anchor` are the study's, to use unless the user gives others."""
+
+    readings: ReadingSet
+    settings: Settings = field(default_factory=Settings)
+    anchor: str | None = None
+    notices: list[str] = field(default_factory=list)
+    study_location: str | None = None
+
+
+def load_readings(
+    sources: Source | Sequence[str | Path],
+    options: ReadOptions | None = None,
+    progress: Progress = no_progress,
+) -> Loaded:
+    """One study, or any number of files. `options.mpp` sizes the pixels of files only."""
+    options = options or ReadOptions()
+    if isinstance(sources, Study):
+        return _from_study(sources, options, progress)
+    if isinstance(sources, pd.DataFrame):
+        annotations = check_table(sources, options)
+    else:
+        paths = [sources] if isinstance(sources, str | Path) else list(sources)
+        if any(map(is_study, paths)):
+            if len(paths) > 1:
+                raise ConcordError("Name one study alone, or only files of points.")
+            with Study(paths[0]) as study:
+                return _from_study(study, options, progress)
+        annotations = read_annotations(paths, options, progress)
+    readings = ReadingSet.from_table(annotations.points, options.mpp)
+    return Loaded(readings, notices=annotations.notices)
+
+
+def _from_study(study: Study, options: ReadOptions, progress: Progress) -> Loaded:
+    unused = "A study knows its pixel sizes, so --mpp was not used."
+    notices = [] if options.mpp is None else [unused]
+    readings = reading_set_of(study, progress=progress)
+    return Loaded(readings, study.settings, study.anchor_name(), notices, study.location)
