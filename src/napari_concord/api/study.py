@@ -2,25 +2,27 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self
 
 import pandas as pd
 
 from napari_concord.api.arguments import Names, Paths, chosen, name_list, path_list
 from napari_concord.api.points import plain_table
 from napari_concord.api.reporting import tell
+from napari_concord.api.study_base import Source as Source
+from napari_concord.api.study_base import StudyBase
+from napari_concord.api.study_base import internal_source as internal_source
 from napari_concord.formats import ReadOptions
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.units import DEFAULT_RADIUS_UM
-from napari_concord.store import exporting, importing, sources
+from napari_concord.store import exporting, importing
 from napari_concord.store import study as stored
 from napari_concord.store.creating import create_study
 from napari_concord.store.images import add_images
 from napari_concord.store.placing import Completed
 
 
-class Study:
+class Study(StudyBase):
     """An open study: a .concord file, or a postgresql:// URL. Use it in a `with` block."""
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
@@ -118,12 +120,3 @@ def around(store: stored.Study) -> Study:
     study = object.__new__(Study)
     study._store = store
     return study
-
-
-Source: TypeAlias = Study | pd.DataFrame | Paths
-
-
-def internal_source(source: Source) -> sources.Source | list[str | Path]:
-    if isinstance(source, Study):
-        return source._store
-    return source if isinstance(source, pd.DataFrame) else path_list(source)
