@@ -8,7 +8,9 @@ import pytest
 from qtpy.QtCore import QObject, Qt
 from qtpy.QtWidgets import QScrollArea, QWidget
 
+from napari_concord.api.reporting import tell
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Message, Remedy
 from napari_concord.plugin.canvas import keymap
 from napari_concord.plugin.canvas.modes import Action, Mode, Modes
 from napari_concord.plugin.dock_parts.dock import section
@@ -108,3 +110,15 @@ def test_a_section_that_unfolds_below_the_edge_is_scrolled_to(qtbot):
     area.show()
     fold.heading.click()
     qtbot.waitUntil(lambda: content.visibleRegion().boundingRect().height() == 120)
+
+
+def test_a_jobs_notices_follow_its_result_and_outlast_a_next_step(job, qtbot):
+    notice = Message("No pixel size.", Remedy(command="Use --mpp.", window="Fill it in."))
+    heard = []
+    job.told.connect(heard.append)
+    job.start(lambda _: tell("dropped with its result"), pytest.fail)
+    job.start(
+        lambda _: tell(notice, notice), lambda _: job.start(lambda _: tell("Next."), heard.append)
+    )
+    qtbot.waitUntil(lambda: len(heard) == 2)
+    assert heard == [None, ["No pixel size. Fill it in.", "Next."]]

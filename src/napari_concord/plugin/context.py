@@ -8,6 +8,7 @@ from napari import Viewer
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QMainWindow
 
+from napari_concord.model.messages import for_window
 from napari_concord.plugin import napari_private
 from napari_concord.plugin.canvas.canvas import Canvas
 from napari_concord.plugin.canvas.keyboard import Keyboard
@@ -15,6 +16,7 @@ from napari_concord.plugin.canvas.keymap import Keymap
 from napari_concord.plugin.canvas.modes import Modes
 from napari_concord.plugin.canvas.mouse import Mouse
 from napari_concord.plugin.jobs import Job
+from napari_concord.plugin.names import masked_text
 from napari_concord.plugin.watch import StudyWatch
 from napari_concord.plugin.widgets.banner import Banner
 from napari_concord.plugin.workspace import Workspace
@@ -40,6 +42,8 @@ class WindowContext(QObject):
         self.banner = Banner(widget)
         workspace.problem.connect(self.banner.problem)
         workspace.hint.connect(self.banner.hint)
+        workspace.told.connect(self._on_told)
+        workspace.closing.connect(self.banner.forget_notices)
         workspace.editor_changed.connect(self.mouse.let_go)
         self.window.installEventFilter(self)
         self.watch = StudyWatch(workspace, self.job(report=False))
@@ -60,12 +64,13 @@ class WindowContext(QObject):
     def job(self, *, report: bool = True) -> Job:
         """A worker to keep and reuse. It is cancelled when the study or the window closes.
 
-        With `report`, a `ConcordError` appears across the canvas.
+        With `report`, a `ConcordError` and any notices appear across the canvas.
         """
         job = Job(self)
         self.workspace.closing.connect(job.abandon)
         if report:
             job.failed.connect(lambda message: self.workspace.problem.emit(message))
+            job.told.connect(self._on_told)
         return job
 
     def guarded(self, call: Callable[..., object]) -> Callable[..., None]:
@@ -86,6 +91,9 @@ class WindowContext(QObject):
         elif event.type() == QEvent.Type.Hide and self._close_asked and not event.spontaneous():
             self._close()
         return False
+
+    def _on_told(self, notices: list[str]) -> None:
+        self.banner.notify([masked_text(self.workspace, for_window(each)) for each in notices])
 
     def _close(self) -> None:
         if not self.closed:

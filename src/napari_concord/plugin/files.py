@@ -28,15 +28,24 @@ def choose_folder(parent: QWidget, title: str, start: Path) -> Path | None:
     return Path(folder) if folder else None
 
 
+def choose_file(
+    parent: QWidget, title: str, start: Path, kinds: Mapping[str, Iterable[str]]
+) -> Path | None:
+    """`kinds` gives the suffixes of each kind of file."""
+    path, _ = QFileDialog.getOpenFileName(parent, title, str(start), _filters(kinds))
+    return Path(path) if path else None
+
+
 def choose_files(
     parent: QWidget, title: str, start: Path, kinds: Mapping[str, Iterable[str]]
 ) -> list[Path]:
-    """`kinds` gives the suffixes of each kind of file."""
-    filters = [f"{name} (*{' *'.join(suffixes)})" for name, suffixes in kinds.items()]
-    paths, _ = QFileDialog.getOpenFileNames(
-        parent, title, str(start), ";;".join([*filters, "All files (*)"])
-    )
+    paths, _ = QFileDialog.getOpenFileNames(parent, title, str(start), _filters(kinds))
     return list(map(Path, paths))
+
+
+def _filters(kinds: Mapping[str, Iterable[str]]) -> str:
+    filters = [f"{name} (*{' *'.join(suffixes)})" for name, suffixes in kinds.items()]
+    return ";;".join([*filters, "All files (*)"])
 
 
 def choose_target(parent: QWidget, title: str, suggested: Path) -> Path | None:

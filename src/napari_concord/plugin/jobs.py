@@ -28,6 +28,7 @@ class Job(QObject):
     progressed = Signal(float)  # from 0 to 1
     failed = Signal(str)
     stopped = Signal()  # finished, failed or cancelled
+    told = Signal(list)  # the notices that the work gave to `tell`; after `on_done` or `failed`
     _posted = Signal(object, object)
 
     def __init__(self, parent: QObject) -> None:
@@ -35,6 +36,7 @@ class Job(QObject):
         self._pool = ThreadPoolExecutor(1, "concord")
         self._ticket: object | None = None
         self._future: Future[None] | None = None
+        self._notices: list[str] = []
         self._closed = False
         self._posted.connect(self._on_posted, Qt.ConnectionType.QueuedConnection)
 
@@ -47,7 +49,7 @@ class Job(QObject):
         if self._closed:
             return
         _keep_triton_out()
-        self._ticket = object()
+        self._ticket, self._notices = object(), []
         self._future = self._pool.submit(self._run, self._ticket, work, on_done)
         self.started.emit()
 
@@ -92,9 +94,12 @@ class Job(QObject):
                 reported_s = time.monotonic()
                 post(lambda: self.progressed.emit(done / total))
 
+        def notify(notice: str) -> None:
+            post(lambda: self._notices.append(for_window(notice)))
+
         try:
             progress(0, 0)
-            with reporting(progress):
+            with reporting(progress, notify):
                 result = work(progress)
             post(partial(self._finish, on_done, result))
         except Cancelled:
@@ -107,11 +112,17 @@ class Job(QObject):
             call()
 
     def _finish(self, on_done: Callable[[Any], object], result: object) -> None:
+        notices = self._notices
         self.cancel()
         try:
-            on_done(result)
+            with reporting(notify=lambda notice: notices.append(for_window(notice))):
+                on_done(result)
         except ConcordError as error:
             self.failed.emit(for_window(message_of(error)))
+        if self.running:  # `on_done` began a next step, whose end would wipe them
+            self._notices[:0] = notices
+        elif notices:
+            self.told.emit(list(dict.fromkeys(notices)))
 
 
 def _keep_triton_out() -> None:

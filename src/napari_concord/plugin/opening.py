@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from napari import Viewer
-from qtpy.QtWidgets import QFileDialog
 
 from napari_concord.campaign.archive import PACKET_SUFFIX, RESULTS_SUFFIX
 from napari_concord.campaign.opened_packet import is_packet, is_packet_study
 from napari_concord.model.errors import Cancelled
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.waiting import wait_for
+from napari_concord.plugin.files import choose_file, home_of
 from napari_concord.plugin.launch import open_window, show_study, study_at
 from napari_concord.plugin.recent import remember
 from napari_concord.plugin.server import ServerDialog
@@ -67,9 +67,11 @@ def open_in_new_window(study: Study, as_rater: str | None, anchor: str | None) -
 
 
 def choose_and_open(context: WindowContext) -> None:
-    kinds = f"Studies and packets (*{STUDY_SUFFIX} *{PACKET_SUFFIX});;All files (*)"
-    path, _ = QFileDialog.getOpenFileName(context.window, "Open a study or packet", filter=kinds)
-    if path:
+    kinds, start = (
+        {"Studies and packets": (STUDY_SUFFIX, PACKET_SUFFIX)},
+        home_of(context.workspace),
+    )
+    if path := choose_file(context.window, "Open a study or packet", start, kinds):
         open_location(context, path)
 
 

@@ -1,8 +1,11 @@
 """What the window must ask before it can show a study on PostgreSQL."""
 
-from qtpy.QtWidgets import QDialog, QFileDialog, QFormLayout, QLineEdit, QWidget
+from pathlib import Path
+
+from qtpy.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.plugin.files import choose_folder
 from napari_concord.plugin.widgets.text import button, label, row
 from napari_concord.store import Study
 from napari_concord.store.postgres import EXAMPLE_URL, image_root, url_with
@@ -46,7 +49,7 @@ def locate_images(parent: QWidget, study: Study) -> None:
     if (root and root.is_dir()) or not any(image.path for image in study.images()):
         return
     title = "Choose the folder that holds the study's images"
-    while folder := QFileDialog.getExistingDirectory(parent, title):
+    while folder := choose_folder(parent, title, Path.home()):
         try:
             relink_images(study, folder)
         except ConcordError:  # whose message names an image, which an annotator must not see

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from psygnal import EmitLoopError, Signal
 
 from napari_concord.api import study as library
+from napari_concord.api.reporting import reporting
 from napari_concord.campaign.plan import blind_margin_um
 from napari_concord.model.entities import CellClass, Kind, Patch, Rater, Reading
 from napari_concord.model.errors import ConcordError, message_of
@@ -31,6 +32,7 @@ class Workspace:
     editor_changed = Signal()  # `editor` is another, or None; sent after `patch_shown`
     edited = Signal(Change)  # already saved; an empty change is one of the reading's state
     problem = Signal(str)  # stays on screen until an empty one clears it
+    told = Signal(list)  # notices, which stay on screen until they are clicked away
     hint = Signal(str)  # shown for a moment
 
     def __init__(self) -> None:
@@ -124,9 +126,10 @@ class Workspace:
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """Show a `ConcordError` as a problem, instead of raising it."""
+        """Show a `ConcordError` as a problem, instead of raising it, and show any notices."""
         try:
-            yield
+            with reporting(notify=lambda notice: self.told.emit([notice])):
+                yield
         except (ConcordError, EmitLoopError) as error:
             cause: BaseException | None = error
             while isinstance(cause, EmitLoopError):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from qtpy.QtCore import QSizeF
 from qtpy.QtWidgets import QProgressBar, QTextEdit, QWidget
 
+from napari_concord.api.reporting import reporting
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.messages import for_window
 from napari_concord.model.progress import Progress
@@ -24,11 +25,16 @@ _NEWS, _QUESTION, _PROBLEM = "#2e9e5b", "#e09a00", "#e0453a"
 
 
 class JobBar(QWidget):
-    """Takes no room until there is something to say. A long message scrolls, and can be copied."""
+    """Takes no room until there is something to say. A long message scrolls, and can be copied.
+
+    Notices follow the message. If the bar's dialog has closed by then, they go across the canvas.
+    """
 
     def __init__(self, context: WindowContext) -> None:
         super().__init__()
         self._workspace = context.workspace
+        self._lines: list[str] = []
+        self._colour = _NEWS
         self.job = context.job(report=False)
         self._doing, self._bar = label(), QProgressBar(textVisible=False)
         self._running = QWidget()
@@ -39,6 +45,7 @@ class JobBar(QWidget):
         self.job.progressed.connect(self._on_progressed)
         self.job.stopped.connect(self.say)
         self.job.failed.connect(self.refuse)
+        self.job.told.connect(self._on_told)
         self.say()
 
     @property
@@ -68,13 +75,26 @@ class JobBar(QWidget):
         self._show(lines, _PROBLEM)
 
     def _attempt(self, call: Callable[..., object], *args: Any) -> None:
+        notices: list[str] = []
         try:
-            call(*args)
+            with reporting(notify=notices.append):
+                call(*args)
         except ConcordError as error:
             self.refuse(message_of(error))
+        if notices:
+            self._on_told(notices)
+
+    def _on_told(self, notices: list[str]) -> None:
+        if self.job.running or not self.window().isVisible():
+            self._workspace.told.emit(notices)
+            return
+        said = "\n".join(self._lines)
+        unsaid = [each for each in map(for_window, notices) if each not in said]
+        self._show((*self._lines, *unsaid), _PROBLEM if self._colour == _PROBLEM else _QUESTION)
 
     def _show(self, lines: tuple[str, ...], colour: str) -> None:
-        text = masked_text(self._workspace, "\n".join(map(for_window, lines)))
+        self._lines, self._colour = [for_window(line) for line in lines if line], colour
+        text = masked_text(self._workspace, "\n".join(self._lines))
         self._message.setStyleSheet(_STYLE.format(colour))
         self._message.setPlainText(text)
         self._message.setVisible(bool(text))

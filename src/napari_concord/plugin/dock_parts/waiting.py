@@ -32,6 +32,7 @@ def wait_for(context: WindowContext, doing: str, work: Callable[[Progress], T]) 
         except ConcordError as error:  # kept whole, since the caller may ask for its kind
             refusals.append(error)
 
+    bar.job.stopped.connect(dialog.hide)  # so that its notices go across the canvas
     bar.job.stopped.connect(loop.quit)
     dialog.rejected.connect(bar.job.cancel)
     quiet = QTimer(dialog, singleShot=True, interval=_QUIET_MS)
@@ -43,7 +44,6 @@ def wait_for(context: WindowContext, doing: str, work: Callable[[Progress], T]) 
     if bar.job.running:
         dialog.show()
         loop.exec()
-    dialog.hide()
     dialog.deleteLater()
     if refusals:
         raise refusals[0]

@@ -4,16 +4,18 @@ from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QLabel, QWidget
 
 _HINT_MS = 4000
+_MOST_NOTICES = 5  # at a time; a click brings the next
 _STYLE = "color: white; background: {}; padding: 6px 10px; border-radius: 4px"
 
 
 class Banner(QLabel):
     """A hint fades by itself. A problem stays until it is clicked or cleared, an outage until
-    it is over.
+    it is over, and a notice until it is clicked.
     """
 
     def __init__(self, canvas: QWidget) -> None:
         super().__init__(canvas, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self._notices: list[str] = []
         self._canvas = canvas
         self._problem = self._outage = ""
         self._timer = QTimer(self, singleShot=True, interval=_HINT_MS)
@@ -42,9 +44,21 @@ class Banner(QLabel):
             self._outage, self._problem = text, ""
             self._show_problem()
 
+    def notify(self, notices: list[str]) -> None:
+        self._notices = list(dict.fromkeys([*self._notices, *notices]))
+        self._timer.stop()
+        self._show_problem()
+
+    def forget_notices(self) -> None:
+        self._notices = []
+        self._show_problem()
+
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.MouseButtonPress:
-            self.problem("")
+            if not self._problem:
+                del self._notices[:_MOST_NOTICES]
+            self._problem = ""
+            self._show_problem()
             return True
         return super().event(event)
 
@@ -56,8 +70,12 @@ class Banner(QLabel):
     def _show_problem(self) -> None:
         if self._problem:
             self._show(self._problem, "#a8231b", clickable=True)
-        else:
+        elif self._outage or not self._notices:
             self._show(self._outage, "#8a5a00", clickable=False)
+        else:
+            shown, rest = self._notices[:_MOST_NOTICES], len(self._notices) - _MOST_NOTICES
+            more = f"Click for {rest:,} more." if rest > 0 else "Click to close."
+            self._show("\n".join([*shown, more]), "#8a5a00", clickable=True)
 
     def _show(self, text: str, colour: str, clickable: bool) -> None:
         self.setText(text)
