@@ -48,6 +48,24 @@ class Cells:
         """The consensus cells, class ties included."""
         return self.marked_by >= votes_needed(self.raters, quorum)
 
+    def contested(self, quorum: float = DEFAULT_QUORUM) -> Mask:
+        """The cells that the consensus leaves open: short of the quorum, or tied between classes.
+
+        This is the word's only meaning. A close vote is `split`, whatever its outcome.
+        """
+        return ~self.at_quorum(quorum) | (self.labels == TIED)
+
+    @property
+    def lead(self) -> Ints:
+        """The votes by which each cell's commonest answer (a class, or no mark) leads the next."""
+        ranked = np.sort(self.ratings, axis=1)
+        return ranked[:, -1] - ranked[:, -2:][:, 0]
+
+    @property
+    def split(self) -> Mask:
+        """The cells whose `lead` is at most a third of the people."""
+        return 3 * self.lead <= self.raters
+
 
 def group_cells(crowd: Crowd, reach: Reach, classes: int) -> Cells:
     """Group the points of a crowd of people into cells, ignoring class."""

@@ -43,7 +43,7 @@ class Consensus:
 
     def marks(self) -> tuple[Floats, Labels]:
         """The consensus of everyone, without the cells whose class is tied."""
-        settled = self.cells.at_quorum(self._quorum) & (self.cells.labels != TIED)
+        settled = ~self.cells.contested(self._quorum)
         return self.cells.centres[settled], self.cells.labels[settled]
 
     def references(self) -> Iterator[tuple[tuple[Floats, Labels], Crowd]]:
