@@ -6,10 +6,12 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from typing import Any
 
+from napari_concord.model import events
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import checked_name, folded
 from napari_concord.store import schema
+from napari_concord.store.events import record
 from napari_concord.store.study import Study
 
 MAX_CLASSES = 100
@@ -78,7 +80,7 @@ def add_classes(study: Study, classes: Iterable[CellClass | str]) -> list[CellCl
         for each in together[len(old) :]:
             row = {name: value for name, value in asdict(each).items() if name != "id"}
             db.execute(schema.cell_class.insert().values(row))
-            study.log("add class", name=each.name)
+            record(study, events.AddClass(each.name))
         return study.classes()[len(old) :]
 
 
@@ -119,7 +121,7 @@ def update_class(study: Study, class_id: int, **changes: Any) -> None:
             )
         table = schema.cell_class
         db.execute(table.update().where(table.c.id == class_id).values(asdict(changed)))
-        study.log("change class", id=class_id, **changes)
+        record(study, events.ChangeClass(class_id, changes))
 
 
 def add_example(study: Study, class_id: int, png: bytes, caption: str = "") -> None:
@@ -127,13 +129,13 @@ def add_example(study: Study, class_id: int, png: bytes, caption: str = "") -> N
         db.execute(
             schema.class_example.insert().values(class_id=class_id, png=png, caption=caption)
         )
-        study.log("add example", class_id=class_id)
+        record(study, events.AddExample(class_id))
 
 
 def remove_example(study: Study, example_id: int) -> None:
     with study.transaction() as db:
         db.execute(schema.class_example.delete().where(schema.class_example.c.id == example_id))
-        study.log("remove example", id=example_id)
+        record(study, events.RemoveExample(example_id))
 
 
 def examples(study: Study) -> list[Example]:

@@ -7,10 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from napari_concord.model import events
 from napari_concord.model.entities import Image, Patch, PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import checked_name
 from napari_concord.store import schema
+from napari_concord.store.events import record
 from napari_concord.store.study import Study, batches
 
 Rectangle = tuple[int, int, int, int]  # x, y, width, height
@@ -80,7 +82,7 @@ def add_patches(study: Study, wanted: Sequence[NewPatch]) -> list[Patch]:
         for ids in batches([wholes[image_id].id for image_id in replaced]):
             read = sa.exists().where(schema.reading.c.patch_id == table.c.id)
             db.execute(table.delete().where(table.c.id.in_(ids), ~read))
-        study.log("add patches", count=len(rows))
+        record(study, events.AddPatches(len(rows)))
         return [patch for ids in batches(added) for patch in study.patches(id=ids)]
 
 
@@ -103,7 +105,7 @@ def update_patches(study: Study, patch_ids: Iterable[int], **changes: Any) -> No
     with study.transaction() as db:
         for batch in batches(ids):
             db.execute(schema.patch.update().where(schema.patch.c.id.in_(batch)).values(changes))
-        study.log("change patches", ids=ids, **changes)
+        record(study, events.ChangePatches(ids, changes))
 
 
 def remove_patches(study: Study, patch_ids: Iterable[int]) -> None:
@@ -122,4 +124,4 @@ def remove_patches(study: Study, patch_ids: Iterable[int]) -> None:
         covered = set(db.scalars(sa.select(table.c.image_id).distinct()))
         bare = [patch for patch in doomed if patch.image.id not in covered]
         add_patches(study, [NewPatch(p.image, set=p.set, attributes=p.attributes) for p in bare])
-        study.log("remove patches", names=[patch.name for patch in doomed])
+        record(study, events.RemovePatches([patch.name for patch in doomed]))

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from napari_concord.model import events
 from napari_concord.model.errors import ConcordError
 from napari_concord.store import schema
+from napari_concord.store.events import record
 from napari_concord.store.patches import remove_patches
 from napari_concord.store.study import Study, batches
 
@@ -32,4 +34,4 @@ def remove_unread(study: Study, patch_ids: Iterable[int]) -> None:
             db.execute(patch.delete().where(patch.c.image_id.in_(some)))
             db.execute(image.delete().where(image.c.id.in_(some)))
         if emptied:
-            study.log("remove images", count=len(emptied))
+            record(study, events.RemoveImages(len(emptied)))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from napari_concord.model import events
 from napari_concord.model.entities import Image, Kind
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.names import checked_name, folded
@@ -14,6 +15,7 @@ from napari_concord.model.units import checked_mpp
 from napari_concord.model.words import listed
 from napari_concord.slides import open_slide
 from napari_concord.store import history, schema
+from napari_concord.store.events import record
 from napari_concord.store.image_names import ImageNames
 from napari_concord.store.images import images_under, relative_path
 from napari_concord.store.postgres import set_image_root
@@ -35,7 +37,7 @@ def set_rater_kind(study: Study, rater_id: int, kind: Kind) -> None:
 def _change_rater(study: Study, rater_id: int, **changes: object) -> None:
     with study.transaction() as db:
         db.execute(schema.rater.update().where(schema.rater.c.id == rater_id).values(changes))
-        study.log("change rater", id=rater_id, **changes)
+        record(study, events.ChangeRater(rater_id, changes))
 
 
 def merge_raters(study: Study, rater_id: int, into_id: int) -> int:
@@ -71,7 +73,7 @@ def merge_raters(study: Study, rater_id: int, into_id: int) -> int:
         if study.settings.anchor_id == rater_id:
             study.configure(anchor_id=into_id)
         db.execute(schema.rater.delete().where(schema.rater.c.id == rater_id))
-        study.log("merge raters", id=rater_id, into=into_id, name=raters[rater_id].name)
+        record(study, events.MergeRaters(rater_id, into_id, raters[rater_id].name))
     return repeats
 
 
@@ -105,7 +107,7 @@ def merge_classes(
         followers = table.update().where(table.c.merged_into == class_id)
         db.execute(followers.values(merged_into=sa.func.nullif(heir, table.c.id)))
         db.execute(table.delete().where(table.c.id == class_id))
-        study.log("merge classes", id=class_id, into=into_id, name=classes[class_id].name)
+        record(study, events.MergeClasses(class_id, into_id, classes[class_id].name))
 
 
 def set_pixel_size(study: Study, image_ids: Iterable[int], mpp: float) -> None:
@@ -114,7 +116,7 @@ def set_pixel_size(study: Study, image_ids: Iterable[int], mpp: float) -> None:
     with study.transaction() as db:
         for batch in batches(ids):
             db.execute(table.update().where(table.c.id.in_(batch)).values(mpp_x=mpp, mpp_y=mpp))
-        study.log("set pixel size", ids=ids, mpp=mpp)
+        record(study, events.SetPixelSize(ids, mpp))
 
 
 def missing_images(study: Study) -> list[Image]:
@@ -151,7 +153,7 @@ def relink_images(study: Study, folder: str | Path, progress: Progress = no_prog
             db.execute(
                 schema.image.update().where(schema.image.c.id == image.id), {"path": image.path}
             )
-        study.log("relink images", count=len(found))
+        record(study, events.RelinkImages(len(found)))
     return len(found)
 
 
