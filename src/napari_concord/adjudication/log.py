@@ -7,6 +7,7 @@ import pandas as pd
 
 from napari_concord.adjudication.progress import adjudicated_readings
 from napari_concord.adjudication.record import Record, Step, detail_of, places_of
+from napari_concord.adjudication.session import Adjudication
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
@@ -48,6 +49,18 @@ def describe(edit: Edit, classes: Mapping[int, CellClass]) -> str:
         "finish": "finished the patch",
     }
     return words.get(edit.operation, f"edited the points ({edit.operation})")
+
+
+def cell_table(adjudication: Adjudication) -> pd.DataFrame:
+    """A patch's cells as they stand. The class is the reference's, or else that at quorum."""
+    ballot, rows = adjudication.ballot, []
+    for case in adjudication.cases.values():
+        class_id = case.class_id if case.decision else case.class_id or case.consensus
+        name = ballot.answer_name(class_id) if class_id > 0 else ""
+        said = case.marked_by, ballot.tally(case.row), "\n".join(case.remarks)
+        rows.append((*case.xy, str(case.stage), name, *said))
+    columns = ["x", "y", "state", "class", "marked_by", "votes", "comments"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def decision_log(study: Study, progress: Progress = no_progress) -> pd.DataFrame:

@@ -14,10 +14,11 @@ from napari_concord.adjudication.progress import (
     adjudicated_readings,
     ensure_adjudicated_rater,
 )
-from napari_concord.adjudication.record import VERSION, Record, Step, places_of
+from napari_concord.adjudication.record import VERSION, Record, Step, detail_of, places_of
 from napari_concord.agreement.cells import TIED
 from napari_concord.model.entities import Patch, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.points import new_points
 from napari_concord.model.words import counted
 from napari_concord.store import Study
@@ -70,6 +71,16 @@ class Adjudication:
         near = distances_um.min(initial=np.inf) <= within_um
         return cases[int(distances_um.argmin())] if near else None
 
+    def case_at(self, xy: tuple[float, float]) -> Case:
+        """The cell that someone names by its position."""
+        within_um = self.study.settings.radius_um / 2
+        if case := self.nearest(xy, within_um):
+            return case
+        raise ConcordError(
+            f"'{self.patch.name}' has no cell within {within_um:g} µm of x {xy[0]:g}, y {xy[1]:g}.",
+            Remedy(command="List its cells with 'concord adjudicate cells'.", window=""),
+        )
+
     def accept_quorum(self) -> int:
         """Accept every consensus cell, as one step; returns how many."""
         cases = self.at_quorum()
@@ -121,6 +132,8 @@ class Adjudication:
         if not (self.record and self.record.can_undo):
             return None
         edit = self.record.done[-1]
+        if self._in_meeting and "meeting" not in detail_of(edit):
+            return None  # a slip in a meeting must not unpick the work that the lead did before it
         self._write(self.record.undo)
         self._gather()
         return edit

@@ -12,10 +12,13 @@ from napari_concord.campaign.merged_ids import class_successors, rater_successor
 from napari_concord.campaign.versions import RESOLVE, SENT, Branch, branches
 from napari_concord.model.entities import Patch, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.points import Points
 from napari_concord.store import Study, history, schema
 from napari_concord.store.changes import pack_points
 from napari_concord.store.history import Edit
+
+_ID_LENGTH = 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class Version:
     actor: str
     at_utc: datetime  # by the clock of the machine that made it
     from_file: bool
+
+    @property
+    def id(self) -> str:
+        """Short enough to type."""
+        return self.head[:_ID_LENGTH]
 
     @property
     def source(self) -> str:
@@ -69,6 +77,19 @@ def _version(study: Study, branch: Branch, classes: Mapping[int, int]) -> Versio
     work, points = branch.work, _points(study, branch.line, classes)
     from_file = SENT in (work.detail or {})
     return Version(branch.head.uuid, branch.head.state, points, work.actor, work.at_utc, from_file)
+
+
+def keep_versions(study: Study, ids: Sequence[str]) -> None:
+    """`resolve`, for versions known by their `id`."""
+    with study.transaction():
+        known = {v.id: (c.reading.uuid, v.head) for c in conflicts(study) for v in c.versions}
+        for each in ids:
+            if each not in known:
+                raise ConcordError(
+                    f"No conflict has the version '{each}'.",
+                    Remedy(command="List them without --keep.", window="Look at the list again."),
+                )
+            resolve(study, *known[each])
 
 
 def resolve(study: Study, reading_uuid: str, head: str) -> None:

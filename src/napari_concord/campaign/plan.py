@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.words import counted
 from napari_concord.store.study import Settings
 
@@ -47,6 +48,16 @@ class Plan:
         }[self.scheme] + repeats
 
 
+def readers_rule(readers: int | str) -> dict[str, object]:
+    """The fields of a `Plan` for "blind", "all" or a number."""
+    named, text = {"blind": Scheme.BLIND, "all": Scheme.EVERYONE}, str(readers).lower()
+    if text in named:
+        return {"scheme": named[text]}
+    if text.isdecimal() and len(text) < 10:
+        return {"scheme": Scheme.READERS, "readers": int(text)}
+    raise ConcordError(f"The readers of a patch are 'blind', 'all' or a number, not '{readers}'.")
+
+
 @dataclass(frozen=True)
 class Campaign:
     uuid: str  # copies of a study share the study's, but not that of a campaign planned later
@@ -71,7 +82,10 @@ def campaign_of(settings: Settings) -> Campaign | None:
 def required_campaign(settings: Settings) -> Campaign:
     if campaign := campaign_of(settings):
         return campaign
-    raise ConcordError("The study has no campaign yet. Plan one with 'concord campaign plan'.")
+    raise ConcordError(
+        "The study has no campaign yet.",
+        Remedy(command="Plan one with 'concord campaign plan'.", window="Press “Deal queues”."),
+    )
 
 
 def blind_margin_um(settings: Settings) -> float:

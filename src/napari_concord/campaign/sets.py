@@ -4,6 +4,7 @@ import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 from scipy.cluster.hierarchy import DisjointSet
@@ -12,10 +13,22 @@ from napari_concord.campaign.handouts import is_handed_out, lock_queues
 from napari_concord.campaign.planning import deal_again
 from napari_concord.model.entities import Image, Kind, Patch, PatchSet, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.names import folded
 from napari_concord.model.words import listed
 from napari_concord.store import Study, schema
 from napari_concord.store.patches import update_patches
+
+_HELD_OUT = (PatchSet.VALIDATION, PatchSet.TEST)
+
+
+@dataclass(frozen=True)
+class SetSizes:
+    sizes: Counter[PatchSet | None]  # how many patches each set now holds
+    moved: int  # how many patches changed their set
+
+    def __str__(self) -> str:
+        return sizes_text(self.sizes)
 
 
 def split(
@@ -26,14 +39,8 @@ def split(
     test: float = 0.0,
     seed: int = 0,
     redo: bool = False,
-) -> Counter[PatchSet | None]:
-    """Give a set to each patch that has none, and return how many each set then holds.
-
-    A size below 1 is a share of all patches, and any other a number of them; the rest is for
-    training. Whole patients or slides move together, so sizes are met as nearly as that allows.
-    With `redo`, patches that nobody has read or been sent lose their set first. A campaign's
-    queues follow.
-    """
+) -> SetSizes:
+    """Whole patients or slides move together, so sizes are met as nearly as that allows."""
     with study.transaction() as db:
         lock_queues(db)
         patches = study.patches()
@@ -54,7 +61,7 @@ def split(
             if ids := [p.id for p in patches if sets[p.id] == each != p.set]:
                 update_patches(study, ids, set=each)
         deal_again(study)
-    return Counter(sets.values())
+    return SetSizes(Counter(sets.values()), sum(sets[p.id] != p.set for p in patches))
 
 
 def usual_controls(patches: int) -> int:
@@ -142,21 +149,41 @@ def leak_notices(patches: Sequence[Patch], most: int = 5) -> list[str]:
     return found[:most] + rest
 
 
-def make_controls(study: Study, names: Iterable[str] = (), read_by: str | None = None) -> int:
-    """Make controls of the named patches, and of all that a rater finished; returns how many."""
+def make_controls(
+    study: Study, names: Iterable[str] = (), read_by: str | None = None
+) -> tuple[SetSizes, list[str]]:
+    """Also returns notices. An expert has often read the held-out patches too, and those stay."""
     with study.transaction() as db:
         lock_queues(db)
-        ids = {study.patch(name).id for name in names}
-        if read_by is not None:
-            rater = study.rater(read_by)
-            ids |= {r.patch_id for r in study.readings(rater_id=rater.id, state=State.FINISHED)}
-            if not ids:
-                raise ConcordError(f"'{rater.name}' has finished no patch. Choose another rater.")
-        if not ids:
-            raise ConcordError("Name the patches, or the rater who read them.")
-        update_patches(study, sorted(ids), set=PatchSet.CONTROL)
+        named = {patch.id: patch for patch in map(study.patch, names)}
+        read = [] if read_by is None else _finished_by(study, read_by)
+        if not (named or read):
+            raise ConcordError(
+                "Name the patches, or the rater who read them."
+                if read_by is None
+                else f"'{study.rater(read_by).name}' has finished no patch. Choose another rater."
+            )
+        chosen = {patch.id: patch for patch in read if patch.set not in _HELD_OUT} | named
+        if ids := sorted(id_ for id_, patch in chosen.items() if patch.set != PatchSet.CONTROL):
+            update_patches(study, ids, set=PatchSet.CONTROL)
         deal_again(study)
-    return len(ids)
+        sizes = SetSizes(Counter(patch.set for patch in study.patches()), len(ids))
+    notices: list[str] = []
+    if kept := Counter(patch.set for patch in read if patch.id not in chosen):
+        remedy = Remedy(
+            command="Name such a patch to make it a control too.",
+            window="Use “Set” in the Patches tab to make such a patch a control too.",
+        )
+        notices.append(Message(f"Left alone: {sizes_text(kept)}.", remedy))
+    if taken := Counter(patch.set for patch in named.values() if patch.set in _HELD_OUT):
+        notices.append(f"Taken from the held-out sets, as named: {sizes_text(taken)}.")
+    return sizes, notices
+
+
+def _finished_by(study: Study, name: str) -> list[Patch]:
+    readings = study.readings(rater_id=study.rater(name).id, state=State.FINISHED)
+    ids = {reading.patch_id for reading in readings}
+    return [patch for patch in study.patches(with_excluded=True) if patch.id in ids]
 
 
 def exclude(study: Study, names: Iterable[str], *, undo: bool = False) -> int:

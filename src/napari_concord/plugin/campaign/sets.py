@@ -61,7 +61,7 @@ class SetsPart(Part):
             before = study.patches()
             sizes = split(
                 study, control=control, validation=validation, test=test, seed=seed, redo=redo
-            )
+            ).sizes
             moved = sum(a.set != b.set for a, b in zip(before, study.patches(), strict=True))
             if not moved:
                 return "No patch changed its set."
@@ -73,5 +73,7 @@ class SetsPart(Part):
         name = self.reader.currentData()
         self.change(
             "Making controls…",
-            lambda study: f"Made {counted(make_controls(study, read_by=name), 'control')}.",
+            lambda study: (
+                f"Made {counted(make_controls(study, read_by=name)[0].moved, 'control')}."
+            ),
         )
