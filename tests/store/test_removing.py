@@ -24,4 +24,4 @@ def test_a_whole_image_leaves_but_a_slide_or_a_handed_out_patch_stays(location, 
         assert [image.name for image in study.images()] == ["a.png", "c.png"]
         tally = patch_tally(study)[["name", "readings"]]
         assert tally.to_numpy().tolist() == [["c.png", 0], ["a.png", 0]]
-        assert rater_tally(study).to_numpy().tolist() == [["person", 0, 0]]
+        assert rater_tally(study).to_numpy().tolist() == [["r_a", "person", False, 0, 0]]

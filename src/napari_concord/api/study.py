@@ -1,4 +1,4 @@
-"""A study, for scripts."""
+"""A study, with every action on it. Each subject's actions are in a file of their own."""
 
 import os
 from collections.abc import Mapping
@@ -7,22 +7,29 @@ from typing import Self
 import pandas as pd
 
 from napari_concord.api.arguments import Names, Paths, chosen, name_list, path_list
-from napari_concord.api.points import plain_table
+from napari_concord.api.classes import ClassActions
+from napari_concord.api.exporting import ExportActions
+from napari_concord.api.images import ImageActions
+from napari_concord.api.patches import PatchActions
+from napari_concord.api.raters import RaterActions
 from napari_concord.api.reporting import tell
 from napari_concord.api.study_base import Source as Source
-from napari_concord.api.study_base import StudyBase
 from napari_concord.api.study_base import internal_source as internal_source
 from napari_concord.formats import ReadOptions
-from napari_concord.model.entities import PatchSet
 from napari_concord.model.units import DEFAULT_RADIUS_UM
-from napari_concord.store import exporting, importing
+from napari_concord.store import importing
 from napari_concord.store import study as stored
 from napari_concord.store.creating import create_study
-from napari_concord.store.images import add_images
 from napari_concord.store.placing import Completed
 
 
-class Study(StudyBase):
+class Study(
+    ClassActions,
+    ExportActions,
+    ImageActions,
+    PatchActions,
+    RaterActions,
+):
     """An open study: a .concord file, or a postgresql:// URL. Use it in a `with` block."""
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
@@ -35,13 +42,23 @@ class Study(StudyBase):
         classes: Names = (),
         *,
         radius_um: float = DEFAULT_RADIUS_UM,
+        preset: str | None = None,
     ) -> Self:
-        """Make a study and open it. With no classes, it takes those of its first import."""
-        create_study(os.fspath(location), name_list(classes), radius_um=radius_um).close()
+        """Make a study and open it. With no classes, it takes those of its first import.
+
+        `preset` is "three" (tumor, lymphocyte, other) or "paper" (six classes).
+        """
+        names = name_list(classes)
+        create_study(os.fspath(location), names, radius_um=radius_um, preset=preset).close()
         return cls(location)
 
+    @property
+    def location(self) -> str:
+        """The file's full path, or the server's URL without its password."""
+        return self._store.location
+
     def __repr__(self) -> str:
-        return f"Study({self._store.location!r})"
+        return f"Study({self.location!r})"
 
     def __enter__(self) -> Self:
         return self
@@ -52,13 +69,6 @@ class Study(StudyBase):
     def close(self) -> None:
         """Let go of the file or the server. Everything is already saved."""
         self._store.close()
-
-    def add_images(self, paths: Paths, *, mpp: float | None = None, set: str | None = None) -> int:
-        """Add images, folders or image lists, all or none. Returns the number of new patches."""
-        its_set = chosen(PatchSet, set, "set") if set else None
-        added = add_images(self._store, path_list(paths), mpp=mpp, set=its_set)
-        tell(*added.notices)
-        return added.patches
 
     def import_points(
         self,
@@ -96,23 +106,6 @@ class Study(StudyBase):
         result = importing.import_annotations(self._store, annotations, options)
         tell(*result.notices, *[f"Imported {result}."] * bool(result.outside or result.kept))
         return result.new + result.replaced
-
-    def points(self, *, raters: Names = (), round: int | None = None) -> pd.DataFrame:
-        """The finished readings as a points table; by default of all raters and rounds."""
-        readings = exporting.finished_readings(self._store, name_list(raters), round)
-        return plain_table(exporting.annotations_of(self._store, readings).points)
-
-    def patches(self) -> pd.DataFrame:
-        """One row a patch: patch, image, x, y, width, height, set, slide, patient, attributes."""
-        columns = ["patch", "image", "x", "y", "width", "height", "set", "slide", "patient"]
-        rows = [
-            (
-                *(p.name, p.image.name, p.x, p.y, p.width, p.height, p.set and p.set.value),
-                *(p.image.slide, p.image.patient, dict(p.attributes)),
-            )
-            for p in self._store.patches()
-        ]
-        return pd.DataFrame(rows, columns=[*columns, "attributes"])
 
 
 def around(store: stored.Study) -> Study:

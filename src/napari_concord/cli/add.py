@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from napari_concord.cli._console import notice, progress_bar
 from napari_concord.cli._options import STUDY_PANEL, Mpp, SetOption, StudyArg
+from napari_concord.cli._study import working_on
 
 app = typer.Typer()
 
@@ -17,12 +17,11 @@ def add(
     paths: Annotated[list[Path], typer.Argument(metavar="IMAGE|FOLDER|LIST.csv...")],
     mpp: Mpp = None,
     patch_set: SetOption = None,
+    missing_mpp: Annotated[
+        float | None, typer.Option(help="Pixel size in µm of only those images that state none.")
+    ] = None,
 ) -> None:
     """Add images or slides. They stay where they are; the study keeps their paths."""
-    from napari_concord.store import Study
-    from napari_concord.store.images import add_images
-
-    with Study(study) as opened, progress_bar("Adding") as progress:
-        added = add_images(opened, paths, mpp=mpp, set=patch_set, progress=progress)
-    notice(*added.notices)
-    print(f"Added {added}.")
+    with working_on(study, "Adding") as opened:
+        added = opened.add_images(paths, mpp=mpp, set=patch_set, missing_mpp=missing_mpp)
+    print(f"Added {added.summary}.")

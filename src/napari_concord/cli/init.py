@@ -23,8 +23,8 @@ def init(
     radius_um: Annotated[float, typer.Option(help="Match radius in µm.")] = DEFAULT_RADIUS_UM,
 ) -> None:
     """Make a new study."""
-    from napari_concord.store import create_study
+    from napari_concord.api.study import Study
 
     names = [name for name in classes.split(",") if name.strip()]
-    with create_study(study, names, radius_um=radius_um, preset=preset) as made:
-        print(f"Made {made.database.label}.")
+    with Study.create(study, names, radius_um=radius_um, preset=preset) as made:
+        print(f"Made {made.location}.")

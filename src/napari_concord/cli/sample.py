@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from napari_concord.cli._console import progress_bar
 from napari_concord.cli._options import STUDY_PANEL, Seed, SetOption, StudyArg
-from napari_concord.model.errors import ConcordError
+from napari_concord.cli._study import working_on
 from napari_concord.model.words import counted
 
 app = typer.Typer()
@@ -22,17 +21,18 @@ def sample(
     size_um: Annotated[float | None, typer.Option(help="A patch's side in µm instead.")] = None,
     seed: Seed = 0,
     patch_set: SetOption = None,
+    image: Annotated[
+        list[str] | None, typer.Option(help="Only from this image. Can be repeated.")
+    ] = None,
 ) -> None:
     """Add patches at random places on the tissue of each slide."""
-    from napari_concord.store import Study
-    from napari_concord.store.sampling import sample_patches
-
-    if size_px is not None and size_um is not None:
-        raise ConcordError("Give --size-px or --size-um, not both.")
-    size, in_um = (size_px or 1024, False) if size_um is None else (size_um, True)
-    with Study(study) as opened, progress_bar("Sampling") as progress:
-        patches = sample_patches(
-            opened, per_slide, size, in_um=in_um, seed=seed, set=patch_set, progress=progress
+    with working_on(study, "Sampling") as opened:
+        added = opened.sample_patches(
+            per_slide,
+            size_px=size_px,
+            size_um=size_um,
+            seed=seed,
+            set=patch_set,
+            images=image or (),
         )
-    slides = {patch.image.id for patch in patches}
-    print(f"Added {counted(len(patches), 'patch')} on {counted(len(slides), 'slide')}.")
+    print(f"Added {counted(len(added), 'patch')} on {counted(added['image'].nunique(), 'slide')}.")

@@ -21,6 +21,8 @@ _RED, _BLUE, _GREEN = "#ff2b2b", "#1f7bff", "#12c24a"
 _PALETTE = (_RED, _BLUE, _GREEN, "#ffd400", "#00dcdc", "#ff8c00", "#a4e600", "#ff3df2", "#9c6b30")
 _USUAL_COLOURS = {"tumor": _RED, "tumour": _RED, "lymphocyte": _BLUE, "other": _GREEN}
 _KEYS = "1234567890"
+CLASS_KEYS = _KEYS + "BDEGIJKLMOQRTVY"
+"""The Annotate dock has a use for the other letters."""
 
 _TUMOR = CellClass("tumor", code="CL:0001064")
 PRESETS: dict[str, tuple[tuple[CellClass, ...], dict[str, str]]] = {
@@ -70,6 +72,14 @@ def checked_classes(classes: Iterable[CellClass | str]) -> list[CellClass]:
             if each.key and folded(earlier.key) == folded(each.key):
                 raise ConcordError(f"The key {each.key} already chooses '{earlier.name}'.")
     return checked
+
+
+def checked_key(key: str) -> str:
+    """An empty key is none."""
+    key = key.strip().upper()
+    if key not in ("", *CLASS_KEYS):
+        raise ConcordError(f"The key '{key}' cannot choose a class. Take one of {CLASS_KEYS}.")
+    return key
 
 
 def add_classes(study: Study, classes: Iterable[CellClass | str]) -> list[CellClass]:

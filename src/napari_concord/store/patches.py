@@ -1,5 +1,6 @@
 """Adding, changing and removing a study's patches."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -97,6 +98,32 @@ def _on_image(new: NewPatch) -> tuple[int, int, int | None, int | None]:
     if right <= x or bottom <= y:
         raise ConcordError(f"The rectangle {new.rectangle} does not lie on '{image.name}'.")
     return x, y, right - x, bottom - y
+
+
+def patches_named(study: Study, names: Iterable[str]) -> list[Patch]:
+    """Excluded ones too, each once."""
+    wanted = list(dict.fromkeys(names))
+    if not wanted:
+        raise ConcordError("Name at least one patch.")
+    with study.connection():
+        found = {
+            p.name: p
+            for some in batches(wanted)
+            for p in study.patches(with_excluded=True, name=some)
+        }
+        return [found.get(name) or study.patch(name) for name in wanted]
+
+
+def update_attributes(study: Study, patches: Iterable[Patch], changes: Mapping[str, str]) -> None:
+    """Each patch keeps its other attributes. An empty value removes one."""
+    changes = {checked_name(k, "patch attribute"): str(v).strip() for k, v in changes.items()}
+    alike = defaultdict(list)
+    for patch in patches:
+        merged = {**patch.attributes, **changes}
+        alike[tuple(item for item in merged.items() if item[1] != "")].append(patch.id)
+    with study.transaction():
+        for attributes, ids in alike.items():
+            update_patches(study, ids, attributes=dict(attributes))
 
 
 def update_patches(study: Study, patch_ids: Iterable[int], **changes: Any) -> None:

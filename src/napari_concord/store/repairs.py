@@ -7,9 +7,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from napari_concord.model import events
-from napari_concord.model.entities import Image, Kind
+from napari_concord.model.entities import Image, Kind, Rater
 from napari_concord.model.errors import ConcordError, refuse_all
-from napari_concord.model.names import checked_name, folded
+from napari_concord.model.names import checked_name, folded, unknown_name
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.units import checked_mpp
 from napari_concord.model.words import listed
@@ -40,6 +40,11 @@ def _change_rater(study: Study, rater_id: int, **changes: object) -> None:
         record(study, events.ChangeRater(rater_id, changes))
 
 
+def check_rater_merge(rater: Rater, into: Rater) -> None:
+    if rater.id == into.id or rater.kind != into.kind:
+        raise ConcordError("Choose two different raters of the same kind to merge.")
+
+
 def merge_raters(study: Study, rater_id: int, into_id: int) -> int:
     """Give one rater's readings to another, and drop the first.
 
@@ -48,8 +53,7 @@ def merge_raters(study: Study, rater_id: int, into_id: int) -> int:
     table = schema.reading
     with study.transaction() as db:
         raters = {rater.id: rater for rater in study.raters()}
-        if rater_id == into_id or raters[rater_id].kind != raters[into_id].kind:
-            raise ConcordError("Choose two different raters of the same kind to merge.")
+        check_rater_merge(raters[rater_id], raters[into_id])
         slots = {(r.patch_id, r.round, r.repeat): r for r in study.readings(rater_id=into_id)}
         repeats = 0
         for reading in study.readings(rater_id=rater_id):
@@ -70,11 +74,19 @@ def merge_raters(study: Study, rater_id: int, into_id: int) -> int:
         db.execute(
             table.update().where(table.c.assisted_by == rater_id).values(assisted_by=into_id)
         )
+        # Deleting a model would blank these, and what it pre-filled would pass for unassisted.
+        handout = schema.handout
+        db.execute(handout.update().where(handout.c.model_id == rater_id).values(model_id=into_id))
         if study.settings.anchor_id == rater_id:
             study.configure(anchor_id=into_id)
         db.execute(schema.rater.delete().where(schema.rater.c.id == rater_id))
         record(study, events.MergeRaters(rater_id, into_id, raters[rater_id].name))
     return repeats
+
+
+def check_class_merge(class_id: int, into_id: int) -> None:
+    if class_id == into_id:
+        raise ConcordError("Choose two different classes to merge.")
 
 
 def merge_classes(
@@ -86,8 +98,7 @@ def merge_classes(
     table, examples = schema.cell_class, schema.class_example
     with study.transaction() as db:
         classes = {each.id: each for each in study.classes()}
-        if class_id == into_id:
-            raise ConcordError("Choose two different classes to merge.")
+        check_class_merge(class_id, into_id)
         for batch in tracked(batches([r for r in study.readings() if r.head]), progress):
             saves = []
             for reading, points in zip(batch, history.stream_points(study, batch), strict=True):
@@ -108,6 +119,20 @@ def merge_classes(
         db.execute(followers.values(merged_into=sa.func.nullif(heir, table.c.id)))
         db.execute(table.delete().where(table.c.id == class_id))
         record(study, events.MergeClasses(class_id, into_id, classes[class_id].name))
+
+
+def images_named(study: Study, names: Iterable[str]) -> list[Image]:
+    """Each once."""
+    known = {image.name: image for image in study.images()}
+    wanted = list(dict.fromkeys(names))
+    for name in wanted:
+        if name not in known:
+            raise unknown_name(name, "image", known)
+    return [known[name] for name in wanted]
+
+
+def image_named(study: Study, name: str) -> Image:
+    return images_named(study, [name])[0]
 
 
 def set_pixel_size(study: Study, image_ids: Iterable[int], mpp: float) -> None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from napari_concord.model.entities import Image, Patch, PatchSet
-from napari_concord.model.errors import ConcordError, refuse_all
+from napari_concord.model.errors import ConcordError, message_of, refuse_all
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.slides import open_slide
 from napari_concord.slides.sampling import sample_rectangles, size_px
@@ -54,6 +54,6 @@ def sample_patches(
                 )
             wanted += [NewPatch(image, rectangle, set=set) for rectangle in rectangles]
         except ConcordError as error:
-            problems.append(str(error))
+            problems.append(message_of(error))
     refuse_all(problems, "No patch was added.")
     return add_patches(study, wanted)

@@ -22,10 +22,10 @@ def patch_tally(study: Study) -> pd.DataFrame:
 
 
 def rater_tally(study: Study) -> pd.DataFrame:
-    """By rater id: kind, readings and points."""
+    """By rater id: rater, kind, paused, readings and points."""
     rater, finished = schema.rater.c, _finished_by("rater_id")
     counts = [sa.func.coalesce(finished.c[name], 0).label(name) for name in ("readings", "points")]
-    query = sa.select(rater.id, rater.kind, *counts)
+    query = sa.select(rater.id, rater.name.label("rater"), rater.kind, rater.paused, *counts)
     query = query.outerjoin_from(schema.rater, finished, finished.c.rater_id == rater.id)
     return _frame(study, query.order_by(rater.id))
 
