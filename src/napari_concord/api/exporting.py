@@ -11,6 +11,7 @@ from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Message, Remedy
+from napari_concord.model.outputs import check_output
 from napari_concord.model.words import counted
 from napari_concord.store import exporting
 from napari_concord.store.groups import group_readings
@@ -39,6 +40,7 @@ class ExportActions(StudyBase):
         rectangles and no points. Returns what was written, such as "12 readings".
         """
         store, target, progress = self._store, Path(path), current_progress()
+        check_output(target)
         raters = name_list(raters)
         if group and (raters or round or outlines):
             raise ConcordError(

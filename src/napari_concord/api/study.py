@@ -6,7 +6,9 @@ from typing import Self
 
 import pandas as pd
 
+from napari_concord.api.adjudication import AdjudicationActions
 from napari_concord.api.arguments import Names, Paths, chosen, name_list, path_list
+from napari_concord.api.campaign import CampaignActions
 from napari_concord.api.classes import ClassActions
 from napari_concord.api.exporting import ExportActions
 from napari_concord.api.images import ImageActions
@@ -24,6 +26,8 @@ from napari_concord.store.placing import Completed
 
 
 class Study(
+    AdjudicationActions,
+    CampaignActions,
     ClassActions,
     ExportActions,
     ImageActions,
