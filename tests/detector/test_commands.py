@@ -125,15 +125,15 @@ def fit(fitting, *args, fit=training._fit):
     fit(fitting, *args)
     note(sum(weights.sum().item() for weights in fitting.network.parameters()))
 
-def surveyed(image, *args, surveyed=in_images._surveyed):
+def finding_in(image, *args, finding_in=in_images._finding_in):
     note(image.name)
-    return surveyed(image, *args)
+    return finding_in(image, *args)
 
 def concord(*args):
     build_app()([*args, "--device", "cpu"], standalone_mode=False)
     torch.distributed.barrier()
 
-training._fit, in_images._surveyed, RECIPES["tiny"] = fit, surveyed, {tiny!r}
+training._fit, in_images._finding_in, RECIPES["tiny"] = fit, finding_in, {tiny!r}
 model, study = {str(model)!r}, {study.location!r}
 with devices.process_group(torch.device("cpu")):
     concord("train", study, "-o", model, "--recipe", "tiny", "--init", "random")

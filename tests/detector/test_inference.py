@@ -80,20 +80,20 @@ def test_a_flat_top_is_one_peak(torch):
 
 
 def test_glass_is_skipped_and_left_out_of_the_area(tmp_path, dots, dot_detector, region_of):
-    from napari_concord.detector.region_detection import survey
+    from napari_concord.detector.region_detection import find_cells
 
     drawn, pixels, totals = dots(192, 192), np.full((768, 768, 3), 245, np.uint8), set()
     pixels[320:512, 256:448] = drawn.pixels
     write_pyramid(tmp_path / "a.tif", pixels, 0.5, quality=98)
     region, detector = region_of(tmp_path / "a.tif"), dot_detector(**SMALL_TILES)
-    finding = survey(detector, region, lambda done, total: totals.add(total))
+    finding = find_cells(detector, region, lambda done, total: totals.add(total))
     assert_finds(finding.cells, drawn.xy + np.array([256, 320]), drawn.labels, 1.5)
     assert max(totals) < len(detector.grid(region).tiles) / 4
     assert finding.area_mm2 == pytest.approx(0.096**2, rel=0.1)
 
 
 def test_an_interrupted_slide_resumes(tmp_path, dots, dot_detector, region_of):
-    from napari_concord.detector.region_detection import survey
+    from napari_concord.detector.region_detection import find_cells
 
     drawn, steps = dots(400, 300), []
     region, detector = region_of(drawn.save(tmp_path / "a.png")), dot_detector(**SMALL_TILES)
@@ -103,14 +103,14 @@ def test_an_interrupted_slide_resumes(tmp_path, dots, dot_detector, region_of):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        survey(detector, region, stop, skip_glass=False)
+        find_cells(detector, region, stop, skip_glass=False)
     (journal,) = (tmp_path / "cache").rglob("*.npy")
     journal.write_bytes(journal.read_bytes()[:-5])
-    finding = survey(detector, region, lambda done, total: steps.append(done), skip_glass=False)
+    finding = find_cells(detector, region, lambda done, total: steps.append(done), skip_glass=False)
     assert steps[0] == 11
     assert_finds(finding.cells, drawn.xy, drawn.labels)
     dots(400, 300, seed=1).save(tmp_path / "a.png")
-    other = survey(detector, region_of(tmp_path / "a.png"), no_progress)
+    other = find_cells(detector, region_of(tmp_path / "a.png"), no_progress)
     assert other.journal.path != journal
     finding.settle()
     assert not journal.exists()

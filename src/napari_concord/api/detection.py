@@ -1,14 +1,23 @@
-"""The cell detector, for scripts."""
+"""Finding cells with a model, in image files or in a study."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from napari_concord.api.arguments import Paths, path_list
+from napari_concord.api.arguments import Paths, chosen, path_list
 from napari_concord.api.points import plain_table
-from napari_concord.api.reporting import tell
+from napari_concord.api.reporting import current_progress, tell
+from napari_concord.api.study_base import StudyBase
+from napari_concord.detector.counts import Count
+from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import require_extra
+
+if TYPE_CHECKING:
+    from napari_concord.detector.in_images import ImageFile
+    from napari_concord.detector.region_detection import DetectionTask
 
 
 def detect(
@@ -20,13 +29,73 @@ def detect(
 ) -> pd.DataFrame:
     """Find the cells of images, slides or folders, as a points table with a score column.
 
-    `model` is a file from `concord train`; by default the shipped one, for breast H&E.
+    `model` is a file from `concord train` or `concord learn`, or the name of an installed
+    detector; by default the shipped one, for breast H&E.
     """
+    task = detection_task(model, device)
+    from napari_concord.detector.in_images import points_in_images
+
+    return plain_table(points_in_images(_files(images, mpp), task).points)
+
+
+def count_in_images(images: Paths, mpp: float | None, task: "DetectionTask") -> list[Count]:
+    """Like `detect`, but the points go to the task's output, and only their counts come back."""
+    from napari_concord.detector.in_images import detect_in_images
+
+    return detect_in_images(_files(images, mpp), task)
+
+
+def _files(images: Paths, mpp: float | None) -> Sequence["ImageFile"]:
+    from napari_concord.detector.in_images import checked_images
+
+    return checked_images([Path(each) for each in path_list(images)], mpp)
+
+
+def detection_task(
+    model: str | os.PathLike[str] | None = None,
+    device: str = "auto",
+    *,
+    rater: str | None = None,
+    output: str | os.PathLike[str] | None = None,
+    format: str | None = None,
+    fast: bool = False,
+    all_tiles: bool = False,
+) -> "DetectionTask":
     require_extra("detector", "Detection")
-    from napari_concord.detector.in_images import checked_images, points_in_images
+    from napari_concord.detector.devices import device_notices
     from napari_concord.detector.inference import open_detector
     from napari_concord.detector.region_detection import DetectionTask
 
-    files = checked_images([Path(each) for each in path_list(images)], mpp)
-    job = DetectionTask(open_detector(Path(model) if model else None, device), notify=tell)
-    return plain_table(points_in_images(files, job).points)
+    detector = open_detector(Path(model) if model else None, device, fast)
+    tell(*device_notices(device))
+    path = Path(output) if output else None
+    return DetectionTask(detector, rater, path, format, not all_tiles, current_progress(), tell)
+
+
+class DetectionActions(StudyBase):
+    def detect(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        set: str | None = None,
+        class_map: Mapping[str, str] | None = None,
+        rater: str | None = None,
+        output: str | os.PathLike[str] | None = None,
+        format: str | None = None,
+        device: str = "auto",
+        fast: bool = False,
+        all_tiles: bool = False,
+    ) -> list[Count]:
+        """Have a model read the patches, as a rater, and count each one's cells.
+
+        Each patch is stored as it is done, so a second call resumes. `class_map` names the
+        study's class for each of the model's that has another name, or "none". `output` is a file
+        for the points. `fast` does not average over flips, and `all_tiles` does not skip glass.
+        """
+        its_set = chosen(PatchSet, set, "set") if set else None
+        task = detection_task(
+            model, device, rater=rater, output=output, format=format, fast=fast, all_tiles=all_tiles
+        )
+        from napari_concord.detector.in_study import detect_in_study
+
+        return detect_in_study(self._store, task, its_set, class_map)

@@ -8,6 +8,7 @@ from safetensors import SafetensorError, safe_open
 from napari_concord.detector.fitting import Fitting
 from napari_concord.detector.model_file import write_tensors
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.version import __version__
 
 
@@ -23,14 +24,19 @@ class Checkpoint:
         write_tensors(self.path, fitting.tensors(), self._metadata)
 
     def restore(self, fitting: Fitting) -> None:
-        remedy = "delete that file to start afresh."
+        afresh = "Delete that file to start afresh."
         try:
             with safe_open(self.path, "pt") as file:
                 if file.metadata() != self._metadata:
                     raise ConcordError(
                         f"{self.path} holds an unfinished run with other settings, patches or "
-                        f"software. Repeat that run's command to resume it, or {remedy}"
+                        "software.",
+                        Remedy(
+                            "Repeat that run's command to resume it.",
+                            "Train with that run's settings to resume it.",
+                        ),
+                        afresh,
                     )
                 fitting.restore({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
         except (SafetensorError, OSError) as error:
-            raise ConcordError(f"{self.path} is damaged: {remedy}") from error
+            raise ConcordError(f"{self.path} is damaged. {afresh}") from error

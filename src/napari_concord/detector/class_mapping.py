@@ -7,6 +7,7 @@ import numpy as np
 from napari_concord.detector.detections import Detections
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.names import folded
 from napari_concord.model.points import Origin, Points, new_points
 from napari_concord.model.words import listed
@@ -45,9 +46,13 @@ def named_targets(
     for model_class, name, target in zip(model_classes, names, targets, strict=True):
         if target is None and folded(name) != LEAVE_OUT:
             raise ConcordError(
-                f"The study has no class '{name}'; it has {listed(c.name for c in classes)}. Say "
-                f"what the model's '{model_class}' stands for with --map {model_class}=CLASS, or "
-                f"leave it out with --map {model_class}={LEAVE_OUT}."
+                f"The study has no class '{name}'; it has {listed(c.name for c in classes)}.",
+                Remedy(
+                    f"Say what the model's '{model_class}' stands for with --map "
+                    f"{model_class}=CLASS, or leave it out with --map {model_class}={LEAVE_OUT}.",
+                    f"Choose the class that the model's '{model_class}' stands for.",
+                    "class_map",
+                ),
             )
     return targets
 

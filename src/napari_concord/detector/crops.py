@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
+from torch.utils.data import Dataset
 
 from napari_concord.detector.network import normalised
 from napari_concord.detector.recipes import Recipe
@@ -29,11 +30,20 @@ class Batch(NamedTuple):
     on_patch: Tensor  # 0 where the crop hangs over the patch's edge
 
 
+class Order(NamedTuple):
+    """What one batch is cut from. It can be sent to another process, as a study cannot."""
+
+    sources: list[tuple[Region, NDArray[np.float64], NDArray[np.int64]]]
+    random: np.random.Generator
+
+
 class Crops:
+    """Chooses the examples of each batch."""
+
     def __init__(
         self, examples: Sequence[Example], classes: int, recipe: Recipe, mpp: float
     ) -> None:
-        self._examples, self._recipe, self._mpp = examples, recipe, mpp
+        self._examples, self._recipe = examples, recipe
         counts = np.array([np.bincount(e.points()[1], minlength=classes) for e in examples])
         self.class_counts = counts.sum(axis=0)
         # A few stray clicks in a rare class must not take over the batches.
@@ -41,32 +51,44 @@ class Crops:
         self.class_weights = shares**-recipe.balance / (shares ** (1 - recipe.balance)).sum()
         appeal = np.sqrt(counts @ self.class_weights + 10)
         self._cumulative = np.cumsum(appeal / appeal.sum())
+        self.cutter = Cutter(recipe, mpp, self.class_weights)
 
-    def batch(self, *seed: int) -> Batch:
+    def order(self, *seed: int) -> Order:
         random = np.random.default_rng(seed)
         chosen = np.searchsorted(self._cumulative[:-1], random.random(self._recipe.batch))
-        crops = [self._crop(self._examples[index], random) for index in chosen]
+        examples = [self._examples[index] for index in chosen]
+        return Order([(each.region, *each.points()) for each in examples], random)
+
+    def batch(self, *seed: int) -> Batch:
+        return self.cutter[self.order(*seed)]
+
+
+class Cutter(Dataset[Batch]):
+    """Reads and augments the crops of an order."""
+
+    def __init__(self, recipe: Recipe, mpp: float, class_weights: NDArray[np.float64]) -> None:
+        self._recipe, self._mpp, self._class_weights = recipe, mpp, class_weights
+
+    def __getitem__(self, index: Order) -> Batch:
+        sources, random = index
+        crops = [self._crop(*source, random) for source in sources]
         rgba, distance_px, labels = (
-            torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True)
+            torch.from_numpy(np.stack(maps)) for maps in zip(*crops, strict=True)
         )
         rgba = rgba.permute(0, 3, 1, 2)
         on_patch = rgba[:, 3:] == 255
         images = normalised(restained(rgba[:, :3], self._recipe.stain, random)) * on_patch
         step = self._target_px
-        return Batch(
-            images.contiguous(memory_format=torch.channels_last),
-            distance_px,
-            labels,
-            on_patch[:, 0, ::step, ::step].float(),
-        )
+        return Batch(images, distance_px, labels, on_patch[:, 0, ::step, ::step].float())
 
     @property
     def _target_px(self) -> int:
         return 1 if self._recipe.loss == "dice" else self._recipe.architecture.stride_px
 
-    def _crop(self, example: Example, random: np.random.Generator) -> tuple[NDArray, ...]:
-        region, size = example.region, self._recipe.crop_px
-        xy, labels = example.points()
+    def _crop(
+        self, region: Region, xy: NDArray, labels: NDArray, random: np.random.Generator
+    ) -> tuple[NDArray, ...]:
+        size = self._recipe.crop_px
         scale = self._mpp / np.array([region.mpp_x, region.mpp_y])
         to_image = scale[:, None] * _random_turn(random)
         centre = self._centre(region.box, xy, labels, size / 2 * scale, random)
@@ -81,7 +103,7 @@ class Crops:
     ) -> NDArray[np.float64]:
         corner, size = np.array(box[:2]), np.array(box[2:])
         if len(xy) and random.random() < _ON_A_CELL:
-            weights = self.class_weights[labels]
+            weights = self._class_weights[labels]
             centre = random.choice(xy, p=weights / weights.sum()) + random.uniform(-half, half) / 2
         else:
             centre = corner + random.random(2) * size

@@ -1,24 +1,25 @@
 """The optimisation loop, and the state that lets it resume."""
 
-import copy
 import itertools
 import math
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, distributed, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
 
 from napari_concord.detector.crops import Batch, Crops
-from napari_concord.detector.devices import fast_dtype, rank_and_count
+from napari_concord.detector.devices import fast_dtype, training_layout
 from napari_concord.detector.losses import centres_loss, dice_loss
-from napari_concord.detector.prefetch import prefetched
+from napari_concord.detector.processes import rank_and_count
 from napari_concord.detector.recipes import Recipe
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 
 _WARM_UP = 0.03  # the share of the run over which the learning rate rises
-_GPU_READERS = 8
+_READERS = {"cuda": 8, "mps": 2}  # processes that cut crops
 
 
 class Fitting:
@@ -31,11 +32,16 @@ class Fitting:
         self, network: nn.Module, recipe: Recipe, device: torch.device, alone: bool = False
     ) -> None:
         self.rank, self.processes = (0, 1) if alone else rank_and_count()
-        self.average = copy.deepcopy(network).to(device).eval()
+        self._layout = training_layout(device)
+        network = network.to(device, memory_format=self._layout)  # type: ignore[call-overload]
+        self._averaged = AveragedModel(network, multi_avg_fn=self._blend, use_buffers=True).eval()
+        self._averaged.update_parameters(network)  # the first call only copies
+        self.average = self._averaged.module
         if self.processes > 1 and device.type == "cuda":
             network = nn.SyncBatchNorm.convert_sync_batchnorm(network)
-        self.network = network.to(device).train()
+        self.network = network.train()
         self.step, self.elapsed_s = 0, 0.0
+        self.curve: list[tuple[int, float]] = []  # steps, and the validation mF1 after them
         self._recipe, self._device = recipe, device
         parameters = list(network.parameters())
         groups: list[dict] = [
@@ -50,22 +56,31 @@ class Fitting:
         if self.processes > 1:
             network = nn.parallel.DistributedDataParallel(network)
         rank = self.rank
-        readers = 1 if self._device.type == "cpu" else _GPU_READERS
-        batches = prefetched(
-            lambda step: crops.batch(seed, rank, step), itertools.count(self.step), readers, readers
-        )
+        batches = self._batches(crops, seed)
         class_weights = torch.tensor(crops.class_weights, dtype=torch.float32, device=self._device)
         start_s = time.monotonic() - self.elapsed_s
         done = self._share_done(budget_s)
-        with closing(batches):
-            while done < 1:
-                torch.manual_seed(hash((seed, rank, self.step)))  # for dropout
-                batch = Batch(*(part.to(self._device) for part in next(batches)))
-                self._descend(self._loss(network, batch, class_weights), done)
-                self.step, self.elapsed_s = self.step + 1, time.monotonic() - start_s
-                self._update_average()
-                done = self._share_done(budget_s)
-                yield done
+        while done < 1:
+            torch.manual_seed(hash((seed, rank, self.step)))  # for dropout
+            batch = Batch(*(maps.to(self._device) for maps in next(batches)))
+            self._descend(self._loss(network, batch, class_weights), done)
+            self.step, self.elapsed_s = self.step + 1, time.monotonic() - start_s
+            self._averaged.update_parameters(self.network)
+            done = self._share_done(budget_s)
+            yield done
+
+    def _batches(self, crops: Crops, seed: int) -> Iterator[Batch]:
+        """A CPU has no core to spare for reading ahead, and a GPU must never wait."""
+        rank, readers = self.rank, _READERS.get(self._device.type, 0)
+        loader = DataLoader(
+            crops.cutter,
+            batch_size=None,
+            sampler=(crops.order(seed, rank, step) for step in itertools.count(self.step)),
+            num_workers=readers,
+            # A fork would share the open slides' file positions, and the window's threads' locks.
+            multiprocessing_context="spawn" if readers else None,
+        )
+        return iter(loader)
 
     def _share_done(self, budget_s: float) -> float:
         """The schedule follows whichever runs out first, so that a time budget ends it properly."""
@@ -76,7 +91,9 @@ class Fitting:
 
     def _loss(self, network: nn.Module, batch: Batch, class_weights: Tensor) -> Tensor:
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._has_bfloat16()):
-            logits = network(batch.images).float().contiguous()
+            logits = (
+                network(batch.images.contiguous(memory_format=self._layout)).float().contiguous()
+            )
         if self._recipe.loss == "dice":
             return dice_loss(logits, batch, self._recipe.radius_px)
         return centres_loss(logits, batch, self._recipe.radius_px, class_weights)
@@ -88,7 +105,10 @@ class Fitting:
 
     def _descend(self, loss: Tensor, done: float) -> None:
         if not loss.isfinite():
-            raise ConcordError(f"Training diverged at step {self.step}. Try another --seed.")
+            raise ConcordError(
+                f"Training diverged at step {self.step}.",
+                Remedy("Try another --seed.", "Try another seed.", "seed"),
+            )
         rate = self._recipe.learning_rate
         if self._recipe.cosine:
             rate *= min(0.05 + done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
@@ -98,32 +118,34 @@ class Fitting:
         loss.backward()
         self._optimiser.step()
 
-    @torch.no_grad()
-    def _update_average(self) -> None:
+    def _blend(self, means: Sequence[Tensor], latest: Sequence[Tensor], _: Tensor | int) -> None:
         # A short memory at first, or a brief run would keep its random start.
         decay = min(self._recipe.averaging, self.step / (self.step + 20))
-        latest = self.network.state_dict()
-        for name, mean in self.average.state_dict().items():
-            if mean.is_floating_point():
-                mean.lerp_(latest[name], 1 - decay)
+        if means[0].is_floating_point():
+            get_ema_multi_avg_fn(decay)(means, latest, self.step)
 
     def tensors(self) -> dict[str, Tensor]:
         """All that `restore` needs."""
-        parts = {"network": self.network.state_dict(), "average": self.average.state_dict()}
-        parts |= {str(i): state for i, state in self._optimiser.state_dict()["state"].items()}
-        parts["clock"] = {"step": torch.tensor(self.step), "s": torch.tensor(self.elapsed_s)}
-        return {f"{part}/{name}": x for part, named in parts.items() for name, x in named.items()}
+        groups = {"network": self.network.state_dict(), "average": self.average.state_dict()}
+        groups |= {str(i): state for i, state in self._optimiser.state_dict()["state"].items()}
+        groups["clock"] = {"step": torch.tensor(self.step), "s": torch.tensor(self.elapsed_s)}
+        if self.curve:
+            groups["clock"]["curve"] = torch.tensor(self.curve, dtype=torch.float64)
+        return {
+            f"{group}/{name}": x for group, named in groups.items() for name, x in named.items()
+        }
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        parts: dict[str, dict[str, Tensor]] = {}
+        groups: dict[str, dict[str, Tensor]] = {}
         for key, tensor in tensors.items():
-            part, name = key.split("/")
+            group, name = key.split("/")
             # The fused optimiser needs its state laid out as the parameters are.
-            layout = torch.channels_last if tensor.ndim == 4 else torch.contiguous_format
-            parts.setdefault(part, {})[name] = tensor.clone(memory_format=layout)
-        self.network.load_state_dict(parts.pop("network"))
-        self.average.load_state_dict(parts.pop("average"))
-        clock = parts.pop("clock")
+            layout = self._layout if tensor.ndim == 4 else torch.contiguous_format
+            groups.setdefault(group, {})[name] = tensor.clone(memory_format=layout)
+        self.network.load_state_dict(groups.pop("network"))
+        self.average.load_state_dict(groups.pop("average"))
+        clock = groups.pop("clock")
         self.step, self.elapsed_s = int(clock["step"]), float(clock["s"])
-        state = {int(index): named for index, named in parts.items()}
+        self.curve = [(int(step), float(mf1)) for step, mf1 in clock.get("curve", [])]
+        state = {int(index): named for index, named in groups.items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})

@@ -13,15 +13,16 @@ from napari_concord.detector.devices import process_group
 from napari_concord.detector.region_detection import (
     DetectionTask,
     Finding,
+    find_cells,
     gathered,
     own_share,
-    survey,
 )
 from napari_concord.detector.regions import Box, Region
 from napari_concord.formats import ImageInfo, WriteOptions, write_annotations
 from napari_concord.model.annotations import POINT_COLUMNS, Annotations
 from napari_concord.model.entities import Kind
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.outputs import check_output
 from napari_concord.model.progress import Progress, stage
 from napari_concord.model.units import checked_mpp
 from napari_concord.slides import is_image, open_slide
@@ -66,6 +67,8 @@ def _images_at(path: Path) -> list[Path]:
 
 def detect_in_images(images: Sequence[ImageFile], job: DetectionTask) -> list[Count]:
     """Count the cells of each image. Under `torchrun`, the first process writes and returns all."""
+    if job.output:
+        check_output(job.output, [image.path for image in images])
     findings, classes = _findings(images, job), job.detector.info.classes
     if findings and job.output:
         annotations = _annotations(job, images, findings)
@@ -97,16 +100,16 @@ def _findings(images: Sequence[ImageFile], job: DetectionTask) -> list[Finding]:
     with process_group(job.detector.predictor.device):
         return gathered(
             {
-                position: _surveyed(images[position], job, stage(job.progress, done, len(own)))
+                position: _finding_in(images[position], job, stage(job.progress, done, len(own)))
                 for done, position in enumerate(own)
             }
         )
 
 
-def _surveyed(image: ImageFile, job: DetectionTask, progress: Progress) -> Finding:
+def _finding_in(image: ImageFile, job: DetectionTask, progress: Progress) -> Finding:
     with open_slide(image.path) as slide:
         region = Region(image.name, image.box, image.mpp_x, image.mpp_y, lambda: slide)
-        return survey(job.detector, region, progress, job.skip_glass)
+        return find_cells(job.detector, region, progress, job.skip_glass)
 
 
 def _annotations(

@@ -10,14 +10,15 @@ from napari_concord.detector.inference import Detector
 from napari_concord.detector.region_detection import (
     DetectionTask,
     area_mm2,
+    find_cells,
     gathered,
     own_share,
     slide_tissue,
-    survey,
 )
 from napari_concord.detector.study_data import StudyRegions, check_pictures
 from napari_concord.model.entities import Kind, Patch, PatchSet, Rater, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, stage
 from napari_concord.store import Study, history
@@ -46,7 +47,7 @@ class ModelRater:
         if reading.state == State.FINISHED:
             tissue = slide_tissue(self.detector, region, progress) if skip_glass else None
             return history.points_of(study, reading), area_mm2(region, tissue)
-        finding = survey(self.detector, region, progress, skip_glass)
+        finding = find_cells(self.detector, region, progress, skip_glass)
         points = as_points(finding.cells, self.targets, self.rater.id)
         # Another window may have stored the same points meanwhile.
         with suppress(history.ReadingMoved):
@@ -68,7 +69,10 @@ def detect_in_study(
     patches = study.patches(set=set) if set else study.patches()
     if not patches:
         kind = f"{set} patches" if set else "patches"
-        raise ConcordError(f"{study.location} has no {kind}. Add some with 'concord add'.")
+        raise ConcordError(
+            f"{study.location} has no {kind}.",
+            Remedy("Add some with 'concord add'.", "Add some in the Study dock."),
+        )
     check_pictures(study, patches)
     with study.transaction():
         classes = study.classes() or add_classes(study, job.detector.info.classes)

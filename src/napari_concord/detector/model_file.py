@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from napari_concord.detector.model_info import ModelInfo, read_info, reading_mod
 from napari_concord.detector.network import build_network
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
+from napari_concord.model.outputs import check_output
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ def load_model(path: Path) -> Model:
     return Model(info.rater_name(path), info, network.eval())
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Find out now, and not after hours of work."""
+    check_output(path, inputs)
     if path.is_dir() or not os.access(path.parent, os.W_OK):
         raise ConcordError(f"Cannot write {path}. Name a file in a folder that you can write to.")
 

@@ -93,7 +93,7 @@ def _checked(info: ModelInfo) -> ModelInfo:
         "peak finding": 0 < built.smoothing_px <= 16 and 0 < built.spacing_px <= 32,
         "number of views": 1 <= built.views <= 8,
     }
-    for part, sound in believable.items():
+    for subject, sound in believable.items():
         if not sound:
-            raise ValueError(f"its {part} cannot be right")
+            raise ValueError(f"its {subject} cannot be right")
     return info

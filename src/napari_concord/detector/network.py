@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from napari_concord.detector.recipes import Architecture
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.names import folded
 
 ENCODER_STRIDE_PX = 16
@@ -34,8 +35,13 @@ def build_network(architecture: Architecture, classes: int, pretrained: bool = F
         )
     except OSError as error:
         raise ConcordError(
-            "Cannot download the encoder's ImageNet weights from huggingface.co. Connect to the "
-            "internet, or train with --init shipped or --init random, which need no network."
+            "Cannot download the encoder's ImageNet weights from huggingface.co.",
+            Remedy(
+                "Connect to the internet, or train with --init shipped or --init random, which "
+                "need no network.",
+                "Connect to the internet, or start from the shipped model, which needs no network.",
+                "init",
+            ),
         ) from error
     # Aligned corners would shift the features by an amount that depends on the tile's size.
     network.decoder.up.align_corners = False
@@ -61,14 +67,16 @@ def fold_batch_norms(network: nn.Module) -> None:
 
     Both save a pass over memory.
     """
-    leaves = [(name, part) for name, part in network.named_modules() if not any(part.children())]
+    leaves = [
+        (name, module) for name, module in network.named_modules() if not any(module.children())
+    ]
     for (conv_name, conv), (norm_name, norm) in pairwise(leaves):
         if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
             network.set_submodule(conv_name, nn.utils.fuse_conv_bn_eval(conv, norm))
             network.set_submodule(norm_name, nn.Identity())
-    for _, part in leaves:
-        if isinstance(part, nn.ReLU):
-            part.inplace = True
+    for _, module in leaves:
+        if isinstance(module, nn.ReLU):
+            module.inplace = True
 
 
 @torch.no_grad()

@@ -15,6 +15,7 @@ from napari_concord.detector.peaks import find_peaks
 from napari_concord.detector.quantised import has_int8, quantise
 from napari_concord.detector.recipes import Architecture
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.slides.colour import Rgb
 
 _BATCH = {"cuda": 16, "mps": 4, "cpu": 1}
@@ -43,16 +44,19 @@ class Predictor:
     ) -> None:
         self.architecture, self.device = architecture, device
         self.batch = _BATCH[device.type]
-        self._dtype = torch.float32 if eager else fast_dtype(device)
+        self._trained, self._eager = network, eager
         self._layout = torch.contiguous_format if eager else torch.channels_last
-        self._network = copy.deepcopy(network).eval()
-        if not eager:
-            fold_batch_norms(self._network)
-        self._network.to(device, self._dtype, memory_format=self._layout)  # type: ignore[call-overload]
-        self.precision = str(self._dtype).removeprefix("torch.")
-        if not eager and self._dtype == torch.float32 and has_int8():
+        self._prepare(torch.float32 if eager else fast_dtype(device))
+        if not eager and device.type == "cpu" and self._dtype == torch.float32 and has_int8():
             quantise(self._network)
             self.precision = "int8"
+
+    def _prepare(self, dtype: torch.dtype) -> None:
+        self._dtype, self.precision = dtype, str(dtype).removeprefix("torch.")
+        self._network = copy.deepcopy(self._trained).eval()
+        if not self._eager:
+            fold_batch_norms(self._network)
+        self._network.to(self.device, dtype, memory_format=self._layout)  # type: ignore[call-overload]
 
     def peaks(self, tiles: Sequence[Rgb], floor: float) -> list[NDArray[np.float32]]:
         """For tiles of one size, rows of x, y and a likelihood per class."""
@@ -67,7 +71,8 @@ class Predictor:
                 if len(batch) == 1:
                     raise ConcordError(
                         f"The device '{self.device}' has too little free memory for one tile. "
-                        "Close other programs that use it, or pass --device cpu."
+                        "Close other programs that use it.",
+                        Remedy("Or pass --device cpu.", "", "device"),
                     ) from error
                 self.batch = len(batch) // 2
         return found
@@ -81,10 +86,22 @@ class Predictor:
         images = functional.pad(images, padding)
         views = _VIEWS[: self.architecture.views]
         likelihood = torch.stack([self._likelihood(images, *view) for view in views]).mean(dim=0)
+        if not likelihood.sum().isfinite():
+            return self._after_overflow(tiles, floor)
         stride = self.architecture.stride_px
         likelihood = likelihood[..., : -(-height // stride), : -(-width // stride)]
         rows = find_peaks(likelihood, self.architecture, floor).cpu().numpy()
         return [rows[rows[:, 0] == index, 1:] for index in range(len(tiles))]
+
+    def _after_overflow(self, tiles: Sequence[Rgb], floor: float) -> list[NDArray[np.float32]]:
+        """NaN has no peaks, and would pass for tissue with no cells."""
+        if self._dtype != torch.float16:
+            raise ConcordError(
+                "The model gives values that are not numbers, so its weights are unsound. Choose "
+                "another model, or train it again."
+            )
+        self._prepare(torch.float32)
+        return self._batch_peaks(tiles, floor)
 
     def _likelihood(self, images: Tensor, transposed: bool, axes: tuple[int, ...]) -> Tensor:
         images = images.mT if transposed else images

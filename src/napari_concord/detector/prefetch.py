@@ -1,4 +1,8 @@
-"""Reading ahead, so that the network does not wait for the disk."""
+"""Reading tiles ahead, so that the network does not wait for the disk.
+
+Training has torch's DataLoader. That reads ahead only in processes, and each takes longer to start
+than a patch takes to detect, and runs a user's script again unless it guards its main code.
+"""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable

@@ -6,7 +6,6 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
-import sqlalchemy as sa
 from scipy.spatial import KDTree
 
 from napari_concord.agreement.crowd import Crowd, Reach
@@ -18,8 +17,9 @@ from napari_concord.model.entities import Kind, Patch, Reading, State
 from napari_concord.model.errors import ConcordError, require_extra
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.store import Study, schema
+from napari_concord.store import Study
 from napari_concord.store.history import points_of
+from napari_concord.store.prefill import has_read_all
 
 if TYPE_CHECKING:
     from napari_concord.detector.in_study import ModelRater
@@ -119,7 +119,7 @@ class Prefiller:
         if settings.campaign and not self.stored_only:
             # Proposals that only some patches have could give the blind controls away. For a
             # packet, the lead's side has seen to that.
-            models = [model_id for model_id in models if _has_read_all(study, model_id)]
+            models = [model_id for model_id in models if has_read_all(study, model_id)]
         found = study.readings(patch_id=patch.id, rater_id=models, state=State.FINISHED)
         return found[-1] if found else None
 
@@ -136,14 +136,6 @@ class Prefiller:
                 "This model is the study's anchor, so it cannot be used to pre-fill."
             )
         return self._rater
-
-
-def _has_read_all(study: Study, rater_id: int) -> bool:
-    patch, reading = schema.patch.c, schema.reading.c
-    read = sa.select(reading.patch_id).filter_by(rater_id=rater_id, state=State.FINISHED)
-    unread = sa.select(patch.id).where(~patch.excluded, patch.id.not_in(read)).limit(1)
-    with study.connection() as db:
-        return db.scalar(unread) is None
 
 
 def unmarked(proposals: Points, own: Points, patch: Patch, radius_um: float) -> Points:

@@ -39,9 +39,9 @@ class Int8Conv(nn.Module):
 
 def quantise(network: nn.Module) -> None:
     """Swap the encoder's 3 × 3 convolutions, which do most of the work and all follow a ReLU."""
-    for name, part in list(network.named_modules()):
-        if ".layer" in name and isinstance(part, nn.Conv2d) and part.kernel_size == (3, 3):
-            network.set_submodule(name, Int8Conv(part))
+    for name, module in list(network.named_modules()):
+        if ".layer" in name and isinstance(module, nn.Conv2d) and module.kernel_size == (3, 3):
+            network.set_submodule(name, Int8Conv(module))
 
 
 @cache
@@ -50,9 +50,18 @@ def has_int8() -> bool:
     """The operators are torch's own but undocumented, so they must first give a known answer."""
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return False
-    conv = nn.utils.skip_init(nn.Conv2d, 16, 16, 3, padding=1, bias=False)
-    conv.weight.fill_(0.5)
-    maps = torch.ones(1, 16, 4, 4).contiguous(memory_format=torch.channels_last)
-    with suppress(AttributeError, RuntimeError):
-        return torch.allclose(Int8Conv(conv)(maps), conv(maps), rtol=1e-3)
+    with suppress(AttributeError, RuntimeError, TypeError):
+        return all(_is_right(*geometry) for geometry in ((1, 1), (2, 1), (1, 2)))
     return False
+
+
+def _is_right(stride: int, dilation: int) -> bool:
+    """Whole numbers up to the highest levels lose nothing, and show an overflow or a mixed axis."""
+    random = torch.Generator().manual_seed(0)
+    conv = nn.utils.skip_init(nn.Conv2d, 16, 16, 3, stride, dilation, dilation)
+    conv.weight.random_(-_WEIGHT_LEVELS, _WEIGHT_LEVELS, generator=random)[:, :2] = _WEIGHT_LEVELS
+    conv.bias.random_(0, 100, generator=random)
+    maps = torch.empty(1, 16, 5, 7).random_(0, _ACTIVATION_LEVELS, generator=random)
+    maps[:, :2] = _ACTIVATION_LEVELS
+    maps = maps.contiguous(memory_format=torch.channels_last)
+    return torch.allclose(Int8Conv(conv)(maps), conv(maps), rtol=1e-4, atol=1.0)

@@ -10,6 +10,7 @@ from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import ConcordError, require_extra
 from napari_concord.model.files import replacing
+from napari_concord.model.messages import Remedy
 from napari_concord.model.progress import Progress, no_progress, stage, tracked
 from napari_concord.simulate.cells import TrueCells
 from napari_concord.simulate.crowd import points_table
@@ -66,7 +67,8 @@ def _download(folder: Path, progress: Progress) -> list[Path]:
         except OSError as error:
             raise ConcordError(
                 f"Cannot download {SOURCE_URL}{name} into {folder}. Check the connection and the "
-                "folder, or run the demo without --real, which needs no network."
+                "folder.",
+                Remedy("Without --real, the demo needs no network.", ""),
             ) from error
     return [folder / name for name in files.registry if name.endswith(".png")]
 

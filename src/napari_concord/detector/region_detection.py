@@ -10,10 +10,10 @@ import numpy as np
 from torch import distributed
 
 from napari_concord.detector.detections import Detections
-from napari_concord.detector.devices import rank_and_count
 from napari_concord.detector.inference import Detector
 from napari_concord.detector.journal import Journal
 from napari_concord.detector.model_file import check_writable
+from napari_concord.detector.processes import rank_and_count
 from napari_concord.detector.regions import Region
 from napari_concord.formats.registry import for_writing
 from napari_concord.model.names import checked_name
@@ -58,7 +58,7 @@ class Finding:
             self.journal.discard()
 
 
-def survey(
+def find_cells(
     detector: Detector, region: Region, progress: Progress, skip_glass: bool = True
 ) -> Finding:
     """All of a region's cells. On a slide, a second call takes up where the first was stopped."""

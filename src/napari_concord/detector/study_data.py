@@ -2,7 +2,7 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from threading import Lock
@@ -33,17 +33,25 @@ class StudyRegions:
     """Makes regions that share the few most recently used images."""
 
     def __init__(self, study: Study) -> None:
-        self._study = study
-        self._open: OrderedDict[Path, Slide] = OrderedDict()
-        self._lock = Lock()
+        self._study, self._slides = study, _OpenSlides()
 
     def of(self, patch: Patch) -> Region:
         image = patch.image
-        slide = partial(self._slide, self._study.image_path(image))
+        slide = partial(self._slides.get, self._study.image_path(image))
         box = Box(patch.x, patch.y, patch.width or slide().width, patch.height or slide().height)
         return Region(patch.name, box, image.mpp_x, image.mpp_y, slide)
 
-    def _slide(self, path: Path) -> Slide:
+
+class _OpenSlides:
+    def __init__(self) -> None:
+        self._open: OrderedDict[Path, Slide] = OrderedDict()
+        self._lock = Lock()
+
+    def __reduce__(self) -> tuple[Callable[[], "_OpenSlides"], tuple[()]]:
+        """Regions that are sent to another process share the slides that it has open."""
+        return _slides_of_this_process, ()
+
+    def get(self, path: Path) -> Slide:
         with self._lock:
             slide = self._open[path] = self._open.get(path) or open_slide(path)
             self._open.move_to_end(path)
@@ -53,6 +61,11 @@ class StudyRegions:
             ):
                 self._open.popitem(last=False)
         return slide
+
+
+@cache
+def _slides_of_this_process() -> _OpenSlides:
+    return _OpenSlides()
 
 
 def _held_px(slide: Slide) -> int:

@@ -28,7 +28,8 @@ from napari_concord.model.words import listed
 
 _CHECKPOINT_EVERY_S = 60.0
 _MOST_ENLARGEMENT = 1.5
-_PROGRESS_PARTS = 1000
+_PROGRESS_STEPS = 1000
+_CURVE_POINTS, _CURVE_PATCHES = 20, 12
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,11 @@ def train(
     options: TrainingOptions | None = None,
     progress: Progress = no_progress,
     notify: Callable[[str], object] = lambda notice: None,
+    on_validation: Callable[[int, float], object] | None = None,
 ) -> ModelInfo | None:
     """Write a model to `output`. After an interruption, the same call resumes.
 
+    `on_validation(step, mf1)` gets a curve, from a few of the validation patches.
     Under `torchrun` only the first process validates and writes; the others return None.
     """
     options = options or TrainingOptions()
@@ -64,6 +67,8 @@ def train(
     run = (recipe, options.seed, start, list(data.classes), patches, crops.class_counts.tolist())
     checkpoint = Checkpoint(output, run)
     resuming = checkpoint.path.exists()
+    thresholds = (UNTUNED_THRESHOLD,) * len(data.classes)
+    info = ModelInfo(tuple(data.classes), recipe.mpp, recipe.architecture, thresholds, {}, {})
 
     with nullcontext() if options.alone else process_group(device):
         torch.manual_seed(options.seed)
@@ -75,6 +80,8 @@ def train(
         if resuming:
             checkpoint.restore(fitting)
             notify(f"Resuming from step {fitting.step:,}.")
+        if on_validation and data.validation and fitting.rank == 0:
+            progress = _with_curve(progress, fitting, info, data, options.device, on_validation)
         _fit(fitting, crops, checkpoint, options, progress)
     if fitting.rank > 0:
         return None
@@ -83,8 +90,7 @@ def train(
     record |= {"steps": fitting.step, "minutes": round(fitting.elapsed_s / 60, 1)}
     record |= {"seed": options.seed, "init": start, "processes": fitting.processes}
     record |= {"patches": len(patches), "cells": int(crops.class_counts.sum())}
-    thresholds = (UNTUNED_THRESHOLD,) * len(data.classes)
-    info = ModelInfo(tuple(data.classes), recipe.mpp, recipe.architecture, thresholds, record, {})
+    info = replace(info, recipe=record)
     if data.validation:
         info = _validated(fitting.average, info, data, options.device, lambda *_: progress(1, 1))
     else:
@@ -97,7 +103,7 @@ def train(
 def _check(data: TrainingData, output: Path, options: TrainingOptions) -> None:
     if not data.train:
         raise ConcordError("There are no finished training patches to learn from.")
-    check_writable(output)
+    check_writable(output, [SHIPPED_MODEL, Path(options.init)])
     if output.suffix.lower() != ".safetensors":
         raise ConcordError(f"A model's file name must end in .safetensors, unlike {output}.")
     if options.recipe.batch < 2:
@@ -148,11 +154,36 @@ def _fit(
             checkpoint.save(fitting)
             saved_s = time.monotonic()
         try:
-            progress(int(done * _PROGRESS_PARTS), _PROGRESS_PARTS)
+            progress(int(done * _PROGRESS_STEPS), _PROGRESS_STEPS)
         except Cancelled:
             if writes:
                 checkpoint.save(fitting)
             raise
+
+
+def _with_curve(
+    progress: Progress,
+    fitting: Fitting,
+    info: ModelInfo,
+    data: TrainingData,
+    device: str,
+    on_validation: Callable[[int, float], object],
+) -> Progress:
+    """Progress that also scores the network at even intervals, with one view of a few patches."""
+    info = replace(info, architecture=replace(info.architecture, views=1))
+    data = replace(data, validation=thinned(data.validation, _CURVE_PATCHES))
+    for point in fitting.curve:
+        on_validation(*point)
+
+    def report(done: int, total: int) -> None:
+        progress(done, total)
+        last_step = fitting.curve[-1][0] if fitting.curve else 0
+        if _CURVE_POINTS * done // total > len(fitting.curve) and fitting.step > last_step:
+            scores = _validated(fitting.average, info, data, device, no_progress).scores
+            fitting.curve.append((fitting.step, scores["by_radius"][0]["mf1"] or 0.0))
+            on_validation(*fitting.curve[-1])
+
+    return report
 
 
 def _validated(

@@ -26,9 +26,9 @@ _MOST_PATCHES = 300
 _PATCHES_FOR_CLASS_THRESHOLDS = 30
 
 
-def thinned(patches: Sequence[T]) -> Sequence[T]:
-    """An even sample that is enough to choose thresholds on."""
-    return patches[:: max(-(-len(patches) // _MOST_PATCHES), 1)]
+def thinned(patches: Sequence[T], most: int = _MOST_PATCHES) -> Sequence[T]:
+    """An even sample; by default, enough to choose thresholds on."""
+    return patches[:: max(-(-len(patches) // most), 1)]
 
 
 class Validation:

@@ -14,12 +14,14 @@ from napari_concord.detector.study_data import StudyExamples
 from napari_concord.experiment.results import digest, evidence_of
 from napari_concord.model.entities import Kind, Patch, PatchSet, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
+from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.names import folded
 from napari_concord.model.words import counted, listed
 from napari_concord.store import Study
 from napari_concord.store.groups import checked_lineup
 
 _USUAL_STRATA = ("organ", "patient", "slide", "patch")
+_WIDEN = Remedy("Compare wider groups with --compare.", "Compare wider groups.", "compare")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,13 @@ class Design:
     strata: Sequence[str]  # of each scored patch
     evidence: str
     notices: list[str]
+
+    def plan(self, seeds: int, steps: int) -> str:
+        return (
+            f"{len(self.data)} groups × {counted(seeds, 'seed')}, each trained for {steps:,} steps, "
+            f"and scored on {len(self.scored):,} patches in {len(set(self.strata)):,} strata by "
+            f"{self.by}."
+        )
 
 
 def design_experiment(
@@ -59,8 +68,14 @@ def design_experiment(
     problems = _group_problems(lineup, groups)
     if not validation:
         problems.append(
-            "There is no validation set to score on: no patch of the set 'validation' has been "
-            "finished. Assign sets with 'concord campaign split' or 'concord add --set'."
+            Message(
+                "There is no validation set to score on: no patch of the set 'validation' has been "
+                "finished.",
+                Remedy(
+                    "Assign sets with 'concord campaign split' or 'concord add --set'.",
+                    "Assign sets in the Campaign tab, or on the Study dock's Patches page.",
+                ),
+            )
         )
     elif counts.get(by, 0) < FEWEST_STRATA:
         problems.append(_too_few_strata(by, counts))
@@ -123,13 +138,15 @@ def _chosen_attribute(by: str | None, counts: Mapping[str, int]) -> str:
 
 def _too_few_strata(by: str, counts: Mapping[str, int]) -> str:
     enough = [name for name, count in counts.items() if count >= FEWEST_STRATA]
-    remedy = f"Choose --by from {listed(enough)}." if enough else "Finish more validation patches."
+    choose = Remedy(f"Choose --by from {listed(enough)}.", f"Score by {listed(enough)}.", "by")
+    remedy = choose if enough else "Finish more validation patches."
     if by not in counts:
-        return f"The validation patches have no attribute '{by}'. {remedy}"
-    return (
+        return Message(f"The validation patches have no attribute '{by}'.", remedy)
+    return Message(
         "There are too few strata for a test: the validation patches with cells have "
         f"{counted(counts[by], 'value')} of '{by}', and under {FEWEST_STRATA} no outcome reaches p "
-        f"< 0.05. {remedy}"
+        "< 0.05.",
+        remedy,
     )
 
 
@@ -143,11 +160,14 @@ def _group_problems(lineup: Lineup, groups: pd.DataFrame) -> list[str]:
     for name, patches, cells in groups[["group", "patches", "cells"]].to_numpy():
         if not patches:
             problems.append(
-                f"The group {name} is empty: there are only {len(lineup.readings)} finished "
-                "training readings. Finish more, or compare wider groups with --compare."
+                Message(
+                    f"The group {name} is empty: there are only {len(lineup.readings)} finished "
+                    "training readings. Finish more.",
+                    _WIDEN,
+                )
             )
         elif not cells:
-            problems.append(f"The group {name} has no points to learn from. Widen it: --compare.")
+            problems.append(Message(f"The group {name} has no points to learn from.", _WIDEN))
     return problems
 
 

@@ -10,13 +10,12 @@ import pandas as pd
 
 from napari_concord.agreement.json_values import plain
 from napari_concord.model.entities import Kind
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.events import Event
 from napari_concord.store import Study
-from napari_concord.store.events import last_logged
+from napari_concord.store.events import last_event, record
 from napari_concord.store.exporting import finished_readings
 
 VERSION = 1
-_ACTION = "experiment"
 
 
 @dataclass(frozen=True)
@@ -69,25 +68,36 @@ def evidence_of(study: Study) -> str:
     return digest((sorted(heads), sets, classes, rules))
 
 
+@dataclass(frozen=True)
+class _Finished(Event):
+    """`Results`, with its tables as lists of rows."""
+
+    action = "experiment"
+    newest_version = VERSION
+    version: int
+    by: str
+    groups: list[dict[str, Any]]
+    runs: list[dict[str, Any]]
+    comparisons: list[list[str]]
+    methods: Mapping[str, Any]
+    evidence: str
+
+
 def store_results(study: Study, results: Results) -> None:
     """Keep them in the study's log, so that they travel with it and reach every report."""
-    study.log(_ACTION, version=VERSION, **plain(results))
+    record(study, _Finished(VERSION, **plain(results)))
 
 
 def latest_results(study: Study) -> Results | None:
-    stored = last_logged(study, _ACTION)
+    stored = last_event(study, _Finished)
     if stored is None:
         return None
-    if stored["version"] > VERSION:
-        raise ConcordError(
-            f"The experiment in {study.database.label} was run by a newer napari-concord. Upgrade."
-        )
     undefined_at_times = dict.fromkeys(["hours", "lowest_mf1", "highest_mf1"], float)
     return Results(
-        stored["by"],
-        pd.DataFrame(stored["groups"]).astype(undefined_at_times),
-        pd.DataFrame(stored["runs"]).astype({"mf1": float}),
-        [(first, second) for first, second in stored["comparisons"]],
-        stored["methods"],
-        stored["evidence"],
+        stored.by,
+        pd.DataFrame(stored.groups).astype(undefined_at_times),
+        pd.DataFrame(stored.runs).astype({"mf1": float}),
+        [(first, second) for first, second in stored.comparisons],
+        stored.methods,
+        stored.evidence,
     )

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from torch import distributed
 
 from napari_concord.agreement.coefficients import mean_f1
-from napari_concord.detector.devices import pick_device, process_group, rank_and_count
+from napari_concord.detector.devices import pick_device, process_group
 from napari_concord.detector.inference import Detector
 from napari_concord.detector.model_file import load_model, save_model
+from napari_concord.detector.processes import rank_and_count
 from napari_concord.detector.training import TrainingOptions, parent_model, train
 from napari_concord.detector.validation import Validation
 from napari_concord.experiment.design import Design, source_of
@@ -44,6 +45,7 @@ def run_experiment(
     seeds: int = 3,
     progress: Progress = no_progress,
     notify: Callable[[str], object] = lambda notice: None,
+    on_run: Callable[[str, int, float], object] | None = None,
 ) -> Results | None:
     """Do the runs that `folder` does not hold yet.
 
@@ -61,17 +63,25 @@ def run_experiment(
     ]
     _make(folder)
     rank, processes = rank_and_count()
+
+    def report(run: _Run, own: Counts) -> None:
+        if on_run:
+            on_run(run.group, run.seed, float(_by_stratum(run, own, design)["mf1"].mean()))
+
     with process_group(device):
         stored = enumerate(_stored(run, design) for run in runs)
         counts = _from_all({number: found for number, found in stored if found is not None})
         if rank == 0:
             _say_what_is_left(runs, len(counts), notify)
+            for number, found in counts.items():
+                report(runs[number], found)
         own = [number for number in range(len(runs)) if number not in counts][rank::processes]
         fresh = {}
         for done, number in enumerate(own):
             run = runs[number]
             fresh[number] = _do(run, design, options, stage(progress, done, len(own)))
             notify(f"Finished {run.group} with seed {run.seed} (run {number + 1} of {len(runs)}).")
+            report(run, fresh[number])
         counts |= _from_all(fresh)
     if rank > 0:
         return None

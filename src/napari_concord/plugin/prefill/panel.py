@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QLabel, QMenu, QSlider, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QLabel, QMenu, QSlider, QVBoxLayout, QWidget
 
 from napari_concord.campaign.opened_packet import is_packet_study
 from napari_concord.detector.class_mapping import Targets, namesakes
@@ -19,6 +19,7 @@ from napari_concord.plugin.canvas.modes import Action
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.dock_parts.key_list import key_text
+from napari_concord.plugin.files import choose_file, home_of
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
 from napari_concord.plugin.prefill.fields import Fields
 from napari_concord.plugin.widgets.text import button, caption, confirm, row, tooltip
@@ -186,9 +187,9 @@ class PrefillPanel(QWidget):
             dialog.open()
 
     def _choose_model(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Choose a model", "", "Models (*.safetensors)")
-        if name:
-            self.use(Path(name))
+        kinds = {"Models": [".safetensors"]}
+        if path := choose_file(self, "Choose a model", home_of(self._workspace), kinds):
+            self.use(path)
 
     def _on_opened(self) -> None:
         study = self._workspace.study
