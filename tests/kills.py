@@ -41,6 +41,7 @@ def killed(work, after_s):
     reading_end, writing_end = os.pipe()
     if not (child := os.fork()):
         try:
+            os.setpgid(0, 0)
             work(lambda *words: os.write(writing_end, json.dumps(words).encode() + b"\n"))
         except BaseException:
             traceback.print_exc()
@@ -51,7 +52,8 @@ def killed(work, after_s):
         lines = [pipe.readline()]  # the clock starts with the first word
         if after_s is not None:
             time.sleep(after_s)
-            os.kill(child, signal.SIGKILL)
+            # With the process that holds its connections, as in a power cut, or without.
+            chance.choice([os.killpg, os.killpg, os.kill])(child, signal.SIGKILL)
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) in (0, -signal.SIGKILL)
         return [json.loads(line) for line in [*lines, *pipe]]
 
@@ -92,7 +94,7 @@ def kill_while_editing(location, number):
 
 
 def contents(location):
-    with Study(location) as study:
+    with Study(location) as study, study.connection():
         assert check_study(study) == []
         readings = [(r.patch_id, r.rater_id, r.state, r.cells) for r in study.readings()]
         return readings, study.raters()

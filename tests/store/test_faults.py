@@ -1,15 +1,14 @@
 import os
 import resource
-import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.store import Study, history
 from napari_concord.store.checking import check_study
+from napari_concord.store.sqlite_client import holder
 
 pytestmark = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 
@@ -18,17 +17,13 @@ def test_a_full_disk_refuses_the_edit_and_keeps_the_earlier_ones(study, editor):
     editor.add((1, 1), 1)
     shown = []
     editor.changed.connect(shown.append)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    ignored = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(
-        resource.RLIMIT_FSIZE, (Path(f"{study.location}-wal").stat().st_size, limits[1])
-    )
+    pid, limits = holder.process.pid, resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
         with pytest.raises(ConcordError, match="full"):
             editor.add((2, 2), 1)
     finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, ignored)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
     assert shown == []
     editor.add((3, 3), 1)
     assert sorted(history.points_of(study, study.readings()[0])["x"]) == [1, 3]

@@ -1,6 +1,5 @@
 """Copying a study that may be in use: as a backup, or between a file and PostgreSQL."""
 
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from napari_concord.store.images import relative_path
 from napari_concord.store.postgres import set_image_root
 from napari_concord.store.study import Study
 
-_BACKUP_PAGES = 4096
 
 
 def back_up(study: Study, path: str | Path, progress: Progress = no_progress) -> None:
@@ -25,19 +23,12 @@ def back_up(study: Study, path: str | Path, progress: Progress = no_progress) ->
     """
     if is_url(path) or Path(path).exists():
         raise ConcordError("A backup goes to a file that does not exist yet. Choose a new name.")
-    if study.database.path is None:
+    if study.database.file is None:
         with new_database(path) as target:
             return _copy_tables(study, target, progress)
-    # Inside one read transaction, another window's clicks cannot make the copy start over.
-    with study.connection() as db, replacing(Path(path)) as draft:
-        study.revision()
-        try:
-            with closing(sqlite3.connect(draft)) as copy:
-                db.connection.driver_connection.backup(  # type: ignore[union-attr]
-                    copy, pages=_BACKUP_PAGES, progress=lambda _, left, n: progress(n - left, n)
-                )
-        except sqlite3.Error as error:
-            raise ConcordError(f"Cannot write {path}: {error}.") from error
+    with replacing(Path(path)) as draft, study.database.explaining():
+        with closing(study.database.file.connect()) as source:
+            source.copy_to(str(draft.resolve()), progress)
 
 
 def copy_study(study: Study, location: str | Path, progress: Progress = no_progress) -> None:
@@ -56,8 +47,6 @@ def copy_study(study: Study, location: str | Path, progress: Progress = no_progr
 
 def _copy_tables(study: Study, target: sa.Connection, progress: Progress) -> None:
     with study.connection() as source:
-        if study.database.path is None:
-            source.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         tables = schema.metadata.sorted_tables
         for done, table in enumerate(tracked(tables, progress)):
             query = table.select()

@@ -1,6 +1,5 @@
 """Connections to a study's database, and the version of its tables."""
 
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -10,20 +9,29 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.store import schema
 from napari_concord.store.postgres import Link, address_of, is_dropped, is_url, postgres_engine
+from napari_concord.store.sqlite_file import REPLACED, SqliteFile
 
 STUDY_SUFFIX = ".concord"
-_BUSY_WAIT_S = 10
+MAKE_ONE = Remedy(command="Make one with 'concord init'.", window="Make one with “New…”.")
+RESTORE_IT = Remedy(
+    command="Put a backup in its place with 'concord restore'.",
+    window="Put a backup in its place with “Restore…” in the Study dock's Settings.",
+)
 _MIGRATIONS = "napari_concord.store:migrations"
-_REMEDIES = {
-    "SQLITE_FULL": "The disk is full. Free some space and try again",
-    "SQLITE_READONLY": "It is read-only. Copy it to a folder that you can write to",
-    "SQLITE_BUSY": "Another window or command is writing to it. Try again when that is done",
-    "SQLITE_NOTADB": "It is not a Concord study. Make one with 'concord init'",
-    "SQLITE_CORRUPT": "It is damaged. Restore it from a backup",
-    "SQLITE_CANTOPEN": "It cannot be opened. Check the folder and its permissions",
-    "SQLITE_IOERR": "The disk failed, or is full. Check it and try again",
+_BUSY = ("Another window or command is writing to it. Try again when that is done.",)
+_EXPLANATIONS: dict[str, tuple[str | Remedy, ...]] = {
+    "SQLITE_FULL": ("The disk is full. Free some space and try again.",),
+    "SQLITE_READONLY": ("It is read-only. Copy it to a folder that you can write to.",),
+    "SQLITE_BUSY": _BUSY,
+    "SQLITE_NOTADB": ("It is not a Concord study.", MAKE_ONE),
+    "SQLITE_CORRUPT": ("It is damaged.", RESTORE_IT),
+    "SQLITE_CANTOPEN": ("It cannot be opened. Check the folder and its permissions.",),
+    "SQLITE_IOERR": ("The disk failed, or is full. Check it and try again.",),
+    "55P03": _BUSY,  # PostgreSQL: a lock was not granted in time
+    "40P01": _BUSY,  # PostgreSQL: a deadlock
 }
 
 
@@ -50,14 +58,22 @@ class Database:
     def __init__(self, location: str | Path, *, foreign_keys: bool = True) -> None:
         self.path = None if is_url(location) else Path(location).resolve()
         self.label = str(location) if self.path else address_of(str(location))
-        self.engine = (
-            _sqlite_engine(self.path, foreign_keys) if self.path else postgres_engine(self.label)
-        )
+        self.file = SqliteFile(self.path, foreign_keys=foreign_keys) if self.path else None
+        if self.file:
+            self.engine = self._reader = sa.create_engine(
+                "sqlite://", creator=self.file.connect, poolclass=sa.QueuePool
+            )
+        else:
+            self.engine = postgres_engine(self.label)
+            # By default each statement sees its own state, so a read of two tables could mix two.
+            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         self.link = Link()
         self._thread = threading.local()
 
     def close(self) -> None:
         self.link.close()
+        if self.file:
+            self.file.close()
         self.engine.dispose()
 
     @property
@@ -72,23 +88,32 @@ class Database:
             return
         if self.link.blocks_this_thread:
             raise Disconnected(f"The connection to {self.label} is lost. Trying again.")
+        if write and self.file and self.file.was_replaced:
+            raise StoreError(f"{self.label}: {REPLACED}.")
+        with self.explaining(), (self.engine if write else self._reader).begin() as connection:
+            if self.file:
+                # A SQLite reader that starts to write fails instead of waiting its turn.
+                connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            self._thread.connection = connection
+            try:
+                yield connection
+            finally:
+                self._thread.connection = None
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turn the database's errors into ones that a user can act on."""
         try:
-            with self.engine.begin() as connection:
-                if self.path:
-                    # A SQLite reader that starts to write fails instead of waiting its turn.
-                    connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-                self._thread.connection = connection
-                try:
-                    yield connection
-                finally:
-                    self._thread.connection = None
-        except sa.exc.DBAPIError as error:
-            if not self.path and is_dropped(error):
+            yield
+        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            if not self.path and isinstance(error, sa.exc.DBAPIError) and is_dropped(error):
                 self.link.drop()
-                cause = str(error.orig).partition("\n")[0]
-                raise Disconnected(f"Cannot reach {self.label}: {cause}") from error
-            code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
-            raise StoreError(f"{self.label}: {_REMEDIES.get(code, error.orig)}.") from error
+                first_line = str(cause).partition("\n")[0]
+                raise Disconnected(f"Cannot reach {self.label}: {first_line}") from error
+            code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
+            explanation = _EXPLANATIONS.get(code or getattr(cause, "sqlstate", ""), [f"{cause}."])
+            raise StoreError(f"{self.label}:", *explanation) from error
 
     def create_tables(self) -> None:
         with self.transaction(write=True) as connection:
@@ -102,15 +127,18 @@ class Database:
         with self.transaction(write=False) as connection:
             tables = set(sa.inspect(connection).get_table_names())
             if not {"alembic_version", "study", "reading"} <= tables:
-                raise ConcordError(f"{self.label}: {_REMEDIES['SQLITE_NOTADB']}.")
+                raise ConcordError(f"{self.label}:", *_EXPLANATIONS["SQLITE_NOTADB"])
             version = str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
-        if version == schema.VERSION:
-            return
         if not version.isdecimal() or int(version) > int(schema.VERSION):
             raise ConcordError(
                 f"{self.label} is from a newer version (study format {version}; this version "
                 f"reads up to {schema.VERSION}). Upgrade napari-concord to open it."
             )
+        if self.file:
+            with self.explaining():
+                self.file.start_logging()
+        if version == schema.VERSION:
+            return
         if self.path:
             _migrate_file(self.path)
         else:
@@ -134,25 +162,3 @@ def _alembic(connection: sa.Connection, action: str) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", _MIGRATIONS)
     getattr(command, action)(config, "head")
-
-
-def _sqlite_engine(path: Path, foreign_keys: bool) -> sa.Engine:
-    def connect() -> sqlite3.Connection:
-        is_new = not path.exists()
-        # Reading in WAL mode makes files beside the study, which a read-only folder forbids.
-        frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-        connection = sqlite3.connect(
-            path.as_uri() + ("?immutable=1" if frozen else ""),
-            uri=True,
-            timeout=_BUSY_WAIT_S,
-            isolation_level=None,  # we send BEGIN ourselves, which makes DDL transactional too
-            check_same_thread=False,
-        )
-        if is_new:
-            # With a write-ahead log, scoring in the background never holds up a click.
-            connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute(f"PRAGMA foreign_keys = {foreign_keys:d}")
-        connection.execute("PRAGMA synchronous = FULL")
-        return connection
-
-    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool)

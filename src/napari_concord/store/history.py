@@ -15,7 +15,7 @@ from napari_concord.model.points import POINT_DTYPE, Points, new_points
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.store import schema
 from napari_concord.store.changes import Change, PointBuffer, pack_points, unpack_points
-from napari_concord.store.study import Study, batches, new_uuid
+from napari_concord.store.records import Records, batches, new_uuid
 
 REPLACE = "replace"  # the operation whose snapshot, not its payload, holds the points
 NOT_UNDONE = frozenset({"finish", "unusable", "assist", "time", "resolve"})  # they move no point
@@ -85,7 +85,7 @@ _ADVANCE = schema.reading.update().where(
 )
 
 
-def store(study: Study, saves: Sequence[Save]) -> None:
+def store(study: Records, saves: Sequence[Save]) -> None:
     """Write edits, all or none. Each advances its reading only if the head has not moved."""
     if not saves:
         return
@@ -119,7 +119,7 @@ def _advance(db: sa.Connection, save: Save) -> None:
         raise moved from error
 
 
-def store_branch(study: Study, edit: Edit) -> None:
+def store_branch(study: Records, edit: Edit) -> None:
     """Keep an edit whose reading has moved on, as a second version for the lead to choose from."""
     with study.transaction() as db:
         db.execute(schema.edit.insert(), vars(edit))
@@ -127,7 +127,7 @@ def store_branch(study: Study, edit: Edit) -> None:
         db.execute(schema.conflict.insert().values(reading=edit.reading))
 
 
-def edits_of(study: Study, reading_uuid: str) -> dict[str, Edit]:
+def edits_of(study: Records, reading_uuid: str) -> dict[str, Edit]:
     """Every stored edit of a reading by uuid, those of a conflicting version too."""
     with study.connection() as db:
         rows = db.execute(schema.edit.select().where(schema.edit.c.reading == reading_uuid))
@@ -145,7 +145,7 @@ def lineage(edits: Mapping[str, Edit], head: str | None) -> list[Edit]:
     return line[::-1]
 
 
-def replay(study: Study, line: Sequence[Edit]) -> PointBuffer:
+def replay(study: Records, line: Sequence[Edit]) -> PointBuffer:
     """The points at the end of a lineage: its last snapshot, and the edits after that."""
     table, start, points = schema.snapshot, 0, new_points()
     if line:
@@ -163,12 +163,12 @@ def replay(study: Study, line: Sequence[Edit]) -> PointBuffer:
     return buffer
 
 
-def points_of(study: Study, reading: Reading) -> Points:
+def points_of(study: Records, reading: Reading) -> Points:
     """A reading's points at its `head`, read-only."""
     return next(stream_points(study, [reading]))
 
 
-def stream_points(study: Study, readings: Sequence[Reading]) -> Iterator[Points]:
+def stream_points(study: Records, readings: Sequence[Reading]) -> Iterator[Points]:
     """The points of each reading in turn, holding only a batch in memory."""
     table = schema.snapshot
     for batch in batches(readings):
@@ -186,7 +186,7 @@ def stream_points(study: Study, readings: Sequence[Reading]) -> Iterator[Points]
 
 
 def gather_points(
-    study: Study, readings: Sequence[Reading], progress: Progress = no_progress
+    study: Records, readings: Sequence[Reading], progress: Progress = no_progress
 ) -> tuple[Points, NDArray[np.int64]]:
     """All the readings' points end to end; reading i has `offsets[i]:offsets[i + 1]`."""
     offsets = np.cumsum([0, *(reading.cells for reading in readings)], dtype=np.int64)

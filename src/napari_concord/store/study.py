@@ -1,90 +1,46 @@
-"""An open study: its settings, and what it holds."""
+"""An open study."""
 
-import getpass
-import uuid
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, field, replace
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self
 
-import sqlalchemy as sa
-
-from napari_concord.model.entities import (
-    CellClass,
-    Image,
-    Kind,
-    Patch,
-    PatchSet,
-    Rater,
-    Reading,
-    State,
-)
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.names import checked_name, folded, unknown_name
-from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
-from napari_concord.store import schema
-from napari_concord.store.database import Database, is_url
-from napari_concord.store.postgres import image_root
-
-T = TypeVar("T")
-_READING_COLUMNS = tuple(schema.reading.c.keys())
-
-
-@dataclass(frozen=True)
-class Settings:
-    radius_um: float = DEFAULT_RADIUS_UM
-    anchor_id: int | None = None  # None until the lead confirms one
-    quorum: float = 0.5  # a consensus cell needs more than this share of the votes
-    round: int = 1  # the round that new readings join
-    prefill: bool = True
-    margin_um: float = 32.0  # the context that annotators see around a patch
-    campaign: Mapping[str, Any] = field(default_factory=dict)
+from napari_concord.store import journal
+from napari_concord.store.database import MAKE_ONE, Database, is_url
+from napari_concord.store.records import Records
+from napari_concord.store.records import Settings as Settings
+from napari_concord.store.records import as_reading as as_reading
+from napari_concord.store.records import batches as batches
+from napari_concord.store.records import new_uuid as new_uuid
 
 
-def new_uuid() -> str:
-    return uuid.uuid4().hex
-
-
-def batches(items: Sequence[T]) -> list[Sequence[T]]:
-    """Slices that stay far below either database's limit on a statement's parameters."""
-    return [items[start : start + 500] for start in range(0, len(items), 500)]
-
-
-def as_reading(row: sa.Row[Any]) -> Reading:
-    """A whole row of the reading table. Its `_mapping` is too slow for live scores."""
-    fields = dict(zip(_READING_COLUMNS, row, strict=True))
-    fields["state"] = State(fields["state"])
-    return Reading(**fields)
-
-
-class Study:
+class Study(Records):
     """A handle on one study. It caches nothing, and may be used from several threads."""
 
     def __init__(self, location: str | Path, actor: str | None = None) -> None:
         """Open a study. `actor` is who the log says made the changes."""
         if not is_url(location) and not Path(location).is_file():
-            raise ConcordError(f"There is no study at {location}. Make one with 'concord init'.")
-        self.database = Database(location)
-        self.location = str(self.database.path or self.database.label)
-        self.actor = actor or getpass.getuser()
+            raise ConcordError(f"There is no study at {location}.", MAKE_ONE)
+        database = Database(location)
         try:
-            self.database.bring_up_to_date()
-            with self.connection() as db:
-                self.uuid: str = db.execute(sa.select(schema.study.c.uuid)).scalar_one()
-            if not self.database.path:
-                self._send_journal()
+            database.bring_up_to_date()
+            super().__init__(database, actor)
+            if not self.path:
+                # Send the edits that an outage left on this machine: now, and after each later one.
+                journal.send(self)
+                database.link.recover = lambda: journal.send(self)
         except BaseException:
-            self.close()
+            database.close()
             raise
 
-    def _send_journal(self) -> None:
-        """Send the edits that an outage left on this machine: now, and after each later one."""
-        from napari_concord.store.journal import send  # which is itself built on this class
+    @property
+    def is_offline(self) -> bool:
+        """Whether the server is out of reach."""
+        return self.database.link.down
 
-        send(self)
-        self.database.link.recover = lambda: send(self)
+    @property
+    def unsent_edits(self) -> int:
+        """How many wait on this computer for the server to return."""
+        return self.database.link.unsent
 
     def close(self) -> None:
         self.database.close()
@@ -94,168 +50,3 @@ class Study:
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-    @property
-    def root(self) -> Path:
-        """The folder that image paths start from."""
-        root = self.database.path.parent if self.database.path else image_root(self.uuid)
-        if root is None:
-            raise ConcordError(
-                "This computer does not know where the study's images are. Choose their folder in "
-                f"the Study dock, or run: concord relink {self.location} FOLDER"
-            )
-        return root
-
-    def image_path(self, image: Image) -> Path:
-        if image.path is None:
-            raise ConcordError(f"The study has points but no picture for '{image.name}'. Add it.")
-        return self.root / image.path
-
-    def connection(self) -> AbstractContextManager[sa.Connection]:
-        """For reading. Inside a transaction, it sees that transaction's changes."""
-        return self.database.transaction(write=False)
-
-    def transaction(self) -> AbstractContextManager[sa.Connection]:
-        """For writing: all that is done inside is kept, or none of it."""
-        return self.database.transaction(write=True)
-
-    def log(self, action: str, **detail: object) -> int:
-        """Record a change to anything but points; returns the event's id."""
-        row = {"at_utc": datetime.now(UTC), "actor": self.actor, "action": action, "detail": detail}
-        with self.transaction() as db:
-            return db.execute(schema.event.insert().returning(schema.event.c.id), row).scalar_one()
-
-    def revision(self) -> int:
-        """Grows when the classes, raters, patches or settings change."""
-        with self.connection() as db:
-            # A count, since on PostgreSQL ids commit out of order.
-            return db.execute(sa.select(sa.func.count(schema.event.c.id))).scalar_one()
-
-    def pulse(self) -> int:
-        """Changes whenever a score could: poll it to learn of work finished elsewhere."""
-        reading, patch = schema.reading, schema.patch
-        is_control = (patch.c.set == PatchSet.CONTROL) & ~patch.c.excluded
-        heads = sa.select(reading.c.head).where(reading.c.state == State.FINISHED)
-        with self.connection() as db:
-            if db.scalar(sa.select(sa.exists().where(is_control))):
-                heads = heads.where(reading.c.patch_id.in_(sa.select(patch.c.id).where(is_control)))
-            return hash((self.revision(), frozenset(db.scalars(heads))))
-
-    @property
-    def settings(self) -> Settings:
-        with self.connection() as db:
-            return Settings(**db.execute(sa.select(schema.study.c.settings)).scalar_one())
-
-    def configure(self, **changes: Any) -> None:
-        """Change some of the `Settings`."""
-        with self.transaction() as db:
-            db.execute(sa.select(schema.study.c.uuid).with_for_update())
-            settings = replace(self.settings, **changes)
-            checked_radius_um(settings.radius_um)
-            if not 0 <= settings.quorum < 1:
-                raise ConcordError("The quorum is a share of the raters, from 0 to below 1.")
-            db.execute(schema.study.update().values(settings=asdict(settings)))
-            self.log("configure", **changes)
-
-    def classes(self) -> list[CellClass]:
-        return [CellClass(**row._mapping) for row in self._rows(schema.cell_class)]
-
-    def cell_class(self, name: str) -> CellClass:
-        classes = {folded(each.name): each for each in self.classes()}
-        if folded(name) not in classes:
-            raise unknown_name(name, "class", (each.name for each in classes.values()))
-        return classes[folded(name)]
-
-    def raters(self) -> list[Rater]:
-        return [Rater(r.id, r.name, Kind(r.kind), r.paused) for r in self._rows(schema.rater)]
-
-    def rater(self, name: str) -> Rater:
-        raters = {folded(each.name): each for each in self.raters()}
-        if folded(name) not in raters:
-            raise unknown_name(name, "rater", (each.name for each in raters.values()))
-        return raters[folded(name)]
-
-    def ensure_rater(self, name: str, kind: Kind = Kind.PERSON) -> Rater:
-        """The rater of that name and kind, added if new."""
-        name = checked_name(name, "rater")
-        with self.transaction() as db:
-            if not any(folded(each.name) == folded(name) for each in self.raters()):
-                db.execute(schema.rater.insert().values(name=name, kind=kind))
-                self.log("add rater", name=name, kind=kind)
-            rater = self.rater(name)
-        if rater.kind != kind:
-            raise ConcordError(f"'{name}' is a {rater.kind} in this study, not a {kind}.")
-        return rater
-
-    def anchor_name(self) -> str | None:
-        """The anchor that the lead confirmed, if any."""
-        anchor_id = self.settings.anchor_id
-        return next((rater.name for rater in self.raters() if rater.id == anchor_id), None)
-
-    def images(self) -> list[Image]:
-        return [Image(**row._mapping) for row in self._rows(schema.image)]
-
-    def patches(self, *, with_excluded: bool = False, **equal: object) -> list[Patch]:
-        """In the order added. Filter by column, as in `set="control"` or `image_id=3`."""
-        patch, image = schema.patch, schema.image
-        query = sa.select(patch, image).join(image).order_by(patch.c.id)
-        query = query.where(*_conditions(patch, equal))
-        if not with_excluded:
-            query = query.where(~patch.c.excluded)
-        with self.connection() as db:
-            rows = db.execute(query).all()
-        split = len(patch.c)
-        return [
-            Patch(id_, name, Image(*row[split:]), x, y, w, h, set_ and PatchSet(set_), *rest)
-            for row in rows
-            for id_, name, _, x, y, w, h, set_, *rest in [row[:split]]
-        ]
-
-    def patch(self, key: int | str) -> Patch:
-        """By id or by name."""
-        column = "name" if isinstance(key, str) else "id"
-        found = self.patches(with_excluded=True, **{column: key})
-        if not found:
-            raise unknown_name(str(key), "patch", (each.name for each in self.patches()))
-        return found[0]
-
-    def readings(self, **equal: object) -> list[Reading]:
-        """Without their points. Filter by column, as in `rater_id=2, state=State.FINISHED`."""
-        table = schema.reading
-        query = table.select().where(*_conditions(table, equal))
-        query = query.order_by(table.c.patch_id, table.c.rater_id, table.c.round, table.c.repeat)
-        with self.connection() as db:
-            return [as_reading(row) for row in db.execute(query).all()]
-
-    def readings_on(self, patches: Sequence[Patch], **equal: object) -> list[Reading]:
-        """Like `readings`, for any number of patches."""
-        chosen = batches([patch.id for patch in patches])
-        with self.connection():
-            return [each for ids in chosen for each in self.readings(patch_id=ids, **equal)]
-
-    def reading(
-        self, patch_id: int, rater_id: int, round: int | None = None, repeat: int = 0
-    ) -> Reading:
-        """The stored reading, or a blank one that is stored with its first edit."""
-        key: dict[str, Any] = {
-            "patch_id": patch_id,
-            "rater_id": rater_id,
-            "round": self.settings.round if round is None else round,
-            "repeat": repeat,
-        }
-        stored = self.readings(**key)
-        return stored[0] if stored else Reading(new_uuid(), **key)
-
-    def _rows(self, table: sa.Table) -> Iterable[sa.Row[Any]]:
-        with self.connection() as db:
-            return db.execute(table.select().order_by(table.c.id)).all()
-
-
-def _conditions(table: sa.Table, equal: Mapping[str, object]) -> list[sa.ColumnElement[bool]]:
-    """A list, tuple or set stands for any of its values."""
-    return [
-        table.c[name].in_(list(value))
-        if isinstance(value, list | tuple | set)
-        else table.c[name] == value
-        for name, value in equal.items()
-    ]
