@@ -1,6 +1,5 @@
 """A study's file beside programs that open, copy and replace files."""
 
-import os
 import shutil
 import signal
 import sqlite3
@@ -44,7 +43,7 @@ def as_after_a_crash(location, folder):
     folder.mkdir()
     # The log first: the file only gains from it.
     for suffix in ("-wal", "-shm", ""):
-        if os.path.exists(location + suffix):
+        if Path(location + suffix).exists():
             shutil.copy(location + suffix, folder)
     return folder / Path(location).name
 
@@ -94,7 +93,7 @@ def test_a_long_read_keeps_its_state_and_holds_up_no_click(study, editor, locati
 def test_the_file_alone_soon_holds_all_the_work(study, editor, location, tmp_path):
     editor.add((1, 1), 1)
     give_up = time.monotonic() + 10  # two seconds, on a machine that is not overloaded
-    while os.path.getsize(f"{location}-wal") and time.monotonic() < give_up:
+    while Path(f"{location}-wal").stat().st_size and time.monotonic() < give_up:
         time.sleep(0.05)
     assert cells_in(shutil.copy(location, tmp_path / "copy.concord")) == 1
 
@@ -153,7 +152,7 @@ def test_a_backup_beside_another_programs_journal_is_left_as_it_is(study, editor
 def test_no_click_goes_into_a_file_that_has_been_replaced(study, editor, location, tmp_path):
     back_up(study, tmp_path / "older.concord")
     editor.add((1, 1), 1)
-    os.replace(tmp_path / "older.concord", location)
+    (tmp_path / "older.concord").replace(location)
     with pytest.raises(ConcordError, match="replaced"):
         editor.add((2, 2), 1)
     study.close()

@@ -16,7 +16,6 @@ from napari_concord.store.postgres import set_image_root
 from napari_concord.store.study import Study
 
 
-
 def back_up(study: Study, path: str | Path, progress: Progress = no_progress) -> None:
     """Write the study as it is now to a new file. Image paths stay as they are, so the backup is
     restored by putting it in the study's place.

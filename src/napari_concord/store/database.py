@@ -15,7 +15,7 @@ from napari_concord.store.postgres import Link, address_of, is_dropped, is_url, 
 from napari_concord.store.sqlite_file import REPLACED, SqliteFile
 
 STUDY_SUFFIX = ".concord"
-MAKE_ONE = Remedy(command="Make one with 'concord init'.", window="Make one with “New…”.")
+MAKE_ONE = Remedy(command="Make one with 'concord init'.", window="Make one with “New study…”.")
 RESTORE_IT = Remedy(
     command="Put a backup in its place with 'concord restore'.",
     window="Put a backup in its place with “Restore…” in the Study dock's Settings.",

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Self
 
 from napari_concord.model.errors import ConcordError
-from napari_concord.store import journal
 from napari_concord.store.database import MAKE_ONE, Database, is_url
 from napari_concord.store.records import Records
 from napari_concord.store.records import Settings as Settings
@@ -25,6 +24,8 @@ class Study(Records):
             database.bring_up_to_date()
             super().__init__(database, actor)
             if not self.path:
+                from napari_concord.store import journal
+
                 # Send the edits that an outage left on this machine: now, and after each later one.
                 journal.send(self)
                 database.link.recover = lambda: journal.send(self)
