@@ -9,23 +9,21 @@ import numpy as np
 
 from napari_concord.adjudication.ballot import NO_CELL, Ballot
 from napari_concord.adjudication.cases import Case
-from napari_concord.adjudication.progress import people_by_patch
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.agreement.crowd import Ints, Mask
 from napari_concord.agreement.mistakes import NOT_MARKED
 from napari_concord.model.entities import Patch, PatchSet
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.events import Event
 from napari_concord.model.names import folded
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.store import Study
-from napari_concord.store.events import last_logged
+from napari_concord.store.events import last_event, record
 from napari_concord.store.patches import update_patches
 from napari_concord.store.study import batches
+from napari_concord.store.voters import people_by_patch
 
 MAX_ITEMS = 500
-
-_VERSION = 1
-_EVENT = "open agenda"
 
 
 @dataclass(frozen=True)
@@ -59,6 +57,15 @@ class Agenda:
     topic: str
     items: Sequence[Item]
     matching: int  # how many cells fit the topic, before the list was cut short
+
+
+@dataclass(frozen=True)
+class OpenAgenda(Event):
+    action = "open agenda"
+    version: int
+    topic: str
+    items: Sequence[tuple[int, float, float, str]]  # the fields of each `Item`
+    matching: int
 
 
 def gather_agenda(
@@ -147,21 +154,17 @@ def keep_agenda(study: Study, agenda: Agenda) -> None:
     """Store it in the study, so that the meeting can be resumed and its decisions exported."""
     if agenda != last_agenda(study):
         items = [astuple(item) for item in agenda.items]
-        study.log(
-            _EVENT, version=_VERSION, topic=agenda.topic, items=items, matching=agenda.matching
-        )
+        record(study, OpenAgenda(OpenAgenda.newest_version, agenda.topic, items, agenda.matching))
 
 
 def last_agenda(study: Study) -> Agenda | None:
     """The one that was last kept."""
-    stored = last_logged(study, _EVENT)
+    stored = last_event(study, OpenAgenda)
     if stored is None:
         return None
-    if stored["version"] > _VERSION:
-        raise ConcordError("The last agenda is from a newer version. Upgrade napari-concord.")
-    there = {patch.id for patch in study.patches(id=[item[0] for item in stored["items"]])}
-    items = [Item(*item) for item in stored["items"] if item[0] in there]
-    return Agenda(stored["topic"], items, stored["matching"])
+    items = [Item(*item) for item in stored.items]
+    there = {patch.id for patch in study.patches(id=[item.patch_id for item in items])}
+    return Agenda(stored.topic, [item for item in items if item.patch_id in there], stored.matching)
 
 
 def blind_controls(study: Study, patch_ids: Iterable[int]) -> list[Patch]:

@@ -7,12 +7,12 @@ from enum import StrEnum
 
 import numpy as np
 import pandas as pd
-import sqlalchemy as sa
 
 from napari_concord.model.entities import Kind, Rater, Reading, State
 from napari_concord.model.names import folded
-from napari_concord.store import Study, history, schema
+from napari_concord.store import Study, history
 from napari_concord.store.study import batches
+from napari_concord.store.voters import has_adjudicated, people_by_patch
 
 RATER_NAME = "adjudicated"
 
@@ -41,13 +41,9 @@ class AdjudicationProgress:
 
 def adjudicated_rater(study: Study) -> Rater | None:
     """It is known by its readings, so it can be renamed. None before the first decision."""
-    reading = schema.reading.c
-    with study.connection() as db:
-        for rater in study.raters():
-            own = sa.exists().where(reading.rater_id == rater.id, reading.based_on.is_not(None))
-            if rater.kind == Kind.REFERENCE and db.scalar(sa.select(own)):
-                return rater
-    return None
+    with study.connection():
+        references = (each for each in study.raters() if each.kind == Kind.REFERENCE)
+        return next((each for each in references if has_adjudicated(study, each.id)), None)
 
 
 def ensure_adjudicated_rater(study: Study) -> Rater:
@@ -85,17 +81,15 @@ def adjudicated_readings(study: Study, **equal: object) -> dict[int, Reading]:
 
 def standings(study: Study, **equal: object) -> dict[int, AdjudicationProgress]:
     """By patch id. A patch that is not listed is still to do. Filter as in `patch_id=3`."""
-    with study.connection() as db:
+    with study.connection():
         own = adjudicated_readings(study, **equal)
         now = peoples_readings(study, list(own))
         authors = {each.uuid: each.rater_id for readings in now.values() for each in readings}
         gone = [
             uuid for each in own.values() for uuid in each.based_on or () if uuid not in authors
         ]
-        table = schema.reading.c
         for uuids in batches(gone):
-            query = sa.select(table.uuid, table.rater_id).where(table.uuid.in_(uuids))
-            authors.update(db.execute(query).all())
+            authors |= {each.uuid: each.rater_id for each in study.readings(uuid=uuids)}
         return {id_: _standing(study, each, now[id_], authors) for id_, each in own.items()}
 
 
@@ -125,21 +119,6 @@ def _differs(study: Study, reading: Reading, seen_head: str | None) -> bool:
         for each in (replace(reading, head=seen_head), reading)
     )
     return not np.array_equal(then, now)
-
-
-def people_by_patch(study: Study) -> dict[int, int]:
-    """For the patches that two or more people finished, how many did."""
-    reading, people = schema.reading.c, sa.func.count(schema.reading.c.rater_id.distinct())
-    query = (
-        sa.select(reading.patch_id, people)
-        .join(schema.rater, schema.rater.c.id == reading.rater_id)
-        .where(reading.state == State.FINISHED, reading.repeat == 0)
-        .where(schema.rater.c.kind == Kind.PERSON)
-        .group_by(reading.patch_id)
-        .having(people > 1)
-    )
-    with study.connection() as db:
-        return dict(db.execute(query).all())
 
 
 def status_table(study: Study) -> pd.DataFrame:

@@ -4,12 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-import sqlalchemy as sa
-
 from napari_concord.campaign.plan import Plan, Scheme
 from napari_concord.model.entities import Kind, Patch, PatchSet, State
 from napari_concord.model.errors import ConcordError
-from napari_concord.store import Study, schema
+from napari_concord.model.messages import Remedy
+from napari_concord.store import Study
 
 ALIKE_MPP = 1.15  # pixel sizes within this ratio look the same
 
@@ -76,15 +75,19 @@ def prefill_model(study: Study, patch_ids: Collection[int]) -> int | None:
     models = [r for r in study.raters() if r.kind == Kind.MODEL and r.id != settings.anchor_id]
     if not (settings.prefill and models):
         return None
-    reading, wanted, lacking = schema.reading.c, set(patch_ids), {}
-    with study.connection() as db:
-        for model in reversed(models):
-            own = (reading.rater_id == model.id) & (reading.state == State.FINISHED)
-            lacking[model] = len(wanted - set(db.scalars(sa.select(reading.patch_id).where(own))))
+    wanted, lacking = set(patch_ids), {}
+    for model in reversed(models):
+        read = study.readings(rater_id=model.id, state=State.FINISHED)
+        lacking[model] = len(wanted.difference(reading.patch_id for reading in read))
     best = min(lacking, key=lacking.__getitem__)
     if lacking[best]:
         raise ConcordError(
             f"Pre-fill is on, but '{best.name}' has not read {lacking[best]:,} of the patches, and "
-            "a gap could give the controls away. Run the detector on all, or turn pre-fill off."
+            "a gap could give the controls away.",
+            Remedy(
+                command="Run the detector on all with 'concord detect', or turn pre-fill off with "
+                "'concord campaign plan --no-prefill'.",
+                window="Press “Pre-fill all patches”, or untick “Offer pre-fill”.",
+            ),
         )
     return best.id

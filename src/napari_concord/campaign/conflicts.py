@@ -1,22 +1,28 @@
 """Readings that were edited in two places. Both versions are kept until the lead picks one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
-import sqlalchemy as sa
 
-from napari_concord.campaign.handouts import lock_queues
-from napari_concord.campaign.merged_ids import class_successors, rater_successors
 from napari_concord.campaign.versions import RESOLVE, SENT, Branch, branches
 from napari_concord.model.entities import Patch, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.events import ResolveConflict
 from napari_concord.model.messages import Remedy
 from napari_concord.model.points import Points
-from napari_concord.store import Study, history, schema
-from napari_concord.store.changes import pack_points
+from napari_concord.store import Study, history
+from napari_concord.store.conflicts import (
+    add_edits,
+    move_reading,
+    readings_in_conflict,
+    set_conflict,
+)
+from napari_concord.store.events import record
 from napari_concord.store.history import Edit
+from napari_concord.store.merged_ids import current_class_ids, current_rater_ids
+from napari_concord.store.queues import locked_queues, locked_reading
 
 _ID_LENGTH = 10
 
@@ -53,9 +59,9 @@ def conflicts(study: Study) -> list[Conflict]:
     another window merely looked at the patch.
     """
     found, forked = [], []
-    with study.connection() as db:
-        raters, classes = {each.id: each for each in study.raters()}, class_successors(study)
-        for uuid in db.scalars(sa.select(schema.conflict.c.reading)).all():
+    with study.connection():
+        raters, classes = {each.id: each for each in study.raters()}, current_class_ids(study)
+        for uuid in readings_in_conflict(study):
             [reading] = study.readings(uuid=uuid)
             live = branches(history.edits_of(study, uuid), reading.head)
             live.sort(key=lambda each: each.head.uuid != reading.head)
@@ -69,7 +75,7 @@ def conflicts(study: Study) -> list[Conflict]:
         with study.transaction():
             if locked := locked_reading(study, uuid):
                 edits = history.edits_of(study, uuid)
-                settle(study, locked, edits, classes, rater_successors(study))
+                settle(study, locked, edits, classes, current_rater_ids(study))
     return sorted(found, key=lambda each: (each.rater.name, each.patch.name, each.reading.uuid))
 
 
@@ -94,8 +100,7 @@ def keep_versions(study: Study, ids: Sequence[str]) -> None:
 
 def resolve(study: Study, reading_uuid: str, head: str) -> None:
     """Make the version that ends at `head` the reading. The others stay in the log."""
-    with study.transaction() as db:
-        lock_queues(db)  # before the reading's, in the order that merging takes them
+    with locked_queues(study):  # before the reading's, in the order that merging takes them
         reading = locked_reading(study, reading_uuid)
         edits = history.edits_of(study, reading_uuid)
         live = branches(edits, reading.head if reading else None)
@@ -106,18 +111,10 @@ def resolve(study: Study, reading_uuid: str, head: str) -> None:
         detail = {"kept": chosen.work.uuid, "dropped": dropped}
         state, active_s = chosen.head.state, chosen.head.active_s
         edit = Edit(reading_uuid, head, study.actor, RESOLVE, state, active_s, detail=detail)
-        db.execute(schema.edit.insert(), vars(edit))
+        add_edits(study, [edit])
         edits[edit.uuid] = edit
-        settle(study, reading, edits, class_successors(study), rater_successors(study))
-        study.log("resolve conflict", reading=reading_uuid, head=head)
-
-
-def locked_reading(study: Study, uuid: str) -> Reading | None:
-    """The reading, which no editor can advance until the caller's transaction ends."""
-    table = schema.reading
-    with study.transaction() as db:
-        db.execute(sa.select(table.c.uuid).where(table.c.uuid == uuid).with_for_update())
-        return next(iter(study.readings(uuid=uuid)), None)
+        settle(study, reading, edits, current_class_ids(study), current_rater_ids(study))
+        record(study, ResolveConflict(reading_uuid, head))
 
 
 def settle(
@@ -128,13 +125,11 @@ def settle(
     raters: Mapping[int, int],
 ) -> bool:
     """Move a locked reading to the version that counts. Returns whether there is a conflict."""
-    live, flag = branches(edits, reading.head), schema.conflict
-    with study.transaction() as db:
+    live = branches(edits, reading.head)
+    with study.transaction():
         if live[0].head.uuid != reading.head:
             _move(study, reading, live[0].line, classes, raters)
-        db.execute(flag.delete().where(flag.c.reading == reading.uuid))
-        if len(live) > 1:
-            db.execute(flag.insert(), {"reading": reading.uuid})
+        set_conflict(study, reading.uuid, len(live) > 1)
     return len(live) > 1
 
 
@@ -145,7 +140,6 @@ def _move(
     classes: Mapping[int, int],
     raters: Mapping[int, int],
 ) -> None:
-    table, snapshot = schema.reading, schema.snapshot
     points = _points(study, line, classes)
     now = Reading(
         reading.uuid, reading.patch_id, reading.rater_id, reading.round, reading.repeat,
@@ -154,12 +148,7 @@ def _move(
     for edit in line:
         if edit.detail != {SENT: True} or edit.state != now.state or edit is line[-1]:
             now = history.advanced(now, edit, len(points))
-    values = vars(now) | {"assisted_by": raters.get(now.assisted_by or 0)}
-    with study.transaction() as db:
-        db.execute(table.update().where(table.c.uuid == reading.uuid), values)
-        db.execute(snapshot.delete().where(snapshot.c.edit == now.head))
-        row = {"edit": now.head, "reading": now.uuid, "points": pack_points(points)}
-        db.execute(snapshot.insert(), row)
+    move_reading(study, replace(now, assisted_by=raters.get(now.assisted_by or 0)), points)
 
 
 def _points(study: Study, line: Sequence[Edit], classes: Mapping[int, int]) -> Points:

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from napari_concord.campaign.handouts import DONE
 from napari_concord.campaign.plan import Plan, Scheme
 from napari_concord.model.entities import Patch, PatchSet, Reading, State
+from napari_concord.store.handouts import DONE
 
 HELD_OUT_READERS = 3  # for validation and test patches
 REPEAT_GAP = 20  # the patches between a reading and its repeat, where the queue is long enough
@@ -29,7 +29,7 @@ class Slot(NamedTuple):
 
 
 class Dealer:
-    """Deals what is still needed, around the people's readings that already `stand`.
+    """Deals what is still needed, around the people's readings that are already `dealt`.
 
     `workers` share the patches. With `anchor_reads`, the anchor gets every control, whether or
     not it is a worker.
@@ -39,7 +39,7 @@ class Dealer:
         self,
         plan: Plan,
         patches: Sequence[Patch],
-        stand: Iterable[Reading],
+        dealt: Iterable[Reading],
         workers: Sequence[int],
         anchor_id: int | None,
         *,
@@ -54,7 +54,7 @@ class Dealer:
         self._load: Counter[int] = Counter()
         self._anchored: set[int] = set()
         servable = {patch.id for patch in patches}
-        for reading in stand:
+        for reading in dealt:
             self._seen[reading.rater_id].add(reading.patch_id)
             queued = reading.queue_position is not None and reading.patch_id in servable
             if reading.state in DONE or queued:

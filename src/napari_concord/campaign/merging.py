@@ -3,26 +3,26 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import sqlalchemy as sa
 
 from napari_concord.campaign import archive, records
 from napari_concord.campaign.archive import RESULTS_SUFFIX, Reader
-from napari_concord.campaign.conflicts import locked_reading, settle
-from napari_concord.campaign.handouts import lock_queues
-from napari_concord.campaign.merged_ids import class_successors, rater_successors
+from napari_concord.campaign.conflicts import settle
 from napari_concord.campaign.packets import packet_digests
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.campaign.sent_edits import Destination, read_edits
 from napari_concord.model.entities import PatchSet, Rater, Reading
-from napari_concord.model.errors import ConcordError, refuse_all
+from napari_concord.model.errors import ConcordError, message_of, refuse_all
+from napari_concord.model.events import MergeResults
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.words import counted
-from napari_concord.store import Study, history, schema
+from napari_concord.store import Study, history
 from napari_concord.store.changes import Change
+from napari_concord.store.conflicts import add_edits, stored_edits
+from napari_concord.store.events import record
+from napari_concord.store.handouts import Handout, handout_of
 from napari_concord.store.history import Edit
-from napari_concord.store.study import batches
+from napari_concord.store.merged_ids import current_class_ids, current_rater_ids
+from napari_concord.store.queues import add_reading, locked_queues, locked_reading
 
 
 @dataclass
@@ -63,19 +63,18 @@ def merge_results(
     """
     files = [file for path in paths for file in _files(Path(path))]
     problems = []
-    with study.transaction() as db:
-        lock_queues(db)
-        merger = _Merger(study, db)
+    with locked_queues(study):
+        merger = _Merger(study)
         for path in tracked(files, progress):
             try:
                 with archive.reading(path, archive.RESULTS) as reader:
                     merger.merge(reader)
             except ConcordError as error:
-                problems.append(str(error))
+                problems.append(message_of(error))
         refuse_all(problems, "Nothing was merged.")
         if merger.merged.readings:
             names = [path.name for path in files]
-            study.log("merge results", files=names, readings=len(merger.merged.readings))
+            record(study, MergeResults(names, len(merger.merged.readings)))
     return merger.merged
 
 
@@ -88,12 +87,12 @@ def _files(path: Path) -> list[Path]:
 
 
 class _Merger:
-    def __init__(self, study: Study, db: sa.Connection) -> None:
+    def __init__(self, study: Study) -> None:
         self.merged = Merged()
-        self._study, self._db = study, db
+        self._study = study
         self._campaign = campaign_of(study.settings)
         self._digests = packet_digests(study)
-        self._classes, self._rater_ids = class_successors(study), rater_successors(study)
+        self._classes, self._rater_ids = current_class_ids(study), current_rater_ids(study)
         shown = study.patches(set=PatchSet.CONTROL, exposed=True)
         self._exposed = {patch.id for patch in shown}
         self._raters = {rater.id: rater for rater in study.raters()}
@@ -101,7 +100,7 @@ class _Merger:
     def merge(self, reader: Reader) -> None:
         results = reader.load(archive.MANIFEST, records.Results)
         rater = self._sender(reader, results)
-        known = self._stored(list(results.heads.values()))
+        known = stored_edits(self._study, list(results.heads.values()))
         removed = late = exposed = 0
         for uuid, head in results.heads.items():
             if head in known:
@@ -144,35 +143,29 @@ class _Merger:
             raise ConcordError(f"{reader.path} is from '{address.rater}', who is not in the study.")
         return self._raters[self._rater_ids[address.rater_id]]
 
-    def _stored(self, uuids: list[str]) -> set[str]:
-        column = schema.edit.c.uuid
-        queries = (sa.select(column).where(column.in_(batch)) for batch in batches(uuids))
-        return {uuid for query in queries for uuid in self._db.scalars(query)}
-
     def _reading_for(
         self, reader: Reader, uuid: str, rater: Rater
     ) -> tuple[Reading, int | None] | None:
         """The locked reading and its pre-fill's model, or None if its patch is gone."""
-        table = schema.handout
-        handout = self._db.execute(table.select().where(table.c.reading == uuid)).first()
+        handout = handout_of(self._study, uuid)
         reading = locked_reading(self._study, uuid)
-        owner_id = reading.rater_id if reading else handout and handout.rater_id
+        owner_id = reading.rater_id if reading else handout.rater_id if handout else None
         if self._rater_ids.get(owner_id or 0) != rater.id:
             raise ConcordError(
                 f"{reader.path} holds a reading that this study never gave to '{rater.name}'. "
                 "Merge it into the copy of the study that its packet was written from."
             )
         if reading is None and handout and handout.patch_id is not None:
-            reading = self._reinstated(handout, rater)
+            reading = self._reinstated(handout, handout.patch_id, rater)
         return (reading, handout.model_id if handout else None) if reading else None
 
-    def _reinstated(self, handout: sa.Row[Any], rater: Rater) -> Reading | None:
+    def _reinstated(self, handout: Handout, patch_id: int, rater: Rater) -> Reading:
         """A reading that was handed over, or that gave way when two raters were merged."""
-        key = (handout.patch_id, rater.id, handout.round, handout.repeat)
+        key = (patch_id, rater.id, handout.round, handout.repeat)
         if there := locked_reading(self._study, self._study.reading(*key).uuid):
             return there
         reading = Reading(handout.reading, *key)
-        self._db.execute(schema.reading.insert(), vars(reading))
+        add_reading(self._study, reading)
         return reading
 
     def _merge_reading(
@@ -190,9 +183,9 @@ class _Merger:
         new = [edit for edit in line if edit.uuid not in edits]
         uuids = [edit.uuid for edit in new]
         rewritten = any(not _same(edit, edits.get(edit.uuid, edit)) for edit in line)
-        if rewritten or len(set(uuids)) < len(new) or self._stored(uuids):
+        if rewritten or len(set(uuids)) < len(new) or stored_edits(study, uuids):
             raise reader.damaged(f"{name} gives one name to two edits")
-        self._db.execute(schema.edit.insert(), [vars(edit) for edit in new])
+        add_edits(study, new)
         edits |= zip(uuids, new, strict=True)
         in_conflict = settle(study, reading, edits, self._classes, self._rater_ids)
         self.merged.readings.add(reading.uuid)

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
-import sqlalchemy as sa
 
 from napari_concord.campaign import archive, records
-from napari_concord.campaign.handouts import DONE
+from napari_concord.campaign.plan import packet_of
 from napari_concord.campaign.unpacking import (
     ANNOTATOR_ID,
     PICTURES,
@@ -23,8 +22,9 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.points import POINT_DTYPE
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.store import Study, create_study, history, schema
+from napari_concord.store import Study, create_study, history
 from napari_concord.store.changes import Change, pack_points
+from napari_concord.store.handouts import DONE, mark_saved, unsaved_heads
 
 
 def is_packet(path: str | Path) -> bool:
@@ -70,7 +70,7 @@ def open_packet(
 
 
 def is_packet_study(study: Study) -> bool:
-    return "packet" in study.settings.campaign
+    return packet_of(study.settings) is not None
 
 
 def packet_rater(study: Study) -> Rater:
@@ -80,14 +80,8 @@ def packet_rater(study: Study) -> Rater:
 
 def unsent(study: Study) -> int:
     """How many finished or flagged patches are in no results file as they now stand."""
-    reading, handout = schema.reading.c, schema.handout.c
-    query = sa.select(reading.uuid, reading.head, handout.saved_head).where(
-        handout.reading == reading.uuid,
-        reading.state.in_(DONE),
-        reading.head.is_distinct_from(handout.saved_head),
-    )
-    with study.connection() as db:
-        return sum(_has_news(study, *row) for row in db.execute(query).all())
+    with study.connection():
+        return sum(_has_news(study, *row) for row in unsaved_heads(study))
 
 
 def _has_news(study: Study, uuid: str, head: str, saved_head: str | None) -> bool:
@@ -112,26 +106,21 @@ def write_results(study: Study, path: str | Path) -> int:
     Returns how many finished or flagged patches it holds.
     """
     path, heads = Path(path), {}
-    if not is_packet_study(study):
+    if (opened := packet_of(study.settings)) is None:
         raise ConcordError(
             f"{study.location} is not an opened packet, so it has no results to save."
         )
     _check_destination(path)
     with study.connection(), replacing(path) as draft:
-        stored = study.settings.campaign["packet"]
         patches = {patch.id: patch for patch in study.patches(with_excluded=True)}
         readings = study.readings(rater_id=ANNOTATOR_ID)
         with archive.writing(draft, archive.RESULTS) as writer:
             for reading in readings:
                 if reading.head and _add_reading(writer, study, reading, patches[reading.patch_id]):
                     heads[reading.uuid] = reading.head
-            address = records.Address(**stored["address"])
-            writer.finish(records.Results(address=address, packets=stored["digests"], heads=heads))
-    if heads:
-        handout = schema.handout
-        with study.transaction() as db:
-            rows = [{"which": uuid, "saved_head": head} for uuid, head in heads.items()]
-            db.execute(handout.update().where(handout.c.reading == sa.bindparam("which")), rows)
+            digests = dict(opened.digests)
+            writer.finish(records.Results(address=opened.address, packets=digests, heads=heads))
+    mark_saved(study, heads)
     return sum(reading.state in DONE for reading in readings)
 
 
@@ -150,7 +139,7 @@ def _add_reading(writer: archive.Writer, study: Study, reading: Reading, patch: 
     if not line:
         return False
     changes = [Change.unpack(edit.payload) for edit in line]
-    rows = b"".join(part.tobytes() for each in changes for part in (each.removed, each.added))
+    rows = b"".join(side.tobytes() for each in changes for side in (each.removed, each.added))
     points = records.shifted(np.frombuffer(rows, POINT_DTYPE), -patch.x, -patch.y)
     # A detector on the annotator's own machine is unknown to the lead's study.
     points["model_id"] = np.where(points["model_id"] == PREFILL_ID, records.PREFILLED, 0)

@@ -7,25 +7,23 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from napari_concord.campaign import archive, records
 from napari_concord.campaign.blindness import prefill_model, told_mpps
 from napari_concord.campaign.guideline import bare_png
-from napari_concord.campaign.handouts import DONE, hand_out, is_handed_out, is_served, lock_queues
-from napari_concord.campaign.merged_ids import rater_successors
 from napari_concord.campaign.pieces import Piece, add_points, cut, pictures
-from napari_concord.campaign.plan import blind_margin_um, required_campaign
+from napari_concord.campaign.plan import DEAL_AGAIN, blind_margin_um, required_campaign
 from napari_concord.model.entities import Kind, Rater, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
+from napari_concord.model.events import WritePacket
 from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.store import Study, schema
+from napari_concord.store import Study
 from napari_concord.store.classes import examples
-from napari_concord.store.study import as_reading, batches, new_uuid
-
-WRITE_ACTION = "write packet"
-_READING = schema.reading.c
+from napari_concord.store.events import entries, record
+from napari_concord.store.handouts import mark_packed, packed_for
+from napari_concord.store.merged_ids import current_rater_ids
+from napari_concord.store.queues import locked_queues, still_served, unfinished
+from napari_concord.store.study import batches, new_uuid
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def write_packets(
     written, done = WrittenPackets(), count(1)
     if model_id is None and study.settings.prefill:
         written.notices.append("The packets hold no pre-fill, since no model has read the patches.")
-    earlier = Counter(each["rater_id"] for each in _written(study))
+    earlier = Counter(each.rater_id for each in _written(study))
     guide = [
         (records.GuidePicture(class_id=e.class_id, caption=e.caption), bare_png(io.BytesIO(e.png)))
         for e in examples(study)
@@ -79,7 +77,7 @@ def write_packets(
                     progress(next(done), len(pieces))
                 for position, (_, png) in enumerate(guide):
                     writer.add(f"guide/{position:x}.png", png)
-                captions = [record for record, _ in guide]
+                captions = [caption for caption, _ in guide]
                 packet = _manifest(study, rater, load, captions, model_id is not None)
                 digest = writer.finish(packet)
             _record(study, packet, digest, [piece.reading for piece in load], model_id)
@@ -89,13 +87,11 @@ def write_packets(
 
 def packet_digests(study: Study) -> dict[str, str]:
     """Those of all the packets that the study wrote, by uuid."""
-    return {each["uuid"]: each["digest"] for each in _written(study)}
+    return {each.uuid: each.digest for each in _written(study)}
 
 
-def _written(study: Study) -> Sequence[dict]:
-    event = schema.event.c
-    with study.connection() as db:
-        return db.scalars(sa.select(event.detail).where(event.action == WRITE_ACTION)).all()
+def _written(study: Study) -> list[WritePacket]:
+    return [entry.event for entry in entries(study, WritePacket)]
 
 
 def _free_path(folder: Path, rater: Rater, number: int) -> Path:
@@ -106,24 +102,21 @@ def _free_path(folder: Path, rater: Rater, number: int) -> Path:
 
 def _loads(study: Study, names: list[str], most: int, only_new: bool) -> dict[Rater, list[Piece]]:
     people = [each for each in study.raters() if each.kind == Kind.PERSON and not each.paused]
-    query = schema.reading.select().join(schema.patch).order_by(_READING.queue_position)
-    query = query.where(is_served(study.settings.anchor_id), _READING.state.not_in(DONE))
-    query = query.where(~is_handed_out(packed=True)) if only_new else query
     patches, loads = {patch.id: patch for patch in study.patches()}, {}
     root, margin_um = study.root, blind_margin_um(study.settings)
     mpps = told_mpps(list(patches.values()))
-    with study.connection() as db:
+    with study.connection():
         for rater in [study.rater(name) for name in names] or people:
             if rater.paused:
                 raise ConcordError(f"'{rater.name}' is paused. Resume them first.")
-            rows = db.execute(query.where(_READING.rater_id == rater.id).limit(most))
-            load = [cut(as_reading(r), patches[r.patch_id], root, margin_um, mpps) for r in rows]
+            readings = unfinished(study, rater.id, most, never_packed=only_new)
+            load = [cut(r, patches[r.patch_id], root, margin_um, mpps) for r in readings]
             if load:
                 loads[rater] = load
             elif names:
-                raise ConcordError(f"'{rater.name}' has no patches to send. Plan again first.")
+                raise ConcordError(f"'{rater.name}' has no patches to send.", DEAL_AGAIN)
     if not loads:
-        raise ConcordError("Nobody has patches to send. Add patches and plan again.")
+        raise ConcordError("Nobody has patches to send. Add patches.", DEAL_AGAIN)
     return loads
 
 
@@ -163,29 +156,17 @@ def _manifest(
 
 def _withdrawn(study: Study, rater: Rater) -> list[str]:
     """What was handed over, excluded or exposed, and what an earlier round finished."""
-    settings, handout = study.settings, schema.handout.c
-    current = (_READING.round == settings.round) | _READING.state.not_in(DONE)
-    kept = sa.select(_READING.uuid).join(schema.patch).where(_READING.rater_id == rater.id)
-    kept = kept.where(is_served(settings.anchor_id), current)
-    ids = [old for old, now in rater_successors(study).items() if now == rater.id]
-    sent = sa.select(handout.reading).where(handout.rater_id.in_(ids), handout.packed)
-    with study.connection() as db:
-        return sorted(db.scalars(sent.where(handout.reading.not_in(kept))))
+    ids = [old for old, now in current_rater_ids(study).items() if now == rater.id]
+    with study.connection():
+        return sorted(packed_for(study, ids) - still_served(study, rater.id))
 
 
 def _record(
     study: Study, packet: records.Packet, digest: str, readings: list[Reading], model_id: int | None
 ) -> None:
-    handout = schema.handout
-    with study.transaction() as db:
-        lock_queues(db)
-        for batch in batches(readings):
-            uuids = [reading.uuid for reading in batch]
-            if len(study.readings(uuid=uuids)) < len(batch):
+    with locked_queues(study):
+        for uuids in batches([reading.uuid for reading in readings]):
+            if len(study.readings(uuid=uuids)) < len(uuids):
                 raise ConcordError("The queues were dealt again meanwhile. Write the packets anew.")
-            hand_out(study, batch)
-            # An opened packet keeps the first pre-fill that it gets for a patch.
-            model = sa.func.coalesce(handout.c.model_id, model_id)
-            sent = handout.update().where(handout.c.reading.in_(uuids))
-            db.execute(sent.values(packed=True, model_id=model))
-        study.log(WRITE_ACTION, uuid=packet.uuid, digest=digest, rater_id=packet.address.rater_id)
+        mark_packed(study, readings, model_id)
+        record(study, WritePacket(packet.uuid, digest, packet.address.rater_id))

@@ -1,8 +1,10 @@
 """A campaign's rules, as the study's settings keep them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 
+from napari_concord.campaign.records import Address
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
 from napari_concord.model.words import counted
@@ -11,6 +13,7 @@ from napari_concord.store.study import Settings
 MAX_CONTROL_RATE = 0.9
 MAX_REPEAT_RATE = 0.5
 MAX_READINGS = 1_000_000  # in one plan: the patches times the readers of each
+DEAL_AGAIN = Remedy(command="Plan again to deal what is left.", window="Press “Deal again”.")
 
 
 class Scheme(StrEnum):
@@ -70,6 +73,25 @@ class Campaign:
         return asdict(self)
 
 
+@dataclass(frozen=True)
+class OpenedPacket:
+    """What takes a campaign's place in the study that an annotator's packets open as."""
+
+    address: Address
+    sequence: int  # that of the newest packet, which also says what is withdrawn
+    withdrawn: Sequence[str]  # the uuids of readings that have left the queue
+    digests: Mapping[str, str]  # of every packet that was opened, by its uuid
+
+    def as_setting(self) -> dict[str, object]:
+        return {"packet": {**vars(self), "address": self.address.model_dump()}}
+
+
+def packet_of(settings: Settings) -> OpenedPacket | None:
+    """None in a lead's study."""
+    stored = settings.campaign.get("packet")
+    return stored and OpenedPacket(**{**stored, "address": Address(**stored["address"])})
+
+
 def campaign_of(settings: Settings) -> Campaign | None:
     """None before the first plan, and in an opened packet."""
     stored = dict(settings.campaign)
@@ -90,5 +112,6 @@ def required_campaign(settings: Settings) -> Campaign:
 
 def blind_margin_um(settings: Settings) -> float:
     """The context to show annotators. A margin that only some patches have would mark them."""
-    most_um = settings.campaign.get("margin_um")
+    campaign = campaign_of(settings)
+    most_um = campaign.margin_um if campaign else None
     return settings.margin_um if most_um is None else min(settings.margin_um, most_um)

@@ -4,26 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import sqlalchemy as sa
-
 from napari_concord.campaign.blindness import common_margin_um
 from napari_concord.campaign.dealing import Dealer, Slot
-from napari_concord.campaign.handouts import DONE, is_handed_out, lock_queues
-from napari_concord.campaign.merged_ids import rater_successors
 from napari_concord.campaign.plan import (
     MAX_READINGS,
     Campaign,
     Plan,
     Scheme,
     campaign_of,
+    packet_of,
     required_campaign,
 )
 from napari_concord.model.entities import Kind, Patch, Reading, State
 from napari_concord.model.errors import ConcordError
-from napari_concord.store import Study, schema
+from napari_concord.store import Study, queues
+from napari_concord.store.merged_ids import current_rater_ids
+from napari_concord.store.queues import QueuePlace, locked_queues
 from napari_concord.store.study import new_uuid
-
-_READING = schema.reading.c
 
 
 def plan_campaign(
@@ -38,10 +35,9 @@ def plan_campaign(
     `raters` join the team; with none, a first plan takes all the study's people. Without `plan`,
     the rules stay as they were, and so do the anchor and pre-fill unless given.
     """
-    with study.transaction() as db:
-        lock_queues(db)
+    with locked_queues(study):
         old = campaign_of(study.settings)
-        if study.settings.campaign and not old:
+        if packet_of(study.settings):
             raise ConcordError("This is an opened packet. Plan the campaign in the lead's study.")
         joining = [study.ensure_rater(name).id for name in raters]
         if not (old or joining):
@@ -54,15 +50,14 @@ def plan_campaign(
             study.configure(anchor_id=study.rater(anchor).id)
         if prefill is not None:
             study.configure(prefill=prefill)
-        if not old:
-            _adopt_begun(db, team, study.settings.round)
+        if not old:  # what people began before there was a campaign opens their queues
+            queues.enqueue_begun(study, team, study.settings.round)
         _deal(study, campaign)
 
 
 def deal_again(study: Study) -> None:
     """Let the queues, if there are any, follow a change to the patches or the raters."""
-    with study.transaction() as db:
-        lock_queues(db)
+    with locked_queues(study):
         if campaign := campaign_of(study.settings):
             _deal(study, campaign)
 
@@ -71,30 +66,23 @@ def pause(study: Study, name: str, *, hand_over: bool = False) -> int:
     """Stop serving a rater. With `hand_over`, what they have not finished goes to the others;
     returns how many readings that took from their queue. Their points are kept.
     """
-    with study.transaction() as db:
-        lock_queues(db)
+    with locked_queues(study):
         rater = study.rater(name)
-        _set_paused(study, rater.id, True)
+        queues.set_paused(study, rater.id, True)
         if not hand_over:
             return 0
         campaign = required_campaign(study.settings)
         if not _workers(study, campaign):
             raise ConcordError("Nobody is left to take the patches. Add or resume a rater first.")
-        left = (_READING.rater_id == rater.id) & _READING.state.not_in(DONE)
-        left &= _READING.queue_position.is_not(None)
-        taken = db.execute(schema.reading.delete().where(left, _READING.head.is_(None))).rowcount
-        taken += db.execute(
-            schema.reading.update().where(left).values(queue_position=None)
-        ).rowcount
+        taken = queues.dequeue_unfinished(study, rater.id)
         _deal(study, campaign)
     return taken
 
 
 def resume(study: Study, name: str) -> None:
     """Serve a paused rater again, with an even share of what is left."""
-    with study.transaction() as db:
-        lock_queues(db)
-        _set_paused(study, study.rater(name).id, False)
+    with locked_queues(study):
+        queues.set_paused(study, study.rater(name).id, False)
         deal_again(study)
 
 
@@ -104,23 +92,18 @@ def new_round(study: Study, *, again: bool = False) -> int:
     It holds the patches that are still unread or, with `again`, all of them anew. Unfinished
     readings move into it, except those that are out in a packet.
     """
-    with study.transaction() as db:
-        lock_queues(db)
+    with locked_queues(study):
         settings = study.settings
-        number = max(settings.round, db.scalar(sa.select(sa.func.max(_READING.round))) or 0) + 1
+        number = max(settings.round, queues.last_round(study)) + 1
         study.configure(round=number)
         if campaign := campaign_of(settings):
-            left = _READING.queue_position.is_not(None) & ~is_handed_out(packed=True)
-            db.execute(schema.reading.delete().where(left, _READING.head.is_(None)))
-            begun = (_READING.state == State.OPEN) & (_READING.repeat == 0)
-            begun &= _READING.round == settings.round
-            db.execute(schema.reading.update().where(left, begun).values(round=number))
+            queues.carry_over(study, settings.round, number)
             _deal(study, replace(campaign, first_round=number) if again else campaign)
     return number
 
 
 def team_ids(study: Study, campaign: Campaign) -> list[int]:
-    now = rater_successors(study)
+    now = current_rater_ids(study)
     return list(dict.fromkeys(now[each] for each in campaign.team if each in now))
 
 
@@ -132,18 +115,18 @@ def servable(patches: Sequence[Patch]) -> list[Patch]:
 def dealer(
     study: Study, campaign: Campaign, patches: Sequence[Patch], readings: Sequence[Reading]
 ) -> Dealer:
-    """A dealer that takes all of `readings` as standing."""
+    """A dealer that takes all of `readings` as dealt already."""
     people = {rater.id: rater for rater in study.raters() if rater.kind == Kind.PERSON}
     anchor_id, first_round = study.settings.anchor_id, campaign.first_round
     first_round = min(first_round, study.settings.round)  # the lead can go back to an earlier one
-    stand = [
+    dealt = [
         each
         for each in readings
         if each.round >= first_round and (each.rater_id in people or each.rater_id == anchor_id)
     ]
     anchor_reads = anchor_id in people and not people[anchor_id].paused
     workers = _workers(study, campaign)
-    return Dealer(campaign.plan, patches, stand, workers, anchor_id, anchor_reads=anchor_reads)
+    return Dealer(campaign.plan, patches, dealt, workers, anchor_id, anchor_reads=anchor_reads)
 
 
 def _workers(study: Study, campaign: Campaign) -> list[int]:
@@ -173,35 +156,21 @@ def _check(study: Study, campaign: Campaign) -> None:
         )
 
 
-def _set_paused(study: Study, rater_id: int, paused: bool) -> None:
-    with study.transaction() as db:
-        db.execute(schema.rater.update().where(schema.rater.c.id == rater_id).values(paused=paused))
-        study.log("change rater", id=rater_id, paused=paused)
-
-
-def _adopt_begun(db: sa.Connection, team: Sequence[int], round: int) -> None:
-    """What people began before there was a campaign opens their queues."""
-    begun = (_READING.state == State.OPEN) & (_READING.round == round) & _READING.rater_id.in_(team)
-    db.execute(schema.reading.update().where(begun).values(queue_position=-_READING.patch_id))
-
-
 def _deal(study: Study, campaign: Campaign) -> None:
     """The caller holds the lock. A paused rater's queue waits for them, untouched."""
-    paused = sa.select(schema.rater.c.id).where(schema.rater.c.paused)
-    unseen = _READING.head.is_(None) & ~is_handed_out() & _READING.rater_id.not_in(paused)
-    with study.transaction() as db:
-        db.execute(schema.reading.delete().where(unseen))
+    with study.transaction():
+        queues.drop_unseen(study)
         patches, readings = servable(study.patches()), study.readings()
-        if rows := _new_rows(dealer(study, campaign, patches, readings), study, patches, readings):
-            db.execute(schema.reading.insert(), rows)
+        dealing = dealer(study, campaign, patches, readings)
+        queues.enqueue(study, _new_places(dealing, study, patches, readings))
         campaign = replace(campaign, margin_um=common_margin_um(patches, campaign.plan))
         study.configure(campaign=campaign.as_setting())
 
 
-def _new_rows(
+def _new_places(
     dealer: Dealer, study: Study, patches: Sequence[Patch], readings: Sequence[Reading]
-) -> list[dict[str, object]]:
-    round_, rows = study.settings.round, []
+) -> list[QueuePlace]:
+    round_, places = study.settings.round, []
     repeatable = {patch.id for patch in patches if not patch.exposed}
     queued = [each for each in readings if each.queue_position is not None]
     last = max((each.queue_position or 0 for each in queued), default=0)
@@ -212,7 +181,6 @@ def _new_rows(
             earlier[each.rater_id].append(Slot(each.patch_id, each.repeat))
     for rater_id, hand in dealer.deal().items():
         for step, slot in enumerate(dealer.with_repeats(earlier[rater_id], hand), 1):
-            place = {"rater_id": rater_id, "round": round_, "queue_position": last + step}
             if not slot.repeat or slot.patch_id in repeatable:
-                rows.append({"uuid": new_uuid(), **slot._asdict(), **place})
-    return rows
+                places.append(QueuePlace(slot.patch_id, rater_id, round_, slot.repeat, last + step))
+    return places

@@ -3,12 +3,11 @@
 from bisect import bisect_left, insort
 from collections import deque
 
-import sqlalchemy as sa
-
-from napari_concord.campaign.handouts import DONE, claim, is_served, may_be_shown
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.model.entities import Rater, Reading, State
-from napari_concord.store import Study, schema
+from napari_concord.store import Study
+from napari_concord.store.handouts import DONE
+from napari_concord.store.queues import claim, queue_order
 from napari_concord.store.study import Settings, new_uuid
 
 _Key = tuple[int, int]  # a patch's id and the repeat
@@ -139,27 +138,13 @@ class RaterQueue:
             self._load()
 
     def _load(self) -> None:
-        raters = schema.rater.c
-        with self._study.connection() as db:
-            self._revision, self._settings = self._study.revision(), self._study.settings
-            self._paused = bool(
-                db.scalar(sa.select(raters.paused).where(raters.id == self._rater_id))
-            )
-            rows = [] if self._paused else db.execute(self._query()).all()
-        self._keys = [(patch_id, repeat or 0) for patch_id, repeat, _ in rows]
+        study = self._study
+        with study.connection():
+            self._revision, self._settings = study.revision(), study.settings
+            self._paused = any(each.paused for each in study.raters() if each.id == self._rater_id)
+            rows = [] if self._paused else queue_order(study, self._rater_id, self._settings)
+        self._keys = [(patch_id, repeat) for patch_id, repeat, _ in rows]
         self._places = {key: place for place, key in enumerate(self._keys)}
         self._left = [place for place, row in enumerate(rows) if row[2] not in DONE]
         self._begun = {place for place in self._left if rows[place][2] == State.OPEN}
         self._shown.clear()
-
-    def _query(self) -> sa.Select:
-        reading, patch = schema.reading, schema.patch
-        own = (reading.c.rater_id == self._rater_id) & (reading.c.round == self._settings.round)
-        query = sa.select(patch.c.id, reading.c.repeat, reading.c.state)
-        if self._settings.campaign:
-            query = query.join_from(reading, patch).where(own, is_served(self._settings.anchor_id))
-            return query.order_by(reading.c.queue_position)
-        first = own & (reading.c.patch_id == patch.c.id) & (reading.c.repeat == 0)
-        query = query.join_from(patch, reading, first, isouter=True)
-        is_anchor = sa.literal(self._rater_id == self._settings.anchor_id)
-        return query.where(may_be_shown(is_anchor)).order_by(patch.c.id)

@@ -6,18 +6,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-import sqlalchemy as sa
 from scipy.cluster.hierarchy import DisjointSet
 
-from napari_concord.campaign.handouts import is_handed_out, lock_queues
 from napari_concord.campaign.planning import deal_again
-from napari_concord.model.entities import Image, Kind, Patch, PatchSet, State
+from napari_concord.model.entities import Image, Patch, PatchSet, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.names import folded
 from napari_concord.model.words import listed
-from napari_concord.store import Study, schema
+from napari_concord.store import Study
 from napari_concord.store.patches import update_patches
+from napari_concord.store.queues import locked_queues, patches_in_use
 
 _HELD_OUT = (PatchSet.VALIDATION, PatchSet.TEST)
 
@@ -41,13 +40,12 @@ def split(
     redo: bool = False,
 ) -> SetSizes:
     """Whole patients or slides move together, so sizes are met as nearly as that allows."""
-    with study.transaction() as db:
-        lock_queues(db)
+    with locked_queues(study):
         patches = study.patches()
         control = usual_controls(len(patches)) if control is None else control
         asked = {PatchSet.CONTROL: control, PatchSet.VALIDATION: validation, PatchSet.TEST: test}
         targets = _targets(asked, len(patches))
-        settled = _in_use(db) if redo else None
+        settled = patches_in_use(study) if redo else None
         sets = {p.id: p.set for p in patches if p.set and (settled is None or p.id in settled)}
         free = []
         for group in _related(patches):
@@ -81,13 +79,6 @@ def _targets(asked: dict[PatchSet, float], patches: int) -> dict[PatchSet, float
             f"{patches:,}. Ask for fewer."
         )
     return targets
-
-
-def _in_use(db: sa.Connection) -> set[int]:
-    reading = schema.reading.c
-    query = sa.select(reading.patch_id).join(schema.rater, reading.rater_id == schema.rater.c.id)
-    touched = reading.head.is_not(None) | is_handed_out()
-    return set(db.scalars(query.where(touched, schema.rater.c.kind != Kind.MODEL)))
 
 
 def _fill(
@@ -153,8 +144,7 @@ def make_controls(
     study: Study, names: Iterable[str] = (), read_by: str | None = None
 ) -> tuple[SetSizes, list[str]]:
     """Also returns notices. An expert has often read the held-out patches too, and those stay."""
-    with study.transaction() as db:
-        lock_queues(db)
+    with locked_queues(study):
         named = {patch.id: patch for patch in map(study.patch, names)}
         read = [] if read_by is None else _finished_by(study, read_by)
         if not (named or read):
@@ -188,8 +178,7 @@ def _finished_by(study: Study, name: str) -> list[Patch]:
 
 def exclude(study: Study, names: Iterable[str], *, undo: bool = False) -> int:
     """Take patches out of all queues and scores, or put them back; returns how many."""
-    with study.transaction() as db:
-        lock_queues(db)
+    with locked_queues(study):
         ids = {study.patch(name).id for name in names}
         update_patches(study, sorted(ids), excluded=not undo)
         if undo:

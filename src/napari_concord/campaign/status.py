@@ -5,21 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
-import sqlalchemy as sa
 
 from napari_concord.campaign.blindness import telltale_controls
 from napari_concord.campaign.conflicts import Conflict, conflicts
 from napari_concord.campaign.dealing import HELD_OUT_READERS
-from napari_concord.campaign.handouts import is_served
-from napari_concord.campaign.plan import Campaign, Scheme, blind_margin_um, campaign_of
+from napari_concord.campaign.plan import DEAL_AGAIN, Campaign, Scheme, blind_margin_um, campaign_of
 from napari_concord.campaign.planning import dealer, servable, team_ids
 from napari_concord.campaign.sets import leak_notices
-from napari_concord.model.entities import Kind, Patch, PatchSet, State
+from napari_concord.model.entities import Kind, Patch, PatchSet
+from napari_concord.model.messages import Message
 from napari_concord.model.words import counted, listed
-from napari_concord.store import Study, schema
+from napari_concord.store import Study
+from napari_concord.store.queue_totals import patch_count, rater_totals, unusable_readings
 
 ENOUGH_CONTROLS = 10  # below this, a score gets no interval
-_READING, _PATCH = schema.reading.c, schema.patch.c
 
 
 @dataclass(frozen=True)
@@ -75,19 +74,17 @@ def progress_table(study: Study, round: int | None = None) -> pd.DataFrame:
     controls_finished, controls (likewise), hours, cells and cells_per_hour. The last counts only
     readings that were timed, and is NaN with none.
     """
-    with study.connection() as db:
+    with study.connection():
         settings = study.settings
-        query = _totals(round or settings.round, settings.anchor_id)
-        totals = pd.DataFrame(db.execute(query).all(), columns=query.selected_columns.keys())
+        totals = rater_totals(study, round or settings.round)
         people = [rater for rater in study.raters() if rater.kind == Kind.PERSON]
-        table = totals.set_index("rater_id").astype(float).reindex([p.id for p in people]).fillna(0)
+        table = totals.reindex([rater.id for rater in people]).fillna(0)
         if campaign := campaign_of(settings):
-            listed_ids = set(team_ids(study, campaign)).union(totals["rater_id"])
+            listed_ids = set(team_ids(study, campaign)).union(totals.index)
             people = [rater for rater in people if rater.id in listed_ids]
         else:
-            live = sa.select(sa.func.count()).where(~_PATCH.excluded)
-            table["patches"] = db.scalar(live)
-            table["controls"] = db.scalar(live.where(_PATCH.set == PatchSet.CONTROL))
+            table["patches"] = patch_count(study)
+            table["controls"] = patch_count(study, PatchSet.CONTROL)
     table = table.loc[[rater.id for rater in people]]
     counts = table[["finished", "unusable", "patches", "controls_finished", "controls"]].astype(int)
     counts.insert(0, "paused", [rater.paused for rater in people])
@@ -100,49 +97,16 @@ def progress_table(study: Study, round: int | None = None) -> pd.DataFrame:
     )
 
 
-def _totals(round: int, anchor_id: int | None) -> sa.Select:
-    def total(name: str, where: sa.ColumnElement[bool], value: object = 1) -> sa.Label:
-        return sa.func.sum(sa.case((where, value), else_=0)).label(name)
-
-    finished = (_READING.state == State.FINISHED) & ~_PATCH.excluded
-    unusable = (_READING.state == State.UNUSABLE) & ~_PATCH.excluded
-    queued = is_served(anchor_id) & (_READING.state != State.UNUSABLE)
-    control = (_PATCH.set == PatchSet.CONTROL) & (_READING.repeat == 0)
-    timed = finished & (_READING.active_s > 0)
-    query = sa.select(
-        _READING.rater_id,
-        total("finished", finished),
-        total("unusable", unusable),
-        total("patches", finished | unusable | queued),
-        total("controls_finished", control & finished),
-        total("controls", control & (finished | queued)),
-        total("active_s", sa.true(), _READING.active_s),
-        total("cells", finished, _READING.cells),
-        total("timed_s", timed, _READING.active_s),
-        total("timed_cells", timed, _READING.cells),
-    )
-    query = query.join_from(schema.reading, schema.patch).where(_READING.round == round)
-    return query.group_by(_READING.rater_id)
-
-
 def flagged(study: Study) -> list[Flag]:
     """The unusable patches that are not excluded yet."""
-    rater = schema.rater
-    query = sa.select(_PATCH.name, rater.c.name, _READING.note)
-    query = query.join_from(schema.reading, schema.patch)
-    query = query.join(rater, rater.c.id == _READING.rater_id).order_by(_PATCH.id, rater.c.id)
-    with study.connection() as db:
-        rows = db.execute(query.where(_READING.state == State.UNUSABLE, ~_PATCH.excluded))
-        return [Flag(*row) for row in rows]
+    return [Flag(*row) for row in unusable_readings(study)]
 
 
 def _coverage_notices(study: Study, campaign: Campaign, patches: Sequence[Patch]) -> list[str]:
     shown, notices = servable(patches), []
     if short := dealer(study, campaign, shown, study.readings()).shortfall():
-        notices.append(
-            f"{counted(short, 'patch waits', 'patches wait')} for a reader. Plan again to deal "
-            "what is left."
-        )
+        waiting = counted(short, "patch waits", "patches wait")
+        notices.append(Message(f"{waiting} for a reader.", DEAL_AGAIN))
     if len(shown) < len(patches):
         notices.append(
             f"{counted(len(patches) - len(shown), 'patch has', 'patches have')} no picture, and "

@@ -2,24 +2,32 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import sqlalchemy as sa
 from PIL.PngImagePlugin import PngImageFile
 
 from napari_concord.campaign import records
 from napari_concord.campaign.archive import MANIFEST, Reader
-from napari_concord.campaign.handouts import hand_out
-from napari_concord.model.entities import CellClass, Kind, Reading, State
+from napari_concord.campaign.plan import OpenedPacket, packet_of
+from napari_concord.model.entities import CellClass, Image, Kind, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import checked_name, folded
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, tracked
-from napari_concord.store import Study, history, schema
+from napari_concord.store import Study, history
 from napari_concord.store.classes import checked_classes
+from napari_concord.store.handouts import hand_out
+from napari_concord.store.packet_study import (
+    ClassPicture,
+    add_image_with_patch,
+    put_rater,
+    replace_guideline,
+    set_excluded,
+)
 from napari_concord.store.patches import free_name
+from napari_concord.store.queues import add_reading
 
 ANNOTATOR_ID, PREFILL_ID = 1, 2  # the raters of an opened packet
 PICTURES = "patches"
@@ -104,53 +112,44 @@ def take_in(study: Study, checked: CheckedPacket) -> None:
     """Add the patches that are new. The newest packet sets the guideline and the rules."""
     packet = checked.manifest
     with study.transaction():
-        known = dict(study.settings.campaign.get("packet", {}))
-        digests = {**known.get("digests", {}), packet.uuid: checked.digest}
-        if packet.sequence > known.get("sequence", -1):
+        known = packet_of(study.settings)
+        digests = {**(known.digests if known else {}), packet.uuid: checked.digest}
+        if known is None or packet.sequence > known.sequence:
             _set_raters(study, packet.address.rater)
             _set_guideline(study, checked)
             study.configure(
                 radius_um=packet.radius_um, margin_um=packet.margin_um, prefill=packet.prefill
             )
-            known = packet.model_dump(include={"address", "sequence", "withdrawn"})
+            known = OpenedPacket(packet.address, packet.sequence, packet.withdrawn, digests)
         _add_patches(study, checked.patches)
-        _withdraw(study, set(known["withdrawn"]))
-        study.configure(campaign={"packet": {**known, "digests": digests}})
+        _withdraw(study, set(known.withdrawn))
+        study.configure(campaign=replace(known, digests=digests).as_setting())
 
 
 def _set_raters(study: Study, name: str) -> None:
-    rater = schema.rater
-    with study.transaction() as db:
-        if study.raters():
-            db.execute(rater.update().where(rater.c.id == ANNOTATOR_ID).values(name=name))
-            return
-        model = free_name({name}, "Pre-fill")
-        db.execute(rater.insert().values(id=ANNOTATOR_ID, name=name, kind=Kind.PERSON))
-        db.execute(rater.insert().values(id=PREFILL_ID, name=model, kind=Kind.MODEL))
+    is_new = not study.raters()
+    put_rater(study, Rater(ANNOTATOR_ID, name))
+    if is_new:
+        put_rater(study, Rater(PREFILL_ID, free_name({name}, "Pre-fill"), Kind.MODEL))
 
 
 def _set_guideline(study: Study, checked: CheckedPacket) -> None:
     """Classes keep the lead's ids. One that the lead has dropped stays while points have it."""
     ids, names = {c.id for c in checked.classes}, {folded(c.name) for c in checked.classes}
-    rows = [vars(each) for each in checked.classes]
+    classes = list(checked.classes)
     if dropped := [each for each in study.classes() if each.id not in ids]:
         begun = [reading for reading in study.readings() if reading.head]
         used = {c for p in history.stream_points(study, begun) for c in p["class_id"].tolist()}
-        rows += [
-            vars(each) | {"key": "", "name": free_name(names, folded(each.name))}
+        classes += [
+            replace(each, key="", name=free_name(names, folded(each.name)))
             for each in dropped
             if each.id in used
         ]
     pictures = [
-        {"class_id": each.class_id, "caption": each.caption, "png": png}
+        ClassPicture(each.class_id, each.caption, png)
         for each, png in zip(checked.manifest.pictures, checked.guide, strict=True)
     ]
-    with study.transaction() as db:
-        db.execute(schema.class_example.delete())
-        db.execute(schema.cell_class.delete())
-        db.execute(schema.cell_class.insert(), rows)
-        if pictures:
-            db.execute(schema.class_example.insert(), pictures)
+    replace_guideline(study, classes, pictures)
 
 
 def _add_patches(study: Study, patches: Sequence[CheckedPatch]) -> None:
@@ -174,15 +173,10 @@ def _add_patch(study: Study, patch: CheckedPatch) -> Reading:
     """Each reading is a patch of its own, even a repeat, under the reading's random name."""
     record, (width, height) = patch.record, patch.size_px
     name = record.reading
-    image = {"name": name, "path": f"{PICTURES}/{name}.png", "width": width, "height": height}
-    image |= record.model_dump(include={"mpp_x", "mpp_y"})
-    place = record.model_dump(include={"x", "y", "width", "height"}) | {"name": name}
-    with study.transaction() as db:
-        image_id = db.scalar(schema.image.insert().returning(schema.image.c.id), image)
-        insert = schema.patch.insert().returning(schema.patch.c.id)
-        patch_id = db.execute(insert, place | {"image_id": image_id}).scalar_one()
-        reading = Reading(name, patch_id, ANNOTATOR_ID, queue_position=patch_id)
-        db.execute(schema.reading.insert(), vars(reading))
+    image = Image(0, name, f"{PICTURES}/{name}.png", width, height, record.mpp_x, record.mpp_y)
+    patch_id = add_image_with_patch(study, image, (record.x, record.y, record.width, record.height))
+    reading = Reading(name, patch_id, ANNOTATOR_ID, queue_position=patch_id)
+    add_reading(study, reading)
     return reading
 
 
@@ -200,12 +194,7 @@ def _started(reading: Reading, patch: CheckedPatch) -> history.Save:
 
 def _withdraw(study: Study, withdrawn: set[str]) -> None:
     """What the annotator is in the middle of stays."""
-    rows = [
-        {"which": each.patch_id, "excluded": each.uuid in withdrawn and each.state != State.OPEN}
-        for each in study.readings(rater_id=ANNOTATOR_ID)
-    ]
-    if rows:
-        with study.transaction() as db:
-            db.execute(
-                schema.patch.update().where(schema.patch.c.id == sa.bindparam("which")), rows
-            )
+    readings = study.readings(rater_id=ANNOTATOR_ID)
+    set_excluded(
+        study, {r.patch_id: r.uuid in withdrawn and r.state != State.OPEN for r in readings}
+    )

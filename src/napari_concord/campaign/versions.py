@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from napari_concord.campaign.handouts import DONE
+from napari_concord.store.handouts import DONE
 from napari_concord.store.history import Edit, lineage
 
 RESOLVE = "resolve"  # the lead's choice; its detail names the work `kept` and that `dropped`

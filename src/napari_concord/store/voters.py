@@ -1,0 +1,31 @@
+"""Who has read the patches that can be adjudicated, without loading any reading."""
+
+import sqlalchemy as sa
+
+from napari_concord.model.entities import Kind, State
+from napari_concord.store import schema
+from napari_concord.store.study import Study
+
+_READING = schema.reading.c
+
+
+def people_by_patch(study: Study) -> dict[int, int]:
+    """For the patches that two or more people finished, how many did."""
+    people = sa.func.count(_READING.rater_id.distinct())
+    query = (
+        sa.select(_READING.patch_id, people)
+        .join(schema.rater, schema.rater.c.id == _READING.rater_id)
+        .where(_READING.state == State.FINISHED, _READING.repeat == 0)
+        .where(schema.rater.c.kind == Kind.PERSON)
+        .group_by(_READING.patch_id)
+        .having(people > 1)
+    )
+    with study.connection() as db:
+        return dict(db.execute(query).all())
+
+
+def has_adjudicated(study: Study, rater_id: int) -> bool:
+    """Whether any of the rater's readings is based on those of others."""
+    own = sa.exists().where(_READING.rater_id == rater_id, _READING.based_on.is_not(None))
+    with study.connection() as db:
+        return bool(db.scalar(sa.select(own)))
