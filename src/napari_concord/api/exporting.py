@@ -42,7 +42,7 @@ class ExportActions(StudyBase):
         store, target, progress = self._store, Path(path), current_progress()
         check_output(target)
         raters = name_list(raters)
-        if group and (raters or round or outlines):
+        if group is not None and (raters or round or outlines):
             raise ConcordError(
                 "A group chooses the readings itself.",
                 Remedy("With --group, drop --rater, --round and --outlines.", "", about="group"),
@@ -50,18 +50,18 @@ class ExportActions(StudyBase):
         if outlines:
             tell(*exporting.export_outlines(store, target, format))
             return "the outlines"
-        if group and not format and (target.is_dir() or not target.suffix):
+        if group is not None and not format and (target.is_dir() or not target.suffix):
             from napari_concord.experiment.export import export_group  # slow to import
 
             count = export_group(store, group, target, progress)
             return f"{counted(count, 'reading')}, the images and a manifest"
         readings = (
             group_readings(store, group)
-            if group
+            if group is not None
             else exporting.finished_readings(store, raters, round)
         )
         tell(*exporting.export_readings(store, readings, target, format, progress))
-        if group:
+        if group is not None:
             advice = Remedy(
                 "For the images and a manifest too, name a folder and no --format.",
                 "For the images and a manifest too, choose “A folder of images and points”.",

@@ -1,5 +1,7 @@
 """A lead at the Study dock."""
 
+from contextlib import contextmanager
+
 import pytest
 from qtpy.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
@@ -65,18 +67,25 @@ class Lead:
             QTest.mouseClick(widget, LEFT)
         self.settle()
 
-    def press_and_confirm(self, widget):
-        def agree():
+    @contextmanager
+    def answering(self, *, yes):
+        """A question must come up inside the block."""
+
+        def answer():
             box = QApplication.activeModalWidget()
             if isinstance(box, QMessageBox):
                 timer.stop()
-                next(b for b in box.buttons() if b is not box.defaultButton()).click()
+                next(b for b in box.buttons() if (b is not box.defaultButton()) == yes).click()
 
         timer = QTimer(interval=10)
-        timer.timeout.connect(agree)
+        timer.timeout.connect(answer)
         timer.start()
-        self.press(widget)
+        yield
         assert not timer.isActive()
+
+    def press_and_confirm(self, widget):
+        with self.answering(yes=True):
+            self.press(widget)
 
     def menu(self, widget, text):
         assert widget.isEnabled()

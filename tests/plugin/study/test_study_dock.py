@@ -13,18 +13,18 @@ from qtpy.QtGui import QColor, QWheelEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QColorDialog, QComboBox, QLineEdit, QPlainTextEdit
 
+from napari_concord.api.transaction import all_or_nothing
+from napari_concord.campaign.planning import plan_campaign
 from napari_concord.formats import read_regions
 from napari_concord.model.entities import Kind, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin import launch
 from napari_concord.plugin.annotate.dock import AnnotateDock
-from napari_concord.plugin.dock_parts.job_bar import whole
 from napari_concord.plugin.live_scores import LiveScores
-from napari_concord.plugin.study.classes_page import CLASS_KEYS
 from napari_concord.plugin.study.layer_writer import write_table
 from napari_concord.simulate.pyramid import write_pyramid
 from napari_concord.store import Study
-from napari_concord.store.classes import examples
+from napari_concord.store.classes import CLASS_KEYS, examples
 from napari_concord.store.patches import update_patches
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -99,6 +99,11 @@ def test_from_a_slide_and_qupath_files_to_agreement(lead, hand, tmp_path):
     lead.settle()
     assert np.allclose(boxes(study), [(100, 100, 400, 300), (0, 650, 300, 300)], atol=3)
     assert boxes(study)[1][2:] == (300, 300)
+    lead.press(patches.drawing.toggle)
+    with lead.answering(yes=False):  # about a patch that was not just drawn
+        hand.right_click((300, 200))
+    hand.key("Esc")
+    assert len(boxes(study)) == 2
     hand.click((100, 800))
     assert lead.context.workspace.patch == study.patches()[1]
 
@@ -208,7 +213,7 @@ def test_classes_raters_and_settings(lead, hand, study, tmp_path, monkeypatch):
     lead.press(page.examples.add)
     assert [each.class_id for each in examples(study)] == [other.id] * 2
     lead.row(page.examples.list, 1)
-    lead.press(page.examples.remove)
+    lead.press_and_confirm(page.examples.remove)
     assert len(examples(study)) == 1
 
     lead.press(page.merge)
@@ -276,7 +281,12 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     lead.press(page.exclude)
     page.search.clear()
     lead.row(page.table, 1)
-    lead.menu(page.set, "train")
+    with lead.answering(yes=False):
+        lead.menu(page.set, "train")
+    assert study.patch("b.png").set == "control"
+    with lead.answering(yes=True):
+        lead.menu(page.set, "train")
+    assert study.patch("b.png").set == "train"
     lead.press(page.pixel_size)
     assert lead.dialog.focusWidget() is lead.dialog.mpp
     lead.type(lead.dialog.mpp, "0.25")
@@ -285,12 +295,13 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
 
     reached, release = threading.Event(), threading.Event()
 
-    def exclude_slowly():
-        update_patches(study, [1], excluded=True)
-        reached.set()
-        release.wait(30)
+    def exclude_slowly(_):
+        with all_or_nothing(study):
+            update_patches(study, [1], excluded=True)
+            reached.set()
+            release.wait(30)
 
-    lead.dock.bar.run("Saving…", whole(study, exclude_slowly), print)
+    lead.dock.bar.run("Saving…", exclude_slowly, print)
     assert reached.wait(30)
     assert not lead.dock.tabs.isEnabled()
     lead.dock.bar.job.cancel()
@@ -358,6 +369,24 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
     lead.context.workspace.show(lead.study.patch("a.png"))
     with pytest.raises(ConcordError, match="Its lead can export"):
         save_tumor_layer()
+
+
+def test_the_queues_follow_include_and_set(lead, study):
+    def queued():
+        readings = study.readings(patch_id=study.patch("c.png").id, state=State.QUEUED)
+        return len(readings)
+
+    update_patches(study, [study.patch("c.png").id], excluded=True, set=None)
+    plan_campaign(study, anchor="rater_1")
+    lead.open(study)
+    page = lead.dock.patches
+    lead.row(page.table, 2)
+    assert queued() == 0
+    lead.press(page.exclude)
+    assert queued() == 1
+    lead.row(page.table, 2)
+    lead.menu(page.set, "control")
+    assert queued() == 3
 
 
 def test_a_study_on_a_server(lead, study, postgres, tmp_path):

@@ -11,13 +11,14 @@ from napari_concord.plugin.dock_parts.dock import Dock
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.open_buttons import OpenButtons
 from napari_concord.plugin.opening import choose_and_open, connect_and_open
-from napari_concord.plugin.study.classes_page import ClassesPage
-from napari_concord.plugin.study.files_page import FilesPage
+from napari_concord.plugin.study.classes_tab import ClassesTab
+from napari_concord.plugin.study.files_tab import FilesTab
 from napari_concord.plugin.study.new_study import NewStudyDialog
-from napari_concord.plugin.study.page import Page, menu_button
-from napari_concord.plugin.study.patches_page import PatchesPage
-from napari_concord.plugin.study.raters_page import RatersPage
+from napari_concord.plugin.study.patches_tab import PatchesTab
+from napari_concord.plugin.study.raters_tab import RatersTab
 from napari_concord.plugin.study.settings_page import SettingsPage
+from napari_concord.plugin.study.tab import StudyTab
+from napari_concord.plugin.widgets.menu_button import menu_button
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 
 
@@ -26,8 +27,8 @@ class StudyDock(Dock):
         super().__init__(napari_viewer)
         context = self.context
         self.bar = bar = JobBar(context)
-        self.patches, self.files = PatchesPage(context, bar), FilesPage(context, bar)
-        self.classes, self.raters = ClassesPage(context, bar), RatersPage(context, bar)
+        self.patches, self.files = PatchesTab(context, bar), FilesTab(context, bar)
+        self.classes, self.raters = ClassesTab(context, bar), RatersTab(context, bar)
         self.campaign, self.settings = CampaignPanel(context), SettingsPage(context, bar)
         self._tabs: dict[str, QWidget] = {
             "Patches": self.patches,
@@ -38,9 +39,9 @@ class StudyDock(Dock):
             "Settings": self.settings,
         }
         self.tabs = QTabWidget()
-        for name, page in self._tabs.items():
+        for name, tab in self._tabs.items():
             area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-            area.setWidget(page)
+            area.setWidget(tab)
             self.tabs.addTab(area, name)
         self.name = label(bold=True)
         self.new = button("New study…", lambda: NewStudyDialog(context).open())
@@ -63,11 +64,11 @@ class StudyDock(Dock):
         self.workspace.opened.connect(self._on_opened)
         self._on_opened()
 
-    def show_page(self, page: QWidget) -> None:
-        self.tabs.setCurrentIndex(list(self._tabs.values()).index(page))
+    def show_tab(self, tab: QWidget) -> None:
+        self.tabs.setCurrentIndex(list(self._tabs.values()).index(tab))
 
-    def _pages(self) -> list[Page]:
-        return [page for page in self._tabs.values() if isinstance(page, Page)]
+    def _study_tabs(self) -> list[StudyTab]:
+        return [tab for tab in self._tabs.values() if isinstance(tab, StudyTab)]
 
     def _on_opened(self) -> None:
         study = self.workspace.study
@@ -76,7 +77,7 @@ class StudyDock(Dock):
         for widget in (self.name, self._open, self.tabs):
             widget.setVisible(study is not None)
         self.bar.say("")
-        self.show_page(self.patches)
+        self.show_tab(self.patches)
         self._activate()
 
     def _on_tab_changed(self) -> None:
@@ -87,6 +88,6 @@ class StudyDock(Dock):
         """The tab that leaves gives up the canvas before the next takes it."""
         shown = self.in_front and self.workspace.study is not None
         front = list(self._tabs.values())[self.tabs.currentIndex()] if shown else None
-        for page in sorted(self._pages(), key=lambda each: each is front):
-            if page.active or page is front:
-                self.bar.guarded(page.set_active)(page is front)
+        for tab in sorted(self._study_tabs(), key=lambda each: each is front):
+            if tab.active or tab is front:
+                self.bar.guarded(tab.set_active)(tab is front)

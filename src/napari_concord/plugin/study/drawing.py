@@ -10,9 +10,7 @@ from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.study.patch_dialogs import SideField
 from napari_concord.plugin.widgets import fields
-from napari_concord.plugin.widgets.text import label, tooltip
-from napari_concord.store.patches import NewPatch, add_patches
-from napari_concord.store.removing import remove_unread
+from napari_concord.plugin.widgets.text import confirm, label, tooltip
 
 _KEPT, _EXCLUDED, _NEW = "#00c8ff", "#707070", "#00b341"
 _SMALLEST_SIDE_PX = 16  # less is a slip of the hand
@@ -58,6 +56,7 @@ class Drawing(QWidget):
         self._context, self._workspace = context, context.workspace
         self._active = False
         self._patches: list[Patch] = []
+        self._just_drawn: set[str] = set()
         self._boxes = np.empty((0, 2, 2))
         self.toggle = QPushButton("Draw", checkable=True)
         self.toggle.setToolTip(tooltip("Draw patches on the shown slide with the mouse."))
@@ -89,9 +88,8 @@ class Drawing(QWidget):
 
     def add(self, corner: XY, size: XY) -> None:
         """Add the part of a box that lies on the shown image, given by its outer corner."""
-        image, study = self._image(), self._workspace.study
+        image = self._image()
         assert image
-        assert study
         edges = np.floor(np.array([corner, corner + size]) + 1).astype(int)
         (x, y), (right, bottom) = edges.clip(0, [image.width or 0, image.height or 0]).tolist()
         if min(right - x, bottom - y) < _SMALLEST_SIDE_PX:
@@ -99,13 +97,12 @@ class Drawing(QWidget):
                 f"A patch must lie on the image, and be at least {_SMALLEST_SIDE_PX} pixels across."
             )
             return
-        new = NewPatch(image, (x, y, right - x, bottom - y), set=fields.chosen_set(self.set))
-        near, far = self._boxes.swapaxes(0, 1) + 0.5
-        overlaps = ((near < (right, bottom)) & (far > (x, y))).all(axis=1).any()
-        warning = ". It overlaps another patch, so cells there count twice." if overlaps else ""
-        for patch in add_patches(study, [new]):
-            self._stay_on(image)
-            self._workspace.hint.emit(f"Added {patch.name}{warning}")
+        name = self._workspace.actions.add_patch(
+            image.name, x, y, right - x, bottom - y, set=fields.chosen_set(self.set)
+        )
+        self._just_drawn.add(name)
+        self._stay_on(image)
+        self._workspace.hint.emit(f"Added {name}")
 
     def _image(self) -> Image | None:
         patch = self._workspace.patch
@@ -115,6 +112,7 @@ class Drawing(QWidget):
         self.setVisible(drawing)
         self._context.modes.set_active(self._mode, drawing)
         if not drawing:
+            self._just_drawn.clear()
             self._context.mouse.let_go()
             self._context.canvas.lines("new patch").clear()
 
@@ -158,8 +156,12 @@ class Drawing(QWidget):
         self.add(corner, size * on_image)
 
     def _remove(self, xy: XY) -> None:
-        if (patch := self._at(xy)) and self._workspace.study:
-            remove_unread(self._workspace.study, [patch.id])
+        """A right-click may be a pan that did not move, so it asks about an earlier patch."""
+        patch = self._at(xy)
+        if patch and (
+            patch.name in self._just_drawn or confirm(self, f"Remove '{patch.name}'?", "Remove")
+        ):
+            self._workspace.actions.remove_patches(patch.name)
             self._stay_on(patch.image)
             self._workspace.hint.emit(f"Removed {patch.name}")
 

@@ -1,33 +1,27 @@
 """A class's reference pictures: from files, or cut from the tissue with a click."""
 
-from io import BytesIO
-
-import numpy as np
-from PIL import Image
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QSize
 from qtpy.QtGui import QIcon, QPixmap
 from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem, QPushButton
 
-from napari_concord.campaign.guideline import add_picture
+from napari_concord.model.entities import CellClass
 from napari_concord.plugin import files
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.job_bar import JobBar
-from napari_concord.plugin.study.page import Page
-from napari_concord.plugin.widgets.text import row, tooltip
-from napari_concord.slides.sampling import size_px
-from napari_concord.store.classes import add_example, examples, remove_example
+from napari_concord.plugin.study.tab import StudyTab
+from napari_concord.plugin.widgets.text import confirm, row, tooltip
+from napari_concord.store.classes import examples
 
 _ICON_PX = 52
-_AROUND_CELL_UM = 32.0
 
 
-class Examples(Page):
-    """Of the class `class_id`, which the owner sets before `refresh`."""
+class Examples(StudyTab):
+    """Of `cell_class`, which the owner sets before `refresh`."""
 
     def __init__(self, context: WindowContext, bar: JobBar) -> None:
         super().__init__(context, bar)
-        self.class_id = 0
+        self.cell_class = CellClass("")
         self.list = QListWidget(viewMode=QListView.ViewMode.IconMode)
         self.list.setMovement(QListView.Movement.Static)
         self.list.setWrapping(False)
@@ -54,13 +48,12 @@ class Examples(Page):
     def refresh(self) -> None:
         self.list.clear()
         for example in examples(self.study):
-            if example.class_id == self.class_id:
+            if example.class_id == self.cell_class.id:
                 pixmap = QPixmap()
                 pixmap.loadFromData(example.png)
                 item = QListWidgetItem(self.list)
                 item.setIcon(QIcon(pixmap))
                 item.setToolTip(tooltip(example.caption))
-                item.setData(Qt.ItemDataRole.UserRole, example.id)
         self.list.setVisible(self.list.count() > 0)
         self._offer_actions()
 
@@ -75,28 +68,20 @@ class Examples(Page):
             self.workspace.hint.emit("Click a typical cell, outside the control patches. Esc ends.")
 
     def _cut(self, xy: XY) -> None:
-        slide, patch = self.context.canvas.tissue.slide, self.workspace.patch
-        assert slide
+        patch = self.workspace.patch
         assert patch
-        whole = np.array([slide.width, slide.height])
-        if ((xy >= 0) & (xy < whole)).all():
-            size = np.minimum(
-                size_px(_AROUND_CELL_UM, (patch.image.mpp_x, patch.image.mpp_y)), whole
-            )
-            corner = np.round(xy - size / 2).astype(int).clip(0, whole - size)
-            Image.fromarray(slide.read(*corner, *size)).save(png := BytesIO(), "PNG")
-            add_example(self.study, self.class_id, png.getvalue())
-            self.changed()
+        self.workspace.actions.cut_class_picture(self.cell_class.name, patch.image.name, *xy)
+        self.changed()
 
     def _add_files(self) -> None:
         kinds = {"Pictures": (".png", ".jpg", ".jpeg", ".tif", ".tiff")}
         paths = files.choose_files(self, "Add pictures", files.home_of(self.workspace), kinds)
-        with self.study.transaction():
-            for path in paths:
-                add_picture(self.study, self.class_id, path)
+        self.workspace.actions.add_class_pictures(self.cell_class.name, paths)
         self.changed()
 
     def _remove(self) -> None:
-        for item in self.list.selectedItems():
-            remove_example(self.study, item.data(Qt.ItemDataRole.UserRole))
-        self.changed()
+        name = self.cell_class.name
+        numbers = [self.list.row(item) + 1 for item in self.list.selectedItems()]
+        if confirm(self, f"Remove this picture of '{name}'? This cannot be undone.", "Remove"):
+            self.workspace.actions.remove_class_pictures(name, numbers)
+            self.changed()

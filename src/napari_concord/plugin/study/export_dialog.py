@@ -1,25 +1,18 @@
 """Exporting readings, a conformity group or the patches' outlines."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from qtpy.QtWidgets import QSpinBox
 
 from napari_concord.agreement.groups import PAPER_GROUPS
 from napari_concord.formats import FORMATS
 from napari_concord.formats.registry import named
-from napari_concord.model.progress import Progress
-from napari_concord.model.words import counted
 from napari_concord.plugin import files
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.fields import fill_combo
-from napari_concord.store import Study
-from napari_concord.store.exporting import export_outlines, export_readings, finished_readings
-from napari_concord.store.groups import group_readings
 
 READINGS, GROUP, OUTLINES = "points", "group", "outlines"
 _WHAT = (
@@ -31,11 +24,9 @@ _INTRO = "A format that holds one rater or one image is written as a folder of f
 
 
 class ExportDialog(FormDialog):
-    def __init__(
-        self, context: WindowContext, study: Study, on_done: Callable[[list[str]], object]
-    ) -> None:
+    def __init__(self, context: WindowContext, on_done: Callable[[str], object]) -> None:
         super().__init__(context, "Export", "Export…", _INTRO)
-        self._study, self._on_done = study, on_done
+        self._on_done = on_done
         self.what, self.format = fields.choice(_WHAT), fields.choice([])
         self.rater = fields.choice([("Everyone", None), *fields.rater_items(self.workspace)])
         self.round = QSpinBox(maximum=999_999, specialValueText="All")
@@ -73,37 +64,13 @@ class ExportDialog(FormDialog):
         name = f"{files.stem_of(self.workspace)}-{what}{suffix}"
         if path := files.choose_target(self, "Export", files.home_of(self.workspace) / name):
             rater = self.workspace.raters.get(self.rater.currentData())
-            request = _Request(
-                *(what, path, format, self.group.currentText()),
-                raters=[rater.name] if rater else [],
-                round=self.round.value() or None,
+            export = partial(
+                self.workspace.actions.export,
+                path,
+                format=format,
+                raters=rater.name if rater and what == READINGS else (),
+                round=(what == READINGS and self.round.value()) or None,
+                group=self.group.currentText() if what == GROUP else None,
+                outlines=what == OUTLINES,
             )
-            self.run("Exporting…", partial(request.write, self._study), self._on_done)
-
-
-@dataclass(frozen=True)
-class _Request:
-    what: str
-    path: Path
-    format: str | None  # None for a folder to train on
-    group: str
-    raters: list[str]
-    round: int | None
-
-    def write(self, study: Study, progress: Progress) -> list[str]:
-        path, notices = self.path, []
-        if self.what == OUTLINES:
-            return [f"Wrote the outlines to {path}.", *export_outlines(study, path, self.format)]
-        if self.format is None:
-            from napari_concord.experiment.export import export_group  # slow to import
-
-            count = export_group(study, self.group, path, progress)
-        else:
-            readings = (
-                group_readings(study, self.group)
-                if self.what == GROUP
-                else finished_readings(study, self.raters, self.round)
-            )
-            count = len(readings)
-            notices = export_readings(study, readings, path, self.format, progress)
-        return [f"Wrote {counted(count, 'reading')} to {path}.", *notices]
+            self.run("Exporting…", lambda _: f"Wrote {export()} to {path}.", self._on_done)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QLineEdit
 
+from napari_concord.api import study as library
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
 from napari_concord.plugin import files, launch
@@ -12,7 +13,7 @@ from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import label
-from napari_concord.store import Study, create_study
+from napari_concord.store import Study
 from napari_concord.store.classes import PRESETS
 from napari_concord.store.database import STUDY_SUFFIX
 from napari_concord.store.repairs import relink_images
@@ -94,9 +95,9 @@ class NewStudyDialog(FormDialog):
                 raise ConcordError("Type the names of the classes, with commas between.")
 
         def create(_: Progress) -> None:
-            with create_study(location, names, radius_um=radius_um, preset=preset) as study:
+            with library.Study.create(location, names, radius_um=radius_um, preset=preset) as study:
                 if root:
-                    relink_images(study, root)
+                    relink_images(study._store, root)
 
         self.run("Creating…", create, lambda _: self._show(location))
 

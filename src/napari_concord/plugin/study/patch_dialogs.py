@@ -3,19 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import pandas as pd
 from qtpy.QtWidgets import QSpinBox
 
-from napari_concord.model.entities import Image, Patch
-from napari_concord.model.progress import Progress
+from napari_concord.api.patches import USUAL_SIDE_PX
+from napari_concord.model.entities import Image
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import row, tooltip
 from napari_concord.slides.sampling import size_px
-from napari_concord.store import Study
-from napari_concord.store.sampling import sample_patches
 
-_USUAL_SIDE = {False: 1024, True: 250}  # in pixels, and in µm
+_USUAL_SIDE = {False: USUAL_SIDE_PX, True: 250}  # in pixels, and in µm
 
 
 class SideField:
@@ -40,14 +39,13 @@ class SampleDialog(FormDialog):
     def __init__(
         self,
         context: WindowContext,
-        study: Study,
-        selected: Sequence[Image],
-        on_done: Callable[[list[Patch]], object],
+        selected: Sequence[str],
+        on_done: Callable[[pd.DataFrame], object],
     ) -> None:
         intro = "Patches go at random places on the tissue, and overlap no earlier patch."
         super().__init__(context, "Sample patches", "Sample", intro)
-        self._study, self._selected, self._on_done = study, selected, on_done
-        which = selected[0].name if len(selected) == 1 else f"The {len(selected):,} selected images"
+        self._selected, self._on_done = selected, on_done
+        which = selected[0] if len(selected) == 1 else f"The {len(selected):,} selected images"
         self.only_selected = fields.choice(
             [
                 ("Every image at least twice a patch's size", False),
@@ -67,15 +65,17 @@ class SampleDialog(FormDialog):
         self.submit = self._sample
 
     def _sample(self) -> None:
+        size, in_um = self.side.size.value(), self.side.in_um
         sample = partial(
-            sample_patches,
-            *(self._study, self.count.value(), self.side.size.value()),
-            in_um=self.side.in_um,
+            self.workspace.actions.sample_patches,
+            self.count.value(),
+            size_px=None if in_um else size,
+            size_um=size if in_um else None,
             seed=self.seed.value(),
             set=fields.chosen_set(self.set),
-            images=self._selected if self.only_selected.currentData() else None,
+            images=self._selected if self.only_selected.currentData() else (),
         )
-        self.run("Sampling…", lambda progress: sample(progress=progress), self._on_done)
+        self.run("Sampling…", lambda _: sample(), self._on_done)
 
 
 class PixelSizeDialog(FormDialog):
@@ -86,10 +86,15 @@ class PixelSizeDialog(FormDialog):
         context: WindowContext,
         intro: str,
         action: str,
-        work: Callable[[float, Progress], object],
+        work: Callable[[float], object],
         on_done: Callable[..., object],
     ) -> None:
         super().__init__(context, "Pixel size", action, intro)
         self.mpp = fields.PixelSizeField("µm per pixel: about 0.25 at 40×, and 0.5 at 20×")
         self.form.addRow("Pixel size", self.mpp)
-        self.submit = lambda: self.run("Working…", partial(work, self.mpp.required()), on_done)
+
+        def submit() -> None:
+            mpp = self.mpp.required()
+            self.run("Working…", lambda _: work(mpp), on_done)
+
+        self.submit = submit

@@ -1,6 +1,6 @@
 """The Classes tab. Each change is saved as it is made."""
 
-from functools import partial
+from typing import Any
 
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtGui import QColor
@@ -14,25 +14,21 @@ from qtpy.QtWidgets import (
 from superqt.utils import signals_blocked
 
 from napari_concord.model.entities import CellClass
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.study.examples import Examples
-from napari_concord.plugin.study.page import Page
+from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.text import ring, row
-from napari_concord.store.classes import add_classes, update_class
-from napari_concord.store.repairs import merge_classes
-
-CLASS_KEYS = "1234567890BDEGIJKLMOQRTVY"
-"""The Annotate dock has a use for the other letters."""
+from napari_concord.store.classes import CLASS_KEYS
 
 _ITSELF, _NOT_SCORED = 0, -1  # no class has either id
 
 
-class ClassesPage(Page):
+class ClassesTab(StudyTab):
     def __init__(self, context: WindowContext, bar: JobBar) -> None:
         super().__init__(context, bar)
         self._shown: CellClass | None = None
@@ -66,7 +62,7 @@ class ClassesPage(Page):
             edit.editingFinished.connect(self._save_texts)
         fields.ignore_wheel(self.key, self.scored)
         self.key.activated.connect(lambda _: self._save(key=self.key.currentData()))
-        self.scored.activated.connect(self._save_scoring)
+        self.scored.activated.connect(lambda _: bar.guarded(self._save_scoring)())
         self.workspace.closing.connect(self._on_closing, priority=1)
 
     def set_active(self, active: bool) -> None:
@@ -111,7 +107,7 @@ class ClassesPage(Page):
         self._shown = shown
         if shown is None:
             return
-        self.examples.class_id = shown.id
+        self.examples.cell_class = shown
         for name, write in (
             ("name", self.name.setText),
             ("code", self.code.setText),
@@ -124,8 +120,8 @@ class ClassesPage(Page):
         taken = {each.key.upper() for each in others}
         keys = [key for key in dict.fromkeys([*CLASS_KEYS, shown.key]) if key and key not in taken]
         fill_combo(self.key, [("none", ""), *((key, key) for key in keys)], shown.key)
-        hosts = [(f"as {each.name}", each.id) for each in others if each.merged_into is None]
-        scoring = [("as itself", _ITSELF), ("not at all", _NOT_SCORED), *hosts]
+        targets = [(f"as {each.name}", each.id) for each in others if each.merged_into is None]
+        scoring = [("as itself", _ITSELF), ("not at all", _NOT_SCORED), *targets]
         own = _ITSELF if shown.scored else _NOT_SCORED
         fill_combo(self.scored, scoring, shown.merged_into or own)
 
@@ -143,19 +139,29 @@ class ClassesPage(Page):
             for name, text in self._typed().items():
                 self._save(**{name: text})
 
-    def _save(self, **changes: object) -> None:
+    def _save(self, **changes: Any) -> None:
         assert self._shown
         try:
-            update_class(self.study, self._shown.id, **changes)
+            self.workspace.actions.change_class(self._name_now(self._shown.id), **changes)
             self.changed()
         except ConcordError as error:
-            self.bar.refuse(str(error))
+            self.bar.refuse(message_of(error))
             self.name.setText(self._shown.name)
             self._show(self._shown)
 
+    def _name_now(self, class_id: int) -> str:
+        """A class may just have been renamed, here or in another window."""
+        for each in self.study.classes():
+            if each.id == class_id:
+                return each.name
+        raise ConcordError("That class has been merged into another.")
+
     def _save_scoring(self) -> None:
         chosen = self.scored.currentData()
-        self._save(scored=chosen != _NOT_SCORED, merged_into=chosen if chosen > 0 else None)
+        if chosen > 0:
+            self._save(scored_as=self._name_now(chosen))
+        else:
+            self._save(scored=chosen == _ITSELF)
 
     def _on_closing(self) -> None:
         self._save_texts()
@@ -168,11 +174,7 @@ class ClassesPage(Page):
             self._save(colour=colour.name())
 
     def _add(self) -> None:
-        dialog, name, study = (
-            FormDialog(self.context, "Add a class", "Add"),
-            QLineEdit(),
-            self.study,
-        )
+        dialog, name = FormDialog(self.context, "Add a class", "Add"), QLineEdit()
         dialog.form.addRow("Name", name)
 
         def finish(_: object) -> None:
@@ -180,27 +182,31 @@ class ClassesPage(Page):
             self.list.setCurrentRow(self.list.count() - 1)
 
         def add() -> None:
-            names = [name.text()]
-            dialog.run("Adding…", lambda _: add_classes(study, names), finish)
+            actions, typed = self.workspace.actions, name.text()
+            dialog.run("Adding…", lambda _: actions.add_classes(typed), finish)
 
         dialog.submit = add
         dialog.open()
 
     def _merge(self) -> None:
-        shown, study = self._shown, self.study
+        shown, actions = self._shown, self.workspace.actions
         assert shown
         intro = (
             f"Every point of '{shown.name}' takes the other class, and '{shown.name}' is removed. "
-            "This cannot be undone. To only score two classes as one, use “Scored” instead."
+            "Only the backup that is made first can undo this. To only score two classes as one, "
+            "use “Scored” instead."
         )
         dialog = FormDialog(self.context, "Merge classes", "Merge", intro)
-        into = fields.choice((c.name, c.id) for c in self.workspace.classes if c.id != shown.id)
+        into = fields.choice((c.name, c.name) for c in self.workspace.classes if c.id != shown.id)
         dialog.form.addRow("Merge into", into)
 
         def merge() -> None:
-            outcome = f"Merged '{shown.name}' into '{into.currentText()}'."
-            work = partial(merge_classes, study, shown.id, into.currentData())
-            dialog.run("Merging…", work, lambda _: self.changed(outcome, readings=True))
+            target = into.currentData()
+            dialog.run(
+                "Merging…",
+                lambda _: actions.merge_classes(shown.name, target),
+                lambda _: self.changed(f"Merged '{shown.name}' into '{target}'.", readings=True),
+            )
 
         dialog.submit = merge
         dialog.open()

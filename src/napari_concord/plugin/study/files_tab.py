@@ -17,7 +17,7 @@ from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.review.report_files import report_options
 from napari_concord.plugin.study.export_dialog import ExportDialog
 from napari_concord.plugin.study.import_dialog import ImportDialog
-from napari_concord.plugin.study.page import Page
+from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
 from napari_concord.report.writing import write_report
@@ -30,7 +30,7 @@ _HELP = (
 )
 
 
-class FilesPage(Page):
+class FilesTab(StudyTab):
     def __init__(self, context: WindowContext, bar: JobBar) -> None:
         super().__init__(context, bar)
         self._job = context.job()
@@ -111,7 +111,7 @@ class FilesPage(Page):
             )
 
     def _export(self) -> None:
-        ExportDialog(self.context, self.study, lambda lines: self.bar.say(*lines)).open()
+        ExportDialog(self.context, self.bar.say).open()
 
     def _write_report(self) -> None:
         study, workspace = self.study, self.workspace

@@ -9,23 +9,23 @@ import pandas as pd
 from qtpy.QtCore import QItemSelectionModel, Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
-from napari_concord.model.entities import Image, Patch, PatchSet
+from napari_concord.api.arguments import NO_SET
+from napari_concord.api.images import NewPatchCount
+from napari_concord.api.patches import InAnotherSet
+from napari_concord.model.entities import Image, PatchSet
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted, listed
 from napari_concord.plugin import files
 from napari_concord.plugin.context import WindowContext
-from napari_concord.plugin.dock_parts.job_bar import JobBar, whole
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.study.drawing import Drawing
-from napari_concord.plugin.study.page import Page
 from napari_concord.plugin.study.patch_dialogs import PixelSizeDialog, SampleDialog
+from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
 from napari_concord.slides.opening import IMAGE_SUFFIXES
-from napari_concord.store.images import Added, PixelSizeMissing, add_images
-from napari_concord.store.patches import update_patches
-from napari_concord.store.removing import remove_unread
-from napari_concord.store.repairs import set_pixel_size
+from napari_concord.store.images import PixelSizeMissing
 from napari_concord.store.study import batches
 from napari_concord.store.tallies import patch_tally
 
@@ -39,7 +39,7 @@ def _rows(tally: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({**columns, "µm/px": tally["mpp_x"], "Note": note})
 
 
-class PatchesPage(Page):
+class PatchesTab(StudyTab):
     def __init__(self, context: WindowContext, bar: JobBar) -> None:
         super().__init__(context, bar)
         self._job = context.job()
@@ -62,8 +62,8 @@ class PatchesPage(Page):
         self.table.horizontalHeader().setSelectionModel(QItemSelectionModel(self.table.model()))
         self.table.chosen.connect(bar.guarded(self._go_to))
         self.table.selectionModel().selectionChanged.connect(self._offer_actions)
-        sets = {each.value: partial(self._put_in, each) for each in PatchSet}
-        self.set = self.menu_button("Set", sets | {fields.NO_SET: partial(self._put_in, None)})
+        sets = {each.value: partial(self._put_in, each.value) for each in PatchSet}
+        self.set = self.menu_button("Set", sets | {fields.NO_SET: partial(self._put_in, NO_SET)})
         self.exclude = self.button(
             "Exclude", self._exclude, "Leave out of queues, scores and exports. Readings are kept."
         )
@@ -89,17 +89,17 @@ class PatchesPage(Page):
 
     def add_paths(self, paths: Sequence[Path]) -> None:
         """Add images, folders and lists, asking for a pixel size if some have none."""
-        add = partial(add_images, self.study, paths)
+        add = partial(self.workspace.actions.add_images, paths)
 
-        def attempt(progress: Progress) -> Added | PixelSizeMissing:
+        def attempt(_: Progress) -> NewPatchCount | PixelSizeMissing:
             try:
-                return add(progress=progress)
+                return add()
             except PixelSizeMissing as missing:
                 return missing
 
-        def finish(outcome: Added | PixelSizeMissing) -> None:
-            if isinstance(outcome, Added):
-                self.changed(f"Added {outcome}.", *outcome.notices)
+        def finish(outcome: NewPatchCount | PixelSizeMissing) -> None:
+            if isinstance(outcome, NewPatchCount):
+                self.changed(f"Added {outcome.summary}.")
                 if self.workspace.patch is None and (images := self.study.images()):
                     self.workspace.show(next(iter(self.study.patches(image_id=images[0].id)), None))
                 return
@@ -110,7 +110,7 @@ class PatchesPage(Page):
                 "Images that state their own size keep it."
             )
             PixelSizeDialog(
-                self.context, intro, "Add", lambda mpp, p: add(missing_mpp=mpp, progress=p), finish
+                self.context, intro, "Add", lambda mpp: add(missing_mpp=mpp), finish
             ).open()
 
         if paths:
@@ -125,15 +125,15 @@ class PatchesPage(Page):
             self.add_paths([folder])
 
     def _sample(self) -> None:
-        def finish(patches: list[Patch]) -> None:
-            slides = len({patch.image.id for patch in patches})
-            self.changed(f"Added {counted(len(patches), 'patch')} on {counted(slides, 'slide')}.")
-            if patches:
-                self.workspace.show(patches[0])
+        def finish(added: pd.DataFrame) -> None:
+            slides = added["image"].nunique()
+            self.changed(f"Added {counted(len(added), 'patch')} on {counted(slides, 'slide')}.")
+            if len(added):
+                self.workspace.show(self.study.patch(added["patch"].iloc[0]))
                 self.drawing.fit_slide()
 
-        pictured = [image for image in self._selected_images() if image.path]
-        SampleDialog(self.context, self.study, pictured, finish).open()
+        pictured = [image.name for image in self._selected_images() if image.path]
+        SampleDialog(self.context, pictured, finish).open()
 
     def _forget(self) -> None:
         self._tally = None
@@ -145,13 +145,13 @@ class PatchesPage(Page):
             return
         self._tally = tally
         kept = tally[tally["excluded"] == 0]
-        parts = [f"{count:,} {name}" for name, count in kept["set"].value_counts().items()]
-        parts += [f"{len(tally) - len(kept):,} excluded"] * (len(kept) < len(tally))
+        sizes = [f"{count:,} {name}" for name, count in kept["set"].value_counts().items()]
+        sizes += [f"{len(tally) - len(kept):,} excluded"] * (len(kept) < len(tally))
         counts = (
             f"{counted(len(tally), 'patch')} on {counted(tally['image_id'].nunique(), 'image')}"
         )
         self.summary.setText(
-            f"{counts}{': ' * bool(parts)}{', '.join(parts)}."
+            f"{counts}{': ' * bool(sizes)}{', '.join(sizes)}."
             if len(tally)
             else "Add slides or images, or drop them here. The study keeps only their paths."
         )
@@ -201,35 +201,50 @@ class PatchesPage(Page):
         self._actions.setEnabled(len(excluded) > 0)
         self.exclude.setText("Include" if len(excluded) and excluded.all() else "Exclude")
 
-    def _update(self, outcome: str, **changes: Any) -> None:
-        study, ids = self.study, self._selected()
-        self.bar.run(
-            "Saving…",
-            whole(study, lambda: update_patches(study, ids, **changes)),
-            lambda _: self.changed(outcome.format(counted(len(ids), "patch"))),
-        )
+    def _put_in(self, patch_set: str) -> None:
+        names = self._selected_column("name").tolist()
+        change = partial(self.workspace.actions.change_patches, names, set=patch_set)
 
-    def _put_in(self, patch_set: PatchSet | None) -> None:
-        self._update(f"Put {{}} in {patch_set or fields.NO_SET}.", set=patch_set)
+        def attempt(_: Progress) -> int | InAnotherSet:
+            try:
+                return change()
+            except InAnotherSet as refusal:
+                return refusal
+
+        def finish(outcome: int | InAnotherSet) -> None:
+            if isinstance(outcome, int):
+                where = fields.NO_SET if patch_set == NO_SET else patch_set
+                self.changed(f"Put {counted(outcome, 'patch')} in {where}.", readings=True)
+            elif confirm(self, f"{outcome.cause} This cannot be undone.", "Move them"):
+                self.bar.run("Saving…", lambda _: change(replace_set=True), finish)
+
+        self.bar.run("Saving…", attempt, finish)
 
     def _exclude(self) -> None:
+        actions, names = self.workspace.actions, self._selected_column("name").tolist()
         excluded = not self._selected_column("excluded").all()
-        self._update("Excluded {}." if excluded else "Included {} again.", excluded=excluded)
+        outcome = "Excluded {}." if excluded else "Included {} again."
+        self.bar.run(
+            "Saving…",
+            lambda _: actions.change_patches(names, excluded=excluded),
+            lambda count: self.changed(outcome.format(counted(count, "patch")), readings=True),
+        )
 
     def _remove(self) -> None:
-        study, ids = self.study, self._selected()
+        actions, names = self.workspace.actions, self._selected_column("name").tolist()
         question = (
-            f"Remove {counted(len(ids), 'patch')}? A whole image leaves the study; its file stays."
+            f"Remove {counted(len(names), 'patch')}? "
+            "A whole image leaves the study; its file stays."
         )
         if confirm(self, question, "Remove"):
             self.bar.run(
                 "Removing…",
-                whole(study, lambda: remove_unread(study, ids)),
-                lambda _: self.changed(f"Removed {counted(len(ids), 'patch')}.", readings=True),
+                lambda _: actions.remove_patches(names),
+                lambda count: self.changed(f"Removed {counted(count, 'patch')}.", readings=True),
             )
 
     def _correct_pixel_size(self) -> None:
-        study, images = self.study, self._selected_images()
+        actions, images = self.workspace.actions, self._selected_images()
         sizes = listed(sorted({f"{image.mpp_x:g}" for image in images}), 3).replace("'", "")
         intro = (
             f"The pixel size of {listed((image.name for image in images), 3)} is now {sizes} µm. "
@@ -237,6 +252,6 @@ class PatchesPage(Page):
         )
         PixelSizeDialog(
             *(self.context, intro, "Correct"),
-            lambda mpp, _: set_pixel_size(study, [image.id for image in images], mpp),
+            lambda mpp: actions.set_pixel_size([image.name for image in images], mpp),
             lambda _: self.changed(f"Corrected the pixel size of {counted(len(images), 'image')}."),
         ).open()

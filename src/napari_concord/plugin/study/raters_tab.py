@@ -5,16 +5,14 @@ from qtpy.QtWidgets import QLineEdit
 
 from napari_concord.model.entities import Kind, Rater
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
-from napari_concord.plugin.dock_parts.job_bar import JobBar, whole
-from napari_concord.plugin.study.page import Page
+from napari_concord.plugin.dock_parts.job_bar import JobBar
+from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import label, row
-from napari_concord.store.repairs import merge_raters, rename_rater, set_rater_kind
 from napari_concord.store.tallies import rater_tally
 
 _KINDS = {
@@ -25,7 +23,7 @@ _KINDS = {
 _HELP = "Raters also join by importing their points, or by opening the study under their name."
 
 
-class RatersPage(Page):
+class RatersTab(StudyTab):
     def __init__(self, context: WindowContext, bar: JobBar) -> None:
         super().__init__(context, bar)
         self._job = context.job()
@@ -52,7 +50,7 @@ class RatersPage(Page):
         names = {
             key: name for name, key in fields.rater_items(self.workspace) if key in tally.index
         }
-        rows = tally.loc[list(names)].rename(columns=str.capitalize)
+        rows = tally.loc[list(names), ["kind", "readings", "points"]].rename(columns=str.capitalize)
         rows.insert(0, "Rater", list(names.values()))
         self.table.set_frame(rows, header_tips={"Readings": "Finished readings"})
         self._offer_actions()
@@ -69,26 +67,22 @@ class RatersPage(Page):
         dialog = FormDialog(
             self.context, "Add people", "Add", "Type or paste one name on each line."
         )
-        text, study = fields.text_area(), self.study
+        text, actions = fields.text_area(), self.workspace.actions
         dialog.form.addRow(text)
 
         def add() -> None:
             names = [name for name in text.toPlainText().splitlines() if name.strip()]
-
-            def work(_: Progress) -> int:
-                with study.transaction():
-                    known = {rater.id for rater in study.raters()}
-                    return len({study.ensure_rater(name).id for name in names} - known)
-
             dialog.run(
-                "Adding…", work, lambda count: self.changed(f"Added {counted(count, 'rater')}.")
+                "Adding…",
+                lambda _: actions.add_raters(names),
+                lambda count: self.changed(f"Added {counted(count, 'rater')}."),
             )
 
         dialog.submit = add
         dialog.open()
 
     def _edit(self) -> None:
-        rater, study = self._selected(), self.study
+        rater, actions = self._selected(), self.workspace.actions
         assert rater
         dialog, shown = (
             FormDialog(self.context, "Rater", "Save"),
@@ -101,26 +95,23 @@ class RatersPage(Page):
         dialog.form.addRow("Kind", kind)
 
         def save() -> None:
-            new_name, new_kind = name.text(), Kind(kind.currentData())
-
-            def work(_: Progress) -> None:
-                with study.transaction():
-                    if new_name != shown:  # which may be a mask
-                        rename_rater(study, rater.id, new_name)
-                    if new_kind != rater.kind:
-                        set_rater_kind(study, rater.id, new_kind)
-
-            dialog.run("Saving…", work, lambda _: self.changed())
+            new_name = None if name.text() == shown else name.text()  # `shown` may be a mask
+            new_kind = kind.currentData()
+            dialog.run(
+                "Saving…",
+                lambda _: actions.change_rater(rater.name, name=new_name, kind=new_kind),
+                lambda _: self.changed(readings=new_kind != rater.kind),
+            )
 
         dialog.submit = save
         dialog.open()
 
     def _merge(self) -> None:
-        rater, study, workspace = self._selected(), self.study, self.workspace
+        rater, actions, workspace = self._selected(), self.workspace.actions, self.workspace
         assert rater
         name = workspace.rater_name(rater.id)
         others = [
-            (other, key)
+            (other, workspace.raters[key].name)
             for other, key in fields.rater_items(workspace)
             if key != rater.id and workspace.raters[key].kind == rater.kind
         ]
@@ -128,7 +119,8 @@ class RatersPage(Page):
             raise ConcordError(f"The study has no other {rater.kind} to merge '{name}' into.")
         intro = (
             f"The readings of '{name}' go to the other rater, and '{name}' is removed. Where both "
-            "read a patch, this one's reading becomes a repeat. This cannot be undone."
+            "read a patch, this one's reading becomes a repeat. Only the backup that is made "
+            "first can undo this."
         )
         dialog, into = (
             FormDialog(self.context, "Merge raters", "Merge", intro),
@@ -137,16 +129,11 @@ class RatersPage(Page):
         dialog.form.addRow("Merge into", into)
 
         def merge() -> None:
-            into_id, outcome = into.currentData(), f"Merged '{name}' into '{into.currentText()}'."
-
-            def finish(repeats: int) -> None:
-                note = [
-                    f"Kept {counted(repeats, 'reading as a repeat', 'readings as repeats')}."
-                ] * bool(repeats)
-                self.changed(outcome, *note, readings=True)
-
+            target, outcome = into.currentData(), f"Merged '{name}' into '{into.currentText()}'."
             dialog.run(
-                "Merging…", whole(study, lambda: merge_raters(study, rater.id, into_id)), finish
+                "Merging…",
+                lambda _: actions.merge_raters(rater.name, target),
+                lambda _: self.changed(outcome, readings=True),
             )
 
         dialog.submit = merge
