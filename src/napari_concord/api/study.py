@@ -10,6 +10,7 @@ from napari_concord.api.adjudication import AdjudicationActions
 from napari_concord.api.arguments import Names, Paths, chosen, name_list, path_list
 from napari_concord.api.campaign import CampaignActions
 from napari_concord.api.classes import ClassActions
+from napari_concord.api.detection import DetectionActions
 from napari_concord.api.exporting import ExportActions
 from napari_concord.api.images import ImageActions
 from napari_concord.api.patches import PatchActions
@@ -17,6 +18,7 @@ from napari_concord.api.raters import RaterActions
 from napari_concord.api.reporting import tell
 from napari_concord.api.study_base import Source as Source
 from napari_concord.api.study_base import internal_source as internal_source
+from napari_concord.api.training import TrainingActions
 from napari_concord.formats import ReadOptions
 from napari_concord.model.units import DEFAULT_RADIUS_UM
 from napari_concord.store import importing
@@ -29,10 +31,12 @@ class Study(
     AdjudicationActions,
     CampaignActions,
     ClassActions,
+    DetectionActions,
     ExportActions,
     ImageActions,
     PatchActions,
     RaterActions,
+    TrainingActions,
 ):
     """An open study: a .concord file, or a postgresql:// URL. Use it in a `with` block."""
 

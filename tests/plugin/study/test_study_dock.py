@@ -373,20 +373,20 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
 
 def test_the_queues_follow_include_and_set(lead, study):
     def queued():
-        readings = study.readings(patch_id=study.patch("c.png").id, state=State.QUEUED)
-        return len(readings)
+        return study.readings(patch_id=study.patch("c.png").id, state=State.QUEUED)
 
     update_patches(study, [study.patch("c.png").id], excluded=True, set=None)
     plan_campaign(study, anchor="rater_1")
     lead.open(study)
     page = lead.dock.patches
     lead.row(page.table, 2)
-    assert queued() == 0
+    assert queued() == []
     lead.press(page.exclude)
-    assert queued() == 1
+    (as_training,) = queued()
     lead.row(page.table, 2)
     lead.menu(page.set, "control")
-    assert queued() == 3
+    assert as_training not in queued()
+    assert study.rater("rater_1").id in {each.rater_id for each in queued()}
 
 
 def test_a_study_on_a_server(lead, study, postgres, tmp_path):
