@@ -1,13 +1,16 @@
 """A throwaway PostgreSQL server on loopback, for tests and benchmarks."""
 
 import os
+import select
 import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -46,6 +49,11 @@ class Server:
         """Its hundreds of files are quick to delete only until they have reached the disk."""
         self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
+    def empty_database(self, url):
+        """Put a new database at the same address."""
+        self.drop_database(url)
+        self._execute(f"CREATE DATABASE {url.rpartition('/')[2]}")
+
     def _execute(self, statement):
         with psycopg.connect(f"{self._root}/postgres", autocommit=True) as connection:
             connection.execute(statement)
@@ -64,3 +72,52 @@ def running_server(durable=False):
             yield server
         finally:
             server.stop()
+
+
+class Relay:
+    """A network between a client and the test server, which can fail at the worst moment."""
+
+    def __init__(self, url):
+        self._port = urlsplit(url).port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.url = url.replace(f":{self._port}/", f":{self._listener.getsockname()[1]}/")
+        self._withholding, self._delivering = False, threading.Event()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self._delivering.set()
+        with suppress(OSError):
+            self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def withhold_next_commit(self):
+        """The client loses its connection, and the server hears nothing of it."""
+        self._withholding = True
+
+    def deliver_commit(self):
+        self._delivering.set()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                threading.Thread(target=self._pass_on, args=[client], daemon=True).start()
+
+    def _pass_on(self, client):
+        with (
+            client,
+            socket.create_connection(("127.0.0.1", self._port)) as server,
+            suppress(OSError),
+        ):
+            while data := (source := select.select([client, server], [], [])[0][0]).recv(2**16):
+                if source is client and self._withholding and b"COMMIT\0" in data:
+                    self._withholding = False
+                    client.close()
+                    self._delivering.wait()
+                (server if source is client else client).sendall(data)
+                if client.fileno() < 0:
+                    server.recv(2**16)
+                    return

@@ -54,7 +54,7 @@ def test_unsent_edits_outlive_the_window_and_are_sent_once(study, editor, postgr
     with outage(postgres):
         editor.add((1, 1), 1)
         study.close()
-    (entry,) = (local_folder(study.uuid) / "unsent").iterdir()
+    (entry,) = (local_folder(study.uuid) / "unsent").rglob("*.json")
     text = entry.read_text()
     with Study(location) as reopened:
         entry.write_text(text)  # as if the reply to its commit had been lost

@@ -29,7 +29,7 @@ class Work(StrEnum):
 
 
 _RENEWED = (Work.RESULTS, Work.MODEL)  # a newer one of the same kind may take its place
-_SIDE_FILE = re.compile(r"(.+)-(wal|shm|journal|lock)", re.IGNORECASE)
+_SIDE_FILE = re.compile(r"(.+)-(wal|shm|journal)", re.IGNORECASE)
 _BY_SUFFIX = {
     ".concord": Work.STUDY,
     ".concord-packet": Work.PACKET,

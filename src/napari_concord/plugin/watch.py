@@ -20,6 +20,7 @@ class StudyWatch:
 
     def __init__(self, workspace: Workspace, job: Job) -> None:
         self._workspace, self._job = workspace, job
+        self._told: tuple[Study | None, str] = None, ""
         job.failed.connect(self._on_lost)
         timer = QTimer(job, interval=_EVERY_MS)
         timer.timeout.connect(self.look)
@@ -38,13 +39,21 @@ class StudyWatch:
         untouched = editor is not None and editor.reading is asked
         if revision != self._workspace.revision or (moved and untouched):
             self._workspace.refresh(readings=True)
+        self._tell_of_kept_edits()
+
+    def _tell_of_kept_edits(self) -> None:
+        """Once for each opening, since they may never be sendable and work must go on."""
+        study = self._workspace.study
+        if study and (notice := study.database.link.notice) and self._told != (study, notice):
+            self._told = study, notice
+            self._workspace.problem.emit(notice)
 
     def _on_lost(self, reason: str) -> None:
         study = self._workspace.study
-        if study and study.database.link.down:
+        if study and study.is_offline:
             reason = (
                 "The connection to the study is lost. You can go on with this patch: your edits "
-                f"({study.database.link.unsent:,} so far) are kept here, and sent when it returns."
+                f"({study.unsent_edits:,} so far) are kept here, and sent when it returns."
             )
         self.outage.emit(reason)
 

@@ -1,9 +1,15 @@
 """What a study on PostgreSQL needs beyond one in a file."""
 
+import hashlib
+import os
+import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
+from weakref import WeakSet
 
 import sqlalchemy as sa
 from platformdirs import user_data_path
@@ -16,6 +22,8 @@ EXAMPLE_URL = "postgresql://user@host/database"
 _RETRY_S = 0.5
 # A dead network must be noticed in seconds; the system's own time-outs are minutes.
 _IMPATIENT = {"connect_timeout": 3, "tcp_user_timeout": 3000, "keepalives_idle": 5}
+SILENCE_S = 30.0  # after which the server ends a client's transaction, and frees its locks
+_PULSES_IN_SILENCE = 10
 _passwords: dict[str, str] = {}  # by address; in memory only, so that an address opens again
 
 
@@ -57,7 +65,98 @@ def postgres_engine(address: str) -> sa.Engine:
     )
     defaults = {name: value for name, value in _IMPATIENT.items() if name not in url.query}
     # Few idle connections each, since a whole team shares the server's limit.
-    return sa.create_engine(url, connect_args=defaults, pool_pre_ping=True, pool_size=2)
+    engine = sa.create_engine(url, connect_args=defaults, pool_pre_ping=True, pool_size=2)
+    sa.event.listen(engine, "connect", _limit_silence)
+    sa.event.listen(engine, "connect", _heartbeat.add)
+    sa.event.listen(engine, "close", _heartbeat.discard)
+    return engine
+
+
+def _limit_silence(connection: Any, _record: object) -> None:
+    """By default, the server keeps a vanished client's locks for two hours."""
+    silence_ms = round(SILENCE_S * 1000)
+    limits = {
+        "idle_in_transaction_session_timeout": silence_ms,
+        # These are for a client that vanishes in the middle of a statement or of its answer.
+        "tcp_user_timeout": silence_ms,
+        "tcp_keepalives_idle": 10,
+        "tcp_keepalives_interval": 5,
+        "tcp_keepalives_count": 4,
+        "lock_timeout": 2 * silence_ms,  # long enough to outwait a vanished client
+    }
+    connection.execute("; ".join(f"SET {name} = {value}" for name, value in limits.items()))
+    connection.commit()
+
+
+class _Heartbeat:
+    """Tells the server that this process lives, while a transaction waits on other work.
+
+    So an import or an export may take any time, though silence is limited.
+    """
+
+    def __init__(self) -> None:
+        self._reset()
+        if sys.platform != "win32":  # a forked child must not speak on its parent's connections
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._connections: WeakSet[Any] = WeakSet()
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+
+    def add(self, connection: Any, _record: object) -> None:
+        with self._lock:
+            self._connections.add(connection)
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(target=self._run, daemon=True)
+                self._thread.start()
+
+    def discard(self, connection: Any, _record: object) -> None:
+        """Waits for a beat in progress, since the connection is about to be freed."""
+        with connection.lock, self._lock:
+            self._connections.discard(connection)
+
+    def _run(self) -> None:
+        while True:
+            time.sleep(SILENCE_S / _PULSES_IN_SILENCE)
+            with self._lock:
+                if not (connections := list(self._connections)):
+                    self._thread = None
+                    return
+            while connections:
+                self._beat(connections.pop())
+
+    def _beat(self, connection: Any) -> None:
+        import psycopg
+
+        # psycopg holds this lock for each statement, and a busy connection needs no beat.
+        if connection.lock.acquire(blocking=False):
+            try:
+                waiting = psycopg.pq.TransactionStatus.INTRANS
+                with suppress(psycopg.Error):  # its owner finds out with the next statement
+                    raw = connection.pgconn
+                    if connection in self._connections and raw.transaction_status == waiting:
+                        raw.exec_(b"")  # an empty statement, which takes no snapshot
+            finally:
+                connection.lock.release()
+
+
+_heartbeat = _Heartbeat()
+
+
+class Whereabouts(NamedTuple):
+    identity: str  # the same by any address, and another in any copy but one of the whole server
+    address: str
+
+
+def whereabouts(db: sa.Connection) -> Whereabouts:
+    info = db.connection.driver_connection.info  # type: ignore[union-attr]
+    server = address = f"{info.host}:{info.port}/{info.dbname}"
+    asks = "SELECT oid, has_function_privilege('pg_control_system()', 'execute') FROM pg_database"
+    number, allowed = db.execute(sa.text(f"{asks} WHERE datname = current_database()")).one()
+    if allowed:  # as it is, unless an administrator has taken it away
+        server = db.scalar(sa.text("SELECT system_identifier::text FROM pg_control_system()"))
+    return Whereabouts(f"{hashlib.sha256(server.encode()).hexdigest()[:16]}-{number}", address)
 
 
 def is_dropped(error: sa.exc.DBAPIError) -> bool:
@@ -90,6 +189,8 @@ class Link:
         self.down = False
         self.unsent = 0  # edits waiting in the local journal
         self.lock = threading.RLock()  # held to change either
+        self.notice = ""  # where the edits are that could not be sent
+        self.whereabouts: Whereabouts | None = None  # as last seen
         self.recover: Callable[[], None] | None = None  # clears `down`, or raises ConcordError
         self._closed = threading.Event()
         self._retrier: threading.Thread | None = None
