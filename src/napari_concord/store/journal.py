@@ -1,6 +1,5 @@
 """Keeping edits on this computer while PostgreSQL is out of reach, and sending them afterwards."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ import sqlalchemy as sa
 
 from napari_concord.model.entities import Reading
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.reporting import tell
 from napari_concord.store import history, schema
 from napari_concord.store.changes import Change
 from napari_concord.store.database import Disconnected
@@ -81,7 +81,7 @@ def send(study: Records) -> None:
                 with suppress(OSError):  # one that stays is known next time as already stored
                     copies = files.retire(path) or copies
     if link.notice:
-        logging.getLogger("napari_concord").warning(link.notice)
+        tell(link.notice)
 
 
 def _notice(kept: Mapping[Path, str], copies: Path | None) -> str:
