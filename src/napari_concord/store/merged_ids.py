@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 from napari_concord.model.events import MergeClasses, MergeRaters
 from napari_concord.store.events import entries
-from napari_concord.store.study import Study
+from napari_concord.store.records import Records
 
 
-def current_rater_ids(study: Study) -> dict[int, int]:
+def current_rater_ids(study: Records) -> dict[int, int]:
     """Every id that a rater has or had → the id now."""
     with study.connection():
         merges = [entry.event for entry in entries(study, MergeRaters)]
         return _followed((each.id for each in study.raters()), merges)
 
 
-def current_class_ids(study: Study) -> dict[int, int]:
+def current_class_ids(study: Records) -> dict[int, int]:
     """Every id that a class has or had → the id now."""
     with study.connection():
         merges = [entry.event for entry in entries(study, MergeClasses)]
