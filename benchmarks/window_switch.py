@@ -102,8 +102,7 @@ def main() -> None:
             bare = np.array([filled_and_drawn_ms(hand, replace) for _ in range(BARE_ROUNDS)])
         label = f"Removing and adding the {len(own.layers)} layers / switching"
         compare(label, bare[:, 0], many[:, 0], at_least=20)
-        bare_ms, own_ms = (np.median(each[1:, 1]) for each in (bare, many))
-        print(f"  With the drawing too ({bare_ms:,.0f} / {own_ms:,.0f} ms): {bare_ms / own_ms:.3g}")
+        compare("The same, with the drawing of both", bare[:, 1], many[:, 1], at_least=20)
 
 
 if __name__ == "__main__":

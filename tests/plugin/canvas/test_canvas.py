@@ -9,6 +9,7 @@ import tifffile
 from napari.layers import Points
 
 from napari_concord.model.points import new_points
+from napari_concord.plugin.canvas import visuals
 from napari_concord.plugin.canvas.density import density_map
 from napari_concord.plugin.canvas.layers import MOST_DRAWN
 from napari_concord.simulate.pyramid import write_repeated_pyramid
@@ -140,6 +141,42 @@ def test_switching_patches_reuses_layers_and_leaks_nothing(study, context, hand)
     assert not any("rater_" in name for name in names)
     workspace.show(patches[2])
     assert drawn(context) == 0  # c.png has no readings, and nothing stays from a.png
+
+
+def test_the_shortcuts_draw_what_napari_would(study, context, hand, monkeypatch):
+    def picture():
+        context.workspace.open(Study(study.location))
+        context.workspace.edit_as(study.rater("rater_3"))
+        for patch, symbols in zip(
+            study.patches(), (["disc"] * 2, ["star", "square"]), strict=False
+        ):
+            context.workspace.show(patch)
+            xy = np.array([(60, 60), (90, 90)]) + 10 * patch.id
+            context.canvas.markers("overlay").show(xy, ["red", "blue"], symbols, text=["1", "2"])
+            context.canvas.lines("lines").show(xy, xy + 30, ["red", "green"])
+            hand.settle()
+        return context.viewer.screenshot(flash=False)
+
+    def set_points(layer, data, colour, symbol, size, ring):
+        layer.data = data
+        if len(data):
+            layer.border_color, layer.symbol = colour, symbol
+            layer.size, layer.border_width = size, ring
+
+    def move(_viewer, layer, scale, translate):
+        layer.scale, layer.translate = scale, translate
+
+    quick = picture()
+    for name, unaided in {
+        "set_points": set_points,
+        "move": move,
+        "set_visible": lambda _viewer, layer, visible: setattr(layer, "visible", visible),
+        "redraw": lambda _viewer, layer: layer.refresh(),
+        "skip_view_updates": lambda _layer: None,
+    }.items():
+        monkeypatch.setattr(visuals, name, unaided)
+    assert len(np.unique(quick.reshape(-1, 4), axis=0)) > 100
+    assert np.abs(quick.astype(int) - picture()).max() <= 1
 
 
 def test_density_mixes_the_colours_of_classes():

@@ -7,7 +7,8 @@ import numpy as np
 from napari import Viewer
 
 from napari_concord.model.entities import Patch
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import ConcordError, message_of
+from napari_concord.model.messages import for_window
 from napari_concord.plugin.canvas.frame import Frame
 from napari_concord.plugin.canvas.layers import Lines, Markers
 from napari_concord.plugin.canvas.modes import XY, Action
@@ -179,7 +180,7 @@ class Canvas:
         except ConcordError as error:
             self.tissue.clear()
             if patch.image.path or workspace.editor:
-                self._on_unreadable(str(error))
+                self._on_unreadable(for_window(message_of(error)))
 
     def _on_unreadable(self, message: str) -> None:
         """The message names the file, which could tell an annotator that this is a control."""

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Layer, Points, Vectors
+from napari.layers import Points, Vectors
 from numpy.typing import ArrayLike, NDArray
 from qtpy.QtCore import QTimer
 
 from napari_concord.plugin import napari_private
+from napari_concord.plugin.canvas import visuals
 from napari_concord.plugin.canvas.owned import OwnedLayer
 from napari_concord.plugin.canvas.view import View, within
 
@@ -64,12 +65,6 @@ class _Marks(OwnedLayer):
     def _on_settled(self) -> None: ...
 
 
-def _refresh(layer: Layer) -> None:
-    if not layer.visible:
-        layer.set_view_slice()  # napari skips this, yet draws by it when a style changes
-    layer.refresh(thumbnail=False, highlight=False)
-
-
 def _pick(values: ArrayLike, rows: NDArray[np.intp]) -> Any:
     """One value for all, or the given rows' own."""
     return values if np.isscalar(values) else np.asarray(values)[rows]
@@ -83,7 +78,6 @@ class Markers(_Marks):
         self._diameter_um = diameter_um
         self._style: tuple[ArrayLike, ArrayLike, ArrayLike] = ("white", "disc", 1.0)
         self._text: ArrayLike | None = None
-        self._uniform: object = None
         self._ring_zoom = 1.0  # the zoom that the rings were measured for
 
     def show(
@@ -111,10 +105,11 @@ class Markers(_Marks):
                 canvas_size_limits=(_SMALLEST_MARKER_PX, 10_000),
                 text={"color": "black", "size": 9, "anchor": "lower_left", "visible": False},
             )
-            layer.editable, self._uniform = False, None
+            layer.editable = False
             layer.events.data.connect(self._on_tampered)
             layer.selected_data.events.items_changed.connect(self._on_selected)
             self._place(self._adopt(layer))
+            visuals.redraw(self._viewer, layer)
         return self.layer
 
     def resize(self, diameter_um: float) -> None:
@@ -130,19 +125,13 @@ class Markers(_Marks):
         if self._rings_are_off():
             self._ring_zoom = self._view.zoom
         ring = np.minimum(_RING_PX / (size * self._ring_zoom), _THICKEST_RING)
-        uniform = (colour, symbol, size, ring) if all(map(np.isscalar, self._style)) else None
+        data = self._view.frame.to_data(self._xy[rows])
         with napari_private.unrefreshed(layer, silent=True):
-            layer.data = self._view.frame.to_data(self._xy[rows])
-            if len(rows) and (uniform is None or uniform != self._uniform):
-                self._uniform = uniform
-                layer.size, layer.symbol, layer.border_color = size, symbol, colour
-                layer.border_width = ring
-                if uniform:  # what later points inherit
-                    layer.current_border_color, layer.current_symbol = colour, symbol
-                    layer.current_size, layer.current_border_width = float(size), float(ring)
-            layer.editable = False
+            visuals.set_points(layer, data, colour, symbol, size, ring)
+            if layer.editable:
+                layer.editable = False
             self._write(layer, rows)
-        _refresh(layer)
+        visuals.redraw(self._viewer, layer)
 
     def _rings_are_off(self) -> bool:
         return abs(self._view.zoom / self._ring_zoom - 1) > _SAME_WIDTH
@@ -196,7 +185,7 @@ class Lines(_Marks):
                 layer.edge_color = _pick(self._colour, rows)
             layer.editable = False
             self._keep_width()
-        _refresh(layer)
+        visuals.redraw(self._viewer, layer)
 
     def _on_settled(self) -> None:
         if len(self._xy) > MOST_DRAWN:

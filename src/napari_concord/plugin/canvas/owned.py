@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from qtpy.QtCore import QTimer
 
 from napari_concord.plugin import napari_private
+from napari_concord.plugin.canvas import visuals
 from napari_concord.plugin.canvas.frame import Frame
 from napari_concord.plugin.canvas.view import View
 
@@ -21,7 +22,7 @@ class OwnedLayer(ABC):
         self.layer: Layer | None = None
         self.stale = False  # it still shows the patch before this one
         self._viewer, self._view, self._name = viewer, view, name
-        self._placed: object = None
+        self._units = ""
         self._opacity = 1.0
         viewer.layers.events.removed.connect(self._on_removed)
 
@@ -41,7 +42,7 @@ class OwnedLayer(ABC):
 
     def remove(self) -> None:
         """Take the layer out of the viewer, until it is filled again."""
-        layer, self.layer, self._placed = self.layer, None, None
+        layer, self.layer = self.layer, None
         if layer is not None and layer in self._viewer.layers:
             self._viewer.layers.remove(layer)
 
@@ -51,7 +52,8 @@ class OwnedLayer(ABC):
 
     def _adopt(self, layer: Layer) -> Layer:
         layer.name, layer.opacity, layer.locked = self._name, self._opacity, True
-        layer.units = (self._view.frame.units,) * 2
+        self._units, layer.units = self._view.frame.units, (self._view.frame.units,) * 2
+        visuals.skip_view_updates(layer)
         self.layer = layer
         self._insert()
         return layer
@@ -73,14 +75,10 @@ class OwnedLayer(ABC):
         frame: Frame = self._view.frame
         scale = tuple(np.multiply(frame.scale, step)[::-1])
         translate = (0.0, 0.0) if first is None else tuple(frame.to_world(first))
-        # Each assignment makes napari measure every layer again.
-        if self._placed != (scale, translate, frame.units):
-            self._placed = scale, translate, frame.units
-            layer.units = (frame.units,) * 2
-            if scale != tuple(layer.scale):
-                layer.scale = scale
-            if translate != tuple(layer.translate):
-                layer.translate = translate
+        if self._units != frame.units:
+            self._units, layer.units = frame.units, (frame.units,) * 2
+        if (scale, translate) != (tuple(layer.scale), tuple(layer.translate)):
+            visuals.move(self._viewer, layer, scale, translate)
 
     def _on_removed(self, event: Event) -> None:
         if event.value is self.layer:
@@ -102,18 +100,19 @@ class Picture(OwnedLayer):
         )
         corner, far = np.asarray(box, dtype=float)
         step = (far - corner) / pixels.shape[1::-1]
-        with napari_private.unrefreshed(layer):
-            with layer.events.blocker_all():
-                layer.data, layer.editable = pixels, False
-            self._place(layer, step, corner + step / 2)
-            if self._empty:
-                layer.visible, self._empty = True, False
-        layer.refresh()
+        with napari_private.unrefreshed(layer, silent=True):
+            layer.data, layer.editable = pixels, False
+        self._place(layer, step, corner + step / 2)
+        if self._empty:
+            self._empty = False
+            visuals.set_visible(self._viewer, layer, True)
+        visuals.redraw(self._viewer, layer)
 
     def clear(self) -> None:
         if self.layer is not None and not self._empty:
-            self.layer.visible, self._empty = False, True
-            with self.layer.events.blocker_all():
+            self._empty = True
+            visuals.set_visible(self._viewer, self.layer, False)
+            with napari_private.unrefreshed(self.layer, silent=True):
                 self.layer.data = np.zeros((2, 2, self.layer.data.shape[2]), np.uint8)
 
     def _position(self) -> int:

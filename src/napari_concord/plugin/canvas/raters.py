@@ -79,7 +79,7 @@ class RaterLayers:
         for rater_id, points in self._others.items():
             if rater_id in self._workspace.raters:
                 sources.setdefault(rater_id, points.view)
-        self._seat(list(sources))
+        self._assign_slots(list(sources))
         self._edited = _Slot()
         for slot in self._slots:
             slot.all_points = new_points if slot.rater_id is None else sources[slot.rater_id]
@@ -108,7 +108,7 @@ class RaterLayers:
                 markers.remove()
         self._slots, self._others, self._edited = [], {}, _Slot()
 
-    def _seat(self, rater_ids: list[int]) -> None:
+    def _assign_slots(self, rater_ids: list[int]) -> None:
         """Raters who stay keep their layers; newcomers take those that are free."""
         for slot in self._slots:
             if slot.rater_id not in rater_ids:

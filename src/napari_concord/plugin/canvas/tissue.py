@@ -67,7 +67,7 @@ class Tissue:
         else:
             self.image.show(pixels, near - 0.5)
             self._whole = near
-        self._look_around()
+        self._view.settle_again()  # reading the surroundings now would hold up the patch itself
 
     def prepare(self, path: Path, patch: Patch, margin_px: int) -> None:
         """Read what `show` will need. A slow slide then cannot be told from a quick one."""

@@ -23,6 +23,7 @@ def within(x: NDArray[np.float64], y: NDArray[np.float64], box: XY) -> NDArray[n
 class View:
     """The camera, in the pixels of the shown image. A box is [[left, top], [right, bottom]]."""
 
+    moved = Signal()
     settled = Signal()  # the camera has come to rest
 
     def __init__(self, viewer: Viewer) -> None:
@@ -82,12 +83,17 @@ class View:
         """Carry the pixel under `start` to `end`."""
         self.centre_on(self.box().mean(axis=0) + self.at(start) - self.at(end))
 
+    def settle_again(self) -> None:
+        """Send `settled` shortly, whether or not the camera moves."""
+        self._timer.start()
+
     def close(self) -> None:
         self._timer.stop()
         for event in self._events:
             event.disconnect(self._on_moved)
 
     def _on_moved(self) -> None:
+        self.moved.emit()
         self._timer.start()
 
     def _on_settled(self) -> None:
