@@ -11,7 +11,7 @@ from benchmarks.window_parts import (
     click_ms,
     compare,
     crowd_study,
-    free_spots,
+    free_positions,
     slide_study,
     taken_ms,
     workplace,
@@ -34,11 +34,11 @@ def with_review(hand: Hand, folder: Path) -> None:
     panel = launch.find_dock(context, "Review").widget().scores
     panel.choose_rater(RATER)
     hand.settle()
-    ours, bare, spots = [], [], free_spots(hand)
+    ours, bare, positions = [], [], free_positions(hand)
     with bare_twin(hand) as twin:
         layer = twin.layers[f"{RATER} · {context.workspace.classes[0].name}"]
         for _ in range(ROUNDS):
-            xy, before = next(spots), panel.raters.frame
+            xy, before = next(positions), panel.raters.frame
             ours.append(click_ms(hand, xy))
             assert not panel.raters.frame.equals(before), "the table did not follow the click"
             bare.append(taken_ms(hand, lambda xy=xy: layer.add(xy[::-1])))
@@ -58,8 +58,8 @@ def among(hand: Hand, folder: Path, count: int) -> list[float]:
     hand.settle()
     hand.context.canvas.view.centre_on((SLIDE_PX / 2, SLIDE_PX / 2), width_um=250)
     hand.settle()
-    spots = free_spots(hand)
-    return [click_ms(hand, next(spots)) for _ in range(ROUNDS)]
+    positions = free_positions(hand)
+    return [click_ms(hand, next(positions)) for _ in range(ROUNDS)]
 
 
 def main() -> None:

@@ -73,7 +73,7 @@ def crowd_study(path: Path, raters: int, patches: int = 150) -> Path:
     return path
 
 
-def free_spots(hand: Hand) -> Iterator[np.ndarray]:
+def free_positions(hand: Hand) -> Iterator[np.ndarray]:
     """Places in view where a click adds a point."""
     rng, workspace = np.random.default_rng(0), hand.context.workspace
     while True:

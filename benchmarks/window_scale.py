@@ -8,7 +8,7 @@ from collections import defaultdict
 from functools import partial
 
 from benchmarks.big_study import ANNOTATOR, big_study
-from benchmarks.window_parts import click_ms, compare, free_spots, taken_ms, workplace
+from benchmarks.window_parts import click_ms, compare, free_positions, taken_ms, workplace
 from napari_concord.plugin import launch
 
 ROUNDS, PATCHES, CLICKS = 4, 3, 3
@@ -16,7 +16,11 @@ ROUNDS, PATCHES, CLICKS = 4, 3, 3
 
 def main(share: float = 1.0) -> None:
     with workplace() as (hand, folder):
-        viewer, workspace, spots = hand.context.viewer, hand.context.workspace, free_spots(hand)
+        viewer, workspace, positions = (
+            hand.context.viewer,
+            hand.context.workspace,
+            free_positions(hand),
+        )
         paths = [big_study(folder / str(each), each, unread=40) for each in (share, share / 100)]
         steps = defaultdict(lambda: {path: [] for path in paths})
         for path in paths * ROUNDS:
@@ -25,7 +29,7 @@ def main(share: float = 1.0) -> None:
             for _ in range(PATCHES):
                 hand.settle()
                 patch = workspace.patch
-                steps["A click"][path] += [click_ms(hand, next(spots)) for _ in range(CLICKS)]
+                steps["A click"][path] += [click_ms(hand, next(positions)) for _ in range(CLICKS)]
                 steps["Finish and next"][path].append(taken_ms(hand, partial(hand.key, "Return")))
                 assert workspace.patch not in (patch, None)
         for step, taken in steps.items():

@@ -7,6 +7,7 @@ import typer
 from napari_concord.cli._console import progress_bar
 from napari_concord.cli._options import STUDY_PANEL, Anchor, StudyArg
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 
 app = typer.Typer()
 
@@ -25,13 +26,15 @@ def open_study(study: StudyArg, as_rater: AsRater = None, anchor: Anchor = None)
     from napari_concord.plugin.display import require_window
 
     if as_rater and anchor:
-        raise ConcordError("An annotator sees no scores. Give --as or --anchor, not both.")
+        raise ConcordError(
+            "An annotator sees no scores.", Remedy("Give --as or --anchor, not both.", window="")
+        )
     require_window()
 
     from napari_concord.plugin.launch import run_until_closed, study_at
     from napari_concord.plugin.opening import open_in_new_window
 
-    with progress_bar("Opening") as progress:
-        opened = study_at(study, progress)
+    with progress_bar("Opening"):
+        opened = study_at(study)
     if open_in_new_window(opened, as_rater, anchor):
         run_until_closed()

@@ -13,14 +13,14 @@ from napari_concord.store.database import STUDY_SUFFIX
 
 def home_of(workspace: Workspace) -> Path:
     """Where file dialogs start: beside the study, unless that folder goes when the demo ends."""
-    path = workspace.study.database.path if workspace.study else None
+    path = workspace.study.path if workspace.study else None
     return path.parent if path and not is_scratch(path) else Path.home()
 
 
 def stem_of(workspace: Workspace) -> str:
     """What files made from the open study are named after."""
     assert workspace.study
-    return Path(workspace.study.database.label.partition("?")[0]).stem
+    return Path(workspace.study.label.partition("?")[0]).stem
 
 
 def choose_folder(parent: QWidget, title: str, start: Path) -> Path | None:

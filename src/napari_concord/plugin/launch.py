@@ -7,16 +7,16 @@ from napari import Viewer, run
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget
 
+from napari_concord.api import study as library
+from napari_concord.api.study_base import store_of
 from napari_concord.campaign.opened_packet import (
     is_packet,
     is_packet_study,
-    open_packet,
     packet_rater,
 )
 from napari_concord.model.entities import Rater
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
-from napari_concord.model.progress import Progress, no_progress
 from napari_concord.plugin import napari_private
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.server import locate_images
@@ -30,9 +30,15 @@ _DOCKS = {
 _LEAD_WIDTH_PX, _ANNOTATOR_WIDTH_PX = 430, 300
 
 
-def study_at(location: str | Path, progress: Progress = no_progress) -> Study:
+def study_at(location: str | Path) -> Study:
     """The study in a file or on a server, or the one that a packet opens as."""
-    return open_packet(location, progress)[0] if is_packet(location) else Study(location)
+    return store_of(library.Study.open_packet(location)) if is_packet(location) else Study(location)
+
+
+def joined(study: Study, name: str) -> Rater:
+    """The person of that name, who joins the study if new."""
+    library.around(study).add_raters(name)
+    return study.rater(name)
 
 
 def open_window(
@@ -51,7 +57,7 @@ def open_window(
             name = packet_rater(study).name
             if anchor or folded(as_rater or name) != folded(name):
                 raise ConcordError(f"This packet is for '{name}', and opens only as them.")
-        annotator = study.ensure_rater(as_rater) if as_rater else None
+        annotator = joined(study, as_rater) if as_rater else None
         anchor_rater = study.rater(anchor) if anchor else None
     except BaseException:
         study.close()
@@ -77,7 +83,7 @@ def show_study(
         annotator = packet_rater(study)
     locate_images(context.window, study)
     context.workspace.open(study, annotator, anchor)
-    context.viewer.title = f"{annotator.name if annotator else study.database.label} – Concord"
+    context.viewer.title = f"{annotator.name if annotator else study.label} – Concord"
     for dock in napari_private.layer_docks(context.viewer):
         dock.hide()  # napari's Window menu brings them back
     wanted = ["Annotate"] if annotator else list(_DOCKS)

@@ -1,18 +1,19 @@
 """Opening a study, a packet or results for someone who has not yet said who they are."""
 
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from napari import Viewer
 
 from napari_concord.campaign.archive import PACKET_SUFFIX, RESULTS_SUFFIX
-from napari_concord.campaign.opened_packet import is_packet, is_packet_study
-from napari_concord.model.errors import Cancelled
+from napari_concord.campaign.opened_packet import is_packet, is_packet_study, packet_rater
+from napari_concord.model.entities import Rater
+from napari_concord.model.errors import Cancelled, message_of
+from napari_concord.model.messages import for_window
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.waiting import wait_for
 from napari_concord.plugin.files import choose_file, home_of
-from napari_concord.plugin.launch import open_window, show_study, study_at
+from napari_concord.plugin.launch import joined, open_window, show_study, study_at
 from napari_concord.plugin.recent import remember
 from napari_concord.plugin.server import ServerDialog
 from napari_concord.plugin.who import WhoDialog
@@ -24,14 +25,9 @@ from napari_concord.store.postgres import address_of
 def ask_and_show(context: WindowContext, study: Study) -> bool:
     """Show the study to whoever says they are at the window. On Cancel, close it instead."""
     try:
-        name = None
-        if not is_packet_study(study):  # which says itself whom it is for
-            dialog = WhoDialog(context.window, study)
-            accepted, name = dialog.exec(), dialog.name
-            dialog.deleteLater()
-            if not accepted:
-                return False
-        show_study(context, study, study.ensure_rater(name) if name else None)
+        show_study(context, study, _ask_who(context, study))
+    except Cancelled:
+        return False
     finally:
         if context.workspace.study is not study:
             study.close()
@@ -45,13 +41,15 @@ def open_location(context: WindowContext, location: str | Path) -> None:
     with workspace.reporting(), suppress(Cancelled):
         is_results = Path(location).suffix.lower() == RESULTS_SUFFIX
         if is_results and workspace.study and workspace.is_lead:
-            _merge(context, workspace.study, location)
+            _merge(context, location)
         elif is_url(location):
             _connect(context, str(location))
         elif is_packet(location):
-            ask_and_show(context, wait_for(context, "Unpacking…", partial(study_at, location)))
+            ask_and_show(context, wait_for(context, "Unpacking…", lambda _: study_at(location)))
+        elif workspace.study and _is_file_of(workspace.study, Path(location)):
+            _show_again(context, workspace.study)
         else:
-            ask_and_show(context, Study(location))
+            ask_and_show(context, wait_for(context, "Opening…", lambda _: Study(location)))
 
 
 def open_in_new_window(study: Study, as_rater: str | None, anchor: str | None) -> bool:
@@ -80,6 +78,33 @@ def connect_and_open(context: WindowContext) -> None:
         open_location(context, url)
 
 
+def _ask_who(context: WindowContext, study: Study) -> Rater | None:
+    """The annotator at the window, or None for the lead. Raises `Cancelled`."""
+    if is_packet_study(study):  # which says itself whom it is for
+        return packet_rater(study)
+    dialog = WhoDialog(context.window, study)
+    accepted, name = dialog.exec(), dialog.name
+    dialog.deleteLater()
+    if not accepted:
+        raise Cancelled
+    return joined(study, name) if name else None
+
+
+def _is_file_of(study: Study, path: Path) -> bool:
+    with suppress(OSError):
+        return study.path is not None and path.samefile(study.path)
+    return False
+
+
+def _show_again(context: WindowContext, study: Study) -> None:
+    """Unless another person takes over, the patch, its undo history and running work all stay."""
+    asking, present = _ask_who(context, study), context.workspace.annotator
+    if (asking and asking.id) == (present and present.id):
+        context.workspace.hint.emit("This study is already open.")
+    else:
+        show_study(context, Study(study.location), asking)
+
+
 def _ask_server(context: WindowContext, address: str = "", problem: str = "") -> str:
     dialog = ServerDialog(context.window, address, problem)
     dialog.exec()
@@ -91,24 +116,23 @@ def _connect(context: WindowContext, url: str) -> None:
     """A server that refuses may only want a password, so ask until it answers."""
     while url:
         try:
-            study = wait_for(context, "Connecting…", partial(study_at, url))
+            study = wait_for(context, "Connecting…", lambda _: Study(url))  # noqa: B023
         except Disconnected as error:
-            url = _ask_server(context, address_of(url), str(error))
+            url = _ask_server(context, address_of(url), for_window(message_of(error)))
         else:
             ask_and_show(context, study)
             return
 
 
-def _merge(context: WindowContext, study: Study, path: str | Path) -> None:
-    from napari_concord.campaign.merging import merge_results  # which no annotator needs
-
-    merged = wait_for(context, "Merging…", partial(merge_results, study, [path]))
+def _merge(context: WindowContext, path: str | Path) -> None:
+    campaign = context.workspace.actions.campaign
+    merged = wait_for(context, "Merging…", lambda _: campaign.merge(path))
     context.workspace.refresh(readings=True)
-    context.workspace.hint.emit(" ".join([f"Merged {merged}.", *merged.notices]))
+    context.workspace.hint.emit(f"Merged {merged}.")
 
 
 def _remember(context: WindowContext, study: Study) -> None:
-    name = study.database.path.name if study.database.path else study.location
+    name = study.path.name if study.path else study.location
     if (annotator := context.workspace.annotator) and is_packet_study(study):
         name = f"The packets of {annotator.name}"
     remember(study.location, name)

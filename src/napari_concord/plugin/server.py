@@ -4,7 +4,8 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import ConcordError, message_of
+from napari_concord.model.messages import for_window
 from napari_concord.plugin.files import choose_folder
 from napari_concord.plugin.widgets.text import button, label, row
 from napari_concord.store import Study
@@ -36,14 +37,14 @@ class ServerDialog(QDialog):
         try:
             self.url = url_with(self.address.text(), self.password.text())
         except ConcordError as error:
-            self.advice.setText(str(error))
+            self.advice.setText(for_window(message_of(error)))
         else:
             self.accept()
 
 
 def locate_images(parent: QWidget, study: Study) -> None:
     """Each computer reaches a server's images in its own way, so ask once where they are."""
-    if study.database.path:
+    if study.path:
         return
     root = image_root(study.uuid)
     if (root and root.is_dir()) or not any(image.path for image in study.images()):

@@ -11,7 +11,7 @@ from napari_concord.agreement.cells import Cells
 from napari_concord.agreement.crowd import Crowd, Floats, Labels, Reach, patch_reaches
 from napari_concord.agreement.patch_score import PatchScore
 from napari_concord.agreement.scores import Scores
-from napari_concord.agreement.scoring import PatchScorer, with_kappa_all
+from napari_concord.agreement.scoring import PatchScorer, voter_rows, with_kappa_all
 from napari_concord.agreement.selection import Selection, select
 from napari_concord.model.entities import PatchSet, Reading, State
 from napari_concord.model.points import Points, xy_of
@@ -102,7 +102,7 @@ class Scoreboard:
         readings, marks = list(self.readings), list(self.marks)
         row = next((row for row, own in enumerate(readings) if own.uuid == reading.uuid), None)
         mine = (xy_of(points), self.labels[points["class_id"]])
-        if row is not None and _standing(readings[row]) == _standing(reading):
+        if row is not None and _eligibility(readings[row]) == _eligibility(reading):
             if readings[row].head == reading.head:
                 return self
             readings[row], marks[row] = reading, mine
@@ -177,13 +177,15 @@ class Scoreboard:
             inputs = (
                 self.readings[chosen.anchor].head if chosen.anchor >= 0 else self.quorum,
                 tuple(self.readings[row].head for row in chosen.others),
-                *(chosen.people.tobytes(), scored, self.reaches[patch]),
+                chosen.people.tobytes(),
+                len(voter_rows(self.index, chosen)),  # which says whether the anchor is a person
+                *(scored, self.reaches[patch]),
             )
             if patch not in results or results[patch][0] != inputs:
                 results[patch] = (inputs, self._scorer.score(chosen))
         return replace(self, _results=results)
 
 
-def _standing(reading: Reading) -> Hashable:
+def _eligibility(reading: Reading) -> Hashable:
     """All of a reading that decides whether and where it counts."""
     return reading.state, reading.assisted, reading.assisted_by, tuple(reading.based_on or ())

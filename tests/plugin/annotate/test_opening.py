@@ -113,6 +113,7 @@ def test_a_packet_goes_out_and_its_results_come_back(
     [(home, called)] = list(recent.recent().items())[:1]
     assert called == f"The packets of {NAME}"
     packet.unlink()
+    workspace.close()
     opening.open_location(context, home)  # nobody is asked who they are
     assert workspace.editor.points[["x", "y"]].tolist() == [pytest.approx((80, 80), abs=1)]
     with pytest.raises(ConcordError, match="opens only as them"):
@@ -135,6 +136,18 @@ def test_an_annotator_after_the_lead_is_blind(study, context, hand, answers, tmp
     hand.drop(study.location)
     hand.settle()
     assert "rater_2" in on_screen(context)
+
+    workspace = context.workspace
+    workspace.edit_as(study.rater("rater_2"))
+    workspace.editor.add((9, 9), 1)
+    before = workspace.study, workspace.patch, workspace.editor
+    answers += [(WhoDialog, WhoDialog.reject), (WhoDialog, lambda dialog: dialog.lead.click())]
+    hand.drop(study.location)
+    hand.drop(study.location)
+    assert "already open" in context.banner.text()
+    assert (workspace.study, workspace.patch, workspace.editor) == before
+    workspace.editor.undo()
+    assert study.readings(uuid=workspace.editor.reading.uuid)[0].cells == 6
 
     answers.append((WhoDialog, as_annotator))
     hand.drop(study.location)

@@ -101,12 +101,22 @@ def test_looking_at_disagreements(study, context, hand, review, use, qtbot):
 
     hand.key("V")
     hand.key("W")
-    assert legend(dock) == ["All 3: 4", "Disputed: 1", "Most: 1", "Few: 1"]
+    assert legend(dock) == ["All 3: 4", "Mixed: 1", "Most: 1", "Contested: 1"]
     assert sorted(filter(None, markers.text.values)) == ["1", "2", "3"]
     hand.hover((41, 41))
     said = "Marked by 2 of 3\ntumor (2): rater_1, rater_2\nnot marked (1): rater_3"
     qtbot.waitUntil(lambda: overlay.callout.text() == said)
     assert overlay.callout.isVisible()
+    hand.hover((80, 80))
+    assert not overlay.callout.isVisible()  # at once, or it would trail a mouse that keeps moving
+    hand.hover((41, 41))
+    qtbot.waitUntil(overlay.callout.isVisible)
+    context.canvas.view.centre_on((150, 160))  # the mouse keeps still, and the cell goes
+    assert not overlay.callout.isVisible()
+    hand.settle()
+    assert not overlay.callout.isVisible()
+    hand.hover((41, 41))
+    qtbot.waitUntil(lambda: overlay.callout.text() == said)
 
     context.workspace.set_masked(True)  # nothing is waited for
     assert "rater_" not in use.words(dock) + overlay.callout.text()

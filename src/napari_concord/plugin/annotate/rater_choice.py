@@ -5,6 +5,7 @@ from qtpy.QtWidgets import QComboBox, QInputDialog
 
 from napari_concord.model.entities import Kind
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.launch import joined
 
 _NOBODY, _NEW = 0, -1
 
@@ -41,6 +42,6 @@ class RaterChoice(QComboBox):
             name, accepted = QInputDialog.getText(self, "A new rater", "Name:")
             if not accepted:
                 return
-            rater_id = workspace.study.ensure_rater(name).id
+            rater_id = joined(workspace.study, name).id
             workspace.refresh()
         self.chosen.emit(workspace.raters.get(rater_id))

@@ -6,18 +6,17 @@ import platformdirs
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
-from napari_concord.campaign.handouts import DONE
 from napari_concord.campaign.opened_packet import (
     is_packet_study,
     results_name,
     unsent,
-    write_results,
 )
 from napari_concord.model.words import counted
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.files import choose_target
 from napari_concord.plugin.widgets.text import button, stack_in
+from napari_concord.store.handouts import DONE
 
 _TIP = "Write one small file with all your work so far, to send to the study's lead."
 
@@ -40,8 +39,7 @@ class SaveResults(QWidget):
         self._on_opened()
 
     def save(self, path: Path) -> None:
-        study = self._workspace.study
-        assert study
+        campaign = self._workspace.actions.campaign
         self._folder = path.parent
 
         def on_done(patches: int) -> None:
@@ -50,7 +48,7 @@ class SaveResults(QWidget):
                 f"Saved {path}, with {counted(patches, 'patch')}. Send it to the study's lead."
             )
 
-        self.bar.run("Saving…", lambda _: write_results(study, path), on_done)
+        self.bar.run("Saving…", lambda _: campaign.save_results(path), on_done)
 
     def _choose(self) -> None:
         study = self._workspace.study

@@ -19,7 +19,7 @@ Marks = tuple[Floats, Labels]
 NameOf = Callable[[str], str]
 
 _NAMES_LISTED = 6
-_DISSENT = 0.2  # the share of a cell's votes that makes its class disputed
+_DISSENT = 0.2  # the share of a cell's votes that makes its classes mixed
 _STRAY_SCALE = 0.35
 _BAND_RADII = 6  # the height of the bands in which disagreements are visited
 
@@ -99,7 +99,7 @@ class PatchMarks:
         return reference, rater.marks(0)
 
 
-def pair_spots(patch: PatchMarks, place: int, name_of: NameOf) -> CellMarkers:
+def pair_markers(patch: PatchMarks, place: int, name_of: NameOf) -> CellMarkers:
     """One reading against the anchor's. A marker is on the rater's point, unless it was missed."""
     (anchor_xy, anchor_labels), (rater_xy, rater_labels) = pair = patch.pair(place)
     found = compare(*pair, patch.reach)
@@ -112,10 +112,10 @@ def pair_spots(patch: PatchMarks, place: int, name_of: NameOf) -> CellMarkers:
     theirs[paired] = anchor_labels[found.rater_partner[paired]]
     partner_xy[paired] = anchor_xy[found.rater_partner[paired]]
 
-    def describe(spot: int) -> str:
-        (rater,), status = patch.rater_names(patch.chosen.others[[place]]), style[spot]
-        said = "not marked" if status == MatchStatus.MISSED else patch.class_names[own[spot]]
-        truth = "not marked" if status == MatchStatus.EXTRA else patch.class_names[theirs[spot]]
+    def describe(marker: int) -> str:
+        (rater,), status = patch.rater_names(patch.chosen.others[[place]]), style[marker]
+        said = "not marked" if status == MatchStatus.MISSED else patch.class_names[own[marker]]
+        truth = "not marked" if status == MatchStatus.EXTRA else patch.class_names[theirs[marker]]
         anchor = name_of(patch.scores.anchor or "")
         return f"{PAIR_STYLES[status].label}\n{name_of(rater)}: {said}\n{anchor} (anchor): {truth}"
 
@@ -125,8 +125,8 @@ def pair_spots(patch: PatchMarks, place: int, name_of: NameOf) -> CellMarkers:
     )
 
 
-def crowd_spots(patch: PatchMarks, name_of: NameOf) -> CellMarkers:
-    """The cells that any person marked, the most contested first."""
+def crowd_markers(patch: PatchMarks, name_of: NameOf) -> CellMarkers:
+    """The cells that any person marked, the most evenly split first."""
     rows = voter_rows(patch.scores.index, patch.chosen)
     crowd, names = patch.crowd(rows), patch.rater_names(rows)
     cells = group_cells(crowd, patch.reach, len(patch.class_names))
@@ -134,15 +134,15 @@ def crowd_spots(patch: PatchMarks, name_of: NameOf) -> CellMarkers:
     marked_by, leading = cells.marked_by, cells.votes.max(axis=1, initial=0)
     style = np.select(
         [
-            marked_by < needed,
+            cells.contested(patch.scores.quorum),
             marked_by - leading >= _DISSENT * marked_by - 1e-9,
             marked_by < cells.raters,
         ],
         [3, 1, 2],
     )
 
-    def describe(spot: int) -> str:
-        points = np.flatnonzero(cells.cell == spot)
+    def describe(marker: int) -> str:
+        points = np.flatnonzero(cells.cell == marker)
         said = dict(zip(crowd.owners()[points].tolist(), crowd.labels[points], strict=True))
         groups: dict[str, list[str]] = {}
         for voter, name in enumerate(names):
@@ -152,7 +152,7 @@ def crowd_spots(patch: PatchMarks, name_of: NameOf) -> CellMarkers:
         lines = [f"{answer} ({len(who)}): {_some(who)}" for answer, who in ranked]
         return "\n".join([f"Marked by {len(said)} of {cells.raters}", *lines])
 
-    order = np.argsort(cells.ratings.max(axis=1), kind="stable")
+    order = np.argsort(cells.lead, kind="stable")
     no_lines, styles = np.full_like(cells.centres, np.nan), _crowd_styles(cells.raters, needed)
     # A large crowd's stray clicks outnumber the cells, and would bury the tissue.
     stray = (marked_by < needed) & (marked_by <= cells.raters // 5)
@@ -164,12 +164,13 @@ def crowd_spots(patch: PatchMarks, name_of: NameOf) -> CellMarkers:
 
 
 def _crowd_styles(people: int, needed: int) -> tuple[Style, ...]:
-    disputed = f"At least {needed} marked it, and a fifth or more of them gave another class."
+    mixed = "In the consensus, but a fifth or more of those who marked it gave another class."
+    contested = f"Left open by the consensus: under {needed} of {people} marked it, or classes tie."
     labels = (
         (f"All {people}", "Everyone marked it."),
-        ("Disputed", disputed),
+        ("Mixed", mixed),
         ("Most", f"At least {needed} of {people} marked it, but not all."),
-        ("Few", f"Fewer than {needed} of {people} marked it, so it is not in the consensus."),
+        ("Contested", contested),
     )
     return tuple(
         style._replace(label=label, meaning=meaning)

@@ -1,4 +1,4 @@
-"""Spots on the canvas, with the legend that filters them and the buttons that step through them."""
+"""Markers on the canvas, with the legend that filters them and the buttons that step through."""
 
 from collections.abc import Sequence
 
@@ -32,16 +32,16 @@ _HOVER_PX = 10  # on screen, however small the markers are
 
 
 class Overlay(QWidget):
-    """Draws nothing until it is given spots."""
+    """Draws nothing until it is given markers."""
 
     def __init__(self, context: WindowContext, name: str) -> None:
         super().__init__()
-        self.spots: CellMarkers | None = None
-        self.focus: int | None = None  # the spot that was stepped to
+        self.markers: CellMarkers | None = None
+        self.focus: int | None = None  # the marker that was stepped to
         self._hovered: int | None = None
         self._context = context
         self.callout = Callout(napari_private.canvas_widget(context.viewer))
-        self._markers = context.canvas.markers(name)
+        self._layer = context.canvas.markers(name)
         self._lines = context.canvas.lines(f"{name} partners")
         self.legend = [legend_button(style) for style in PAIR_STYLES]
         self._legend_row = row(*self.legend)
@@ -68,41 +68,42 @@ class Overlay(QWidget):
         self._resting = QTimer(self, singleShot=True, interval=_HOVER_MS)
         self._resting.timeout.connect(self._tell_hovered)
         context.mouse.hovered.connect(self._on_hovered)
+        context.canvas.view.moved.connect(self._on_view_moved)
         context.canvas.view.settled.connect(self._tell)
         context.modes.changed.connect(self._tell)
         self.set_classes([])
-        self.show_spots(None)
+        self.show_markers(None)
 
     def set_classes(self, names: Sequence[str]) -> None:
-        """The classes that the spots' labels count in."""
+        """The classes that the markers' labels count in."""
         box = self.only_class
         if ["All classes", *names] != [box.itemText(item) for item in range(box.count())]:
             box.clear()
             box.addItems(["All classes", *names])
 
-    def show_spots(
-        self, spots: CellMarkers | None, why_not: str = "", *, same: bool = False
+    def show_markers(
+        self, markers: CellMarkers | None, why_not: str = "", *, same: bool = False
     ) -> None:
-        """With `same`, these are the last spots after an edit, and stepping carries on."""
-        before = self.spots.xy[self.focus] if self.spots and self.focus is not None else None
-        self.spots, self.focus = spots, None
-        if spots and same and before is not None:
-            self.focus = self._nearest(before, np.ones(len(spots.xy), bool), _CLOSE_UP_UM)
+        """With `same`, these are the last markers after an edit, and stepping carries on."""
+        before = self.markers.xy[self.focus] if self.markers and self.focus is not None else None
+        self.markers, self.focus = markers, None
+        if markers and same and before is not None:
+            self.focus = self._nearest(before, np.ones(len(markers.xy), bool), _CLOSE_UP_UM)
         self._draw()
-        if spots is None:
+        if markers is None:
             self.detail.setText(why_not)
 
     def remove_layers(self) -> None:
-        """They come back with the next spots."""
-        self._markers.remove()
+        """They come back with the next markers."""
+        self._layer.remove()
         self._lines.remove()
 
     def step(self, by: int) -> None:
         """Centre the next or the previous disagreement that the legend lets through."""
         route = self._route()
-        if self.spots is None or not len(route):
+        if self.markers is None or not len(route):
             return
-        rank = np.argsort(self.spots.order)
+        rank = np.argsort(self.markers.order)
         here = -1 if self.focus is None else rank[self.focus]
         ahead = np.searchsorted(rank[route], here, "right" if by > 0 else "left")
         # The user's own zoom is kept from the second step on.
@@ -110,7 +111,7 @@ class Overlay(QWidget):
         width_um = np.ptp(view.box(), axis=0).min() * view.frame.um_per_px
         zoom_in = self.focus is None and width_um > _CLOSE_UP_UM
         self.focus = int(route[(ahead - (by < 0)) % len(route)])
-        view.centre_on(self.spots.xy[self.focus], _CLOSE_UP_UM if zoom_in else None)
+        view.centre_on(self.markers.xy[self.focus], _CLOSE_UP_UM if zoom_in else None)
         self._draw()
 
     def pick(self, xy: XY) -> None:
@@ -119,40 +120,40 @@ class Overlay(QWidget):
         self._draw()
 
     def shown(self) -> Mask:
-        """Which spots the legend lets through."""
-        assert self.spots
-        return self._of_class() & np.array([b.isChecked() for b in self.legend])[self.spots.style]
+        """Which markers the legend lets through."""
+        assert self.markers
+        return self._of_class() & np.array([b.isChecked() for b in self.legend])[self.markers.style]
 
     def _of_class(self) -> Mask:
-        assert self.spots
+        assert self.markers
         wanted = self.only_class.currentIndex() - 1
-        return (self.spots.classes == wanted).any(axis=1) | (wanted < 0)
+        return (self.markers.classes == wanted).any(axis=1) | (wanted < 0)
 
     def _route(self) -> Ints:
-        if self.spots is None:
+        if self.markers is None:
             return np.empty(0, np.int64)
-        order = self.spots.order
-        return order[(self.shown() & (self.spots.style > 0))[order]]
+        order = self.markers.order
+        return order[(self.shown() & (self.markers.style > 0))[order]]
 
     def _draw(self) -> None:
         self._hovered = None
         self._describe()
         self._tell()
-        spots = self.spots
-        if spots is None:
-            self._markers.clear()
+        markers = self.markers
+        if markers is None:
+            self._layer.clear()
             self._lines.clear()
             return
         rows = np.flatnonzero(self.shown())
-        colours = transform_color([each.colour for each in spots.styles])[spots.style]
-        symbols = np.array([each.symbol for each in spots.styles])[spots.style[rows]]
-        sizes = np.array([each.size for each in spots.styles])[spots.style] * spots.scale
-        text = None if spots.text is None else np.array(spots.text, str)[rows]
-        self._markers.show(spots.xy[rows], colours[rows], symbols, sizes[rows], text)
-        joined = rows[~np.isnan(spots.partner_xy[rows, 0])]
-        lines = [(spots.xy[joined], spots.partner_xy[joined], colours[joined])]
+        colours = transform_color([each.colour for each in markers.styles])[markers.style]
+        symbols = np.array([each.symbol for each in markers.styles])[markers.style[rows]]
+        sizes = np.array([each.size for each in markers.styles])[markers.style] * markers.scale
+        text = None if markers.text is None else np.array(markers.text, str)[rows]
+        self._layer.show(markers.xy[rows], colours[rows], symbols, sizes[rows], text)
+        joined = rows[~np.isnan(markers.partner_xy[rows, 0])]
+        lines = [(markers.xy[joined], markers.partner_xy[joined], colours[joined])]
         if self.focus is not None:
-            lines.append(self._sights(spots.xy[self.focus]))
+            lines.append(self._sights(markers.xy[self.focus]))
         self._lines.show(*map(np.concatenate, zip(*lines, strict=True)))
 
     def _sights(self, xy: XY) -> tuple[XY, XY, XY]:
@@ -163,10 +164,10 @@ class Overlay(QWidget):
         return xy + near * steps, xy + far * steps, transform_color([_SIGHTS] * len(steps))
 
     def _describe(self) -> None:
-        spots, route = self.spots, self._route()
-        styles = spots.styles if spots else PAIR_STYLES
+        markers, route = self.markers, self._route()
+        styles = markers.styles if markers else PAIR_STYLES
         counts = (
-            np.bincount(spots.style[self._of_class()], minlength=len(styles)) if spots else None
+            np.bincount(markers.style[self._of_class()], minlength=len(styles)) if markers else None
         )
         for position, (widget, style) in enumerate(zip(self.legend, styles, strict=True)):
             widget.setText(
@@ -178,27 +179,38 @@ class Overlay(QWidget):
             widget.setEnabled(len(route) > 0)
         at = np.flatnonzero(route == self.focus)
         number = f"{at[0] + 1:,} of {len(route):,}" if len(at) else f"{len(route):,} to look at"
-        self.place.setText(number if spots else "")
-        text = spots.describe(self.focus) if spots and self.focus is not None else ""
+        self.place.setText(number if markers else "")
+        text = markers.describe(self.focus) if markers and self.focus is not None else ""
         self.detail.setText(text.replace("\n", " · "))
         self.detail.setToolTip(tooltip(text))
 
     def _nearest(self, xy: XY, among: Mask, within_um: float) -> int | None:
-        assert self.spots
-        distance = np.where(among, np.hypot(*(self.spots.xy - xy).T), np.inf)
+        assert self.markers
+        distance = np.where(among, np.hypot(*(self.markers.xy - xy).T), np.inf)
         near = distance.min(initial=np.inf) * self._context.canvas.view.frame.um_per_px <= within_um
         return int(distance.argmin()) if near else None
 
     def _pointed_at(self, xy: XY | None) -> int | None:
-        if self.spots is None or xy is None:
+        if self.markers is None or xy is None:
             return None
         canvas = self._context.canvas
         least_um = _HOVER_PX / canvas.view.zoom * canvas.view.frame.um_per_px
         return self._nearest(xy, self.shown(), max(canvas.marker_um, least_um))
 
     def _on_hovered(self) -> None:
-        if self.spots:
+        """A tip waits for the mouse to rest, but goes as soon as its cell is left."""
+        if self._hovered is not None and self._hovered != self._pointed_at(self._context.mouse.xy):
+            self._hovered = None
+            self._tell()
+        if self.markers:
             self._resting.start()
+
+    def _on_view_moved(self) -> None:
+        """The tissue slides from under the tip, and from under a mouse that keeps still."""
+        if self._hovered is not None:
+            self._resting.start()
+        self._hovered = None
+        self.callout.hide()
 
     def _tell_hovered(self) -> None:
         if not self._context.closed:
@@ -206,16 +218,19 @@ class Overlay(QWidget):
             self._tell()
 
     def _tell(self) -> None:
-        spot, top = self.focus if self._hovered is None else self._hovered, self._context.modes.top
+        marker, top = (
+            self.focus if self._hovered is None else self._hovered,
+            self._context.modes.top,
+        )
         # While marking, it would cover the cell that is about to be clicked.
-        if self.spots is None or spot is None or (top and not top.background):
+        if self.markers is None or marker is None or (top and not top.background):
             self.callout.hide()
             self.callout.clear()
             return
         canvas = self._context.canvas
         clear_px = canvas.marker_um / canvas.view.frame.um_per_px * canvas.view.zoom
-        cell = canvas.view.position_of(self.spots.xy[spot]).toPoint()
-        self.callout.point_at(cell, clear_px, self.spots.describe(spot))
+        cell = canvas.view.position_of(self.markers.xy[marker]).toPoint()
+        self.callout.point_at(cell, clear_px, self.markers.describe(marker))
 
 
 class _TwoLines(QLabel):

@@ -16,8 +16,8 @@ from napari_concord.plugin.review.cell_markers import (
     CellMarkers,
     Marks,
     PatchMarks,
-    crowd_spots,
-    pair_spots,
+    crowd_markers,
+    pair_markers,
 )
 from napari_concord.plugin.review.histogram import Histogram
 from napari_concord.plugin.review.overlay import Overlay
@@ -174,28 +174,28 @@ class ScoresPanel(QWidget):
         same, self._drawn = subject == self._drawn, subject
         self.title.setText(self._title())
         if patch is None:
-            self.overlay.show_spots(None, self._why_no_patch())
+            self.overlay.show_markers(None, self._why_no_patch())
             return
         chosen, place = patch.chosen, patch.place_of(self.rater)
         work: Callable[[], CellMarkers]
         if crowd:
-            work = partial(crowd_spots, patch, self._name_of)
+            work = partial(crowd_markers, patch, self._name_of)
         elif place is not None:
-            work = partial(pair_spots, patch, place, self._name_of)
+            work = partial(pair_markers, patch, place, self._name_of)
         else:
             who = self._name_of(self.rater) if self.rater else "A second rater"
-            self.overlay.show_spots(None, f"{who} has not finished this patch.")
+            self.overlay.show_markers(None, f"{who} has not finished this patch.")
             return
         if place is None or crowd or chosen.anchor < 0:
             quick = patch.size([*chosen.others, max(chosen.anchor, 0)]) <= _GROUPED_AT_ONCE
         else:
             quick = patch.size([chosen.anchor, chosen.others[place]]) <= _MATCHED_AT_ONCE
         if quick:
-            self.overlay.show_spots(work(), same=same)
+            self.overlay.show_markers(work(), same=same)
             return
         if not same:
-            self.overlay.show_spots(None, "Comparing…")
-        self._job.start(lambda _: work(), partial(self.overlay.show_spots, same=same))
+            self.overlay.show_markers(None, "Comparing…")
+        self._job.start(lambda _: work(), partial(self.overlay.show_markers, same=same))
 
     def _title(self) -> str:
         if self.scores is None or self.scores.anchor is None or self.rater is None:
