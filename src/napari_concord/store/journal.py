@@ -21,8 +21,6 @@ from napari_concord.store.postgres import whereabouts
 from napari_concord.store.records import Records
 from napari_concord.store.unsent import Entry, Unsendable, UnsentFiles, read_entry
 
-_OF_ANOTHER_COPY = "they were made in another copy of this study; open that one to send them"
-
 
 def store_or_keep(study: Records, save: Save) -> None:
     """Store an edit in the study or, while its server is out of reach, in the journal."""
@@ -65,7 +63,11 @@ def send(study: Records) -> None:
         link.whereabouts = whereabouts(db)
     files = UnsentFiles(study.uuid, link.whereabouts)
     tried: set[Path] = set()
-    kept = dict.fromkeys(files.of_other_copies(), _OF_ANOTHER_COPY)
+    kept = dict.fromkeys(
+        files.of_other_copies(),
+        "they were made in another copy of this study. Open that one to send them or, if it is "
+        f"gone, move their files into a folder named {files.folder.name} beside theirs",
+    )
     copies = None
     while True:
         with link.lock:
@@ -87,8 +89,8 @@ def send(study: Records) -> None:
 def _notice(kept: Mapping[Path, str], copies: Path | None) -> str:
     counts = Counter((path.parent, reason) for path, reason in kept.items())
     lines = [
-        f"Edits made on this computer while the server was out of reach ({number:,}) were not "
-        f"sent, because {reason}. They are kept in {folder}."
+        f"Edits made while the server was out of reach ({number:,}) are kept in {folder}. "
+        f"They were not sent, because {reason}."
         for (folder, reason), number in counts.items()
     ]
     if copies:

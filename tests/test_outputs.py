@@ -1,0 +1,64 @@
+"""No command writes over a study, a packet, an image or one of its own inputs."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import typer
+
+from napari_concord.cli._app import build_app
+from napari_concord.detector.model_info import SHIPPED_MODEL
+from napari_concord.store import Study
+
+V1 = Path(__file__).parent / "fixtures" / "v1"
+STUDY = "study.concord"
+# Each command that has --output: its arguments, its output's suffix, and one of its inputs.
+WRITERS = {
+    "backup": (STUDY, ".concord", STUDY),
+    "campaign packets": (STUDY, "", STUDY),
+    "convert": ("in --format table", ".csv", "in/points.csv"),
+    "detect": ("train-slide.png --mpp 0.5 --format table --model m.safetensors", ".csv", "m.safetensors"),
+    "experiment": (STUDY, ".html", STUDY),
+    "export": (f"{STUDY} --format table", ".csv", "train-slide.png"),
+    "report": ("in/points.csv --mpp 0.5", ".html", "in/points.csv"),
+    "text": ("notes.jsonl --lookup lookup.csv", ".csv", "lookup.csv"),
+    "train": (f"{STUDY} --init m.safetensors", ".safetensors", "m.safetensors"),
+}  # fmt: skip
+
+
+def commands_with_output(command, *path):
+    if any("-o" in parameter.opts for parameter in command.params):
+        yield " ".join(path)
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from commands_with_output(inner, *path, name)
+
+
+def test_every_command_with_an_output_is_tried():
+    assert set(commands_with_output(typer.main.get_command(build_app()))) == set(WRITERS)
+
+
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    folder = shutil.copytree(V1, tmp_path_factory.mktemp("outputs") / "work")
+    Study(folder / STUDY).close()  # which migrates it
+    (folder / "in").mkdir()
+    (folder / "in" / "points.csv").write_text("rater,image,x,y,class\na,i,1,1,c\nb,i,1,1,c\n")
+    (folder / "lookup.csv").write_text("phrase,concept,code\nlung,Lung,1\n")
+    task = '{"text": "lung", "answer": "accept", "_annotator_id": "%s", "spans": [%s]}\n'
+    span = '{"start": 0, "end": 4, "label": "SITE"}'
+    (folder / "notes.jsonl").write_text(task % ("a", span) + task % ("b", span))
+    shutil.copy(SHIPPED_MODEL, folder / "m.safetensors")
+    return folder
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_no_output_replaces_work(command, originals, tmp_path, monkeypatch, concord):
+    arguments, suffix, own_input = WRITERS[command]
+    monkeypatch.chdir(shutil.copytree(originals, tmp_path / "work"))
+    # Under the suffix that the command wants, so that only the content can tell.
+    for number, work in enumerate(dict.fromkeys([STUDY, "packet.concord-packet", own_input])):
+        (output := Path(f"{number}{suffix}")).hardlink_to(work)
+        error = concord(*command.split(), *arguments.split(), "-o", output, ok=False).err
+        assert any(words in error for words in ("not replaced", "exist")), error
+        assert output.samefile(work)
+        assert output.read_bytes() == (originals / work).read_bytes()
