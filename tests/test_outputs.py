@@ -11,18 +11,18 @@ from napari_concord.detector.model_info import SHIPPED_MODEL
 from napari_concord.store import Study
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
-STUDY = "study.concord"
+STUDY, MODEL = "study.concord", "m.safetensors"
 # Each command that has --output: its arguments, its output's suffix, and one of its inputs.
 WRITERS = {
     "backup": (STUDY, ".concord", STUDY),
     "campaign packets": (STUDY, "", STUDY),
     "convert": ("in --format table", ".csv", "in/points.csv"),
-    "detect": ("train-slide.png --mpp 0.5 --format table --model m.safetensors", ".csv", "m.safetensors"),
+    "detect": (f"train-slide.png --mpp 0.5 --format table --model {MODEL}", ".csv", MODEL),
     "experiment": (STUDY, ".html", STUDY),
     "export": (f"{STUDY} --format table", ".csv", "train-slide.png"),
     "report": ("in/points.csv --mpp 0.5", ".html", "in/points.csv"),
     "text": ("notes.jsonl --lookup lookup.csv", ".csv", "lookup.csv"),
-    "train": (f"{STUDY} --init m.safetensors", ".safetensors", "m.safetensors"),
+    "train": (f"{STUDY} --init {MODEL}", ".safetensors", MODEL),
 }  # fmt: skip
 
 
@@ -47,7 +47,7 @@ def originals(tmp_path_factory):
     task = '{"text": "lung", "answer": "accept", "_annotator_id": "%s", "spans": [%s]}\n'
     span = '{"start": 0, "end": 4, "label": "SITE"}'
     (folder / "notes.jsonl").write_text(task % ("a", span) + task % ("b", span))
-    shutil.copy(SHIPPED_MODEL, folder / "m.safetensors")
+    shutil.copy(SHIPPED_MODEL, folder / MODEL)
     return folder
 
 
