@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_concord.adjudication import ballot, session
-from napari_concord.adjudication.cases import Stage
+from napari_concord.adjudication.cases import CellState
 from napari_concord.adjudication.examples import save_example
 from napari_concord.adjudication.log import decision_log
 from napari_concord.adjudication.session import Adjudication
@@ -42,7 +42,7 @@ def places(cases):
 
 
 def standing(work):
-    return sorted((c.xy, c.stage, c.class_id, c.remarks) for c in work.cases.values())
+    return sorted((c.xy, c.state, c.class_id, c.remarks) for c in work.cases.values())
 
 
 def test_a_patch_is_adjudicated_and_nobodys_reading_changes(location, tmp_path):
@@ -51,8 +51,8 @@ def test_a_patch_is_adjudicated_and_nobodys_reading_changes(location, tmp_path):
         work = Adjudication(study, "a.png")
         assert (study.readings(), study.revision()) == (before, revision)
         assert places(work.at_quorum()) == [AGREED, MAJORITY]
-        assert places(work.contested()) == [TIE, MINORITY, STRAY]
-        tie, minority, stray = work.contested()
+        assert places(work.to_decide()) == [TIE, MINORITY, STRAY]
+        tie, minority, stray = work.to_decide()
         assert work.ballot.tally(tie.row) == "tumor 2, lymphocyte 2, not marked 1"
 
         assert work.accept_quorum() == 2
@@ -75,19 +75,19 @@ def test_a_patch_is_adjudicated_and_nobodys_reading_changes(location, tmp_path):
 
 def test_it_resumes_after_a_restart_with_skips_comments_and_undo(study):
     work = Adjudication(study, "a.png")
-    tie, minority, _ = work.contested()
+    tie, minority, _ = work.to_decide()
     work.accept_quorum()
     work.skip(tie)
     work.comment(minority, "  a plasma cell ")
     work.accept(minority)
     with Study(study.location, actor="second lead") as again:
         work = Adjudication(again, "a.png")
-        assert places(work.contested()) == [STRAY, TIE]
+        assert places(work.to_decide()) == [STRAY, TIE]
         assert work.case_of(work.undo()).xy == MINORITY
         assert work.nearest(MINORITY, 1).remarks == ["a plasma cell"]
         assert MINORITY not in reference(study)
         work.redo()
-        work.reject(work.contested()[0])
+        work.reject(work.to_decide()[0])
         work.undo()
     log = decision_log(study)[["by", "step", "x", "class", "comment", "undone"]]
     assert log.to_numpy().tolist() == [
@@ -114,7 +114,7 @@ def test_undoing_what_was_finished_reopens_the_patch(study, settled):
     work = Adjudication(study, "a.png")
     work.undo()
     assert not work.finished
-    assert places(work.contested()) == [STRAY]
+    assert places(work.to_decide()) == [STRAY]
 
 
 def test_new_readings_reopen_only_the_cells_whose_consensus_moved(study, settled):
@@ -124,7 +124,7 @@ def test_new_readings_reopen_only_the_cells_whose_consensus_moved(study, settled
         cells = {(AGREED[0] + 4, AGREED[1]): TUMOR, MAJORITY: TUMOR, TIE: LYMPHOCYTE}
         read(study, f"new {number}", "a.png", cells | {STRAY: TUMOR, beside: TUMOR, fresh: OTHER})
     work = Adjudication(study, "a.png")
-    assert sorted(places(work.contested())) == [MAJORITY, STRAY]
+    assert sorted(places(work.to_decide())) == [MAJORITY, STRAY]
     assert places(work.at_quorum()) == [fresh]
     with pytest.raises(ConcordError, match="votes have changed"):
         work.finish(rest_by_consensus=True)
@@ -132,13 +132,13 @@ def test_new_readings_reopen_only_the_cells_whose_consensus_moved(study, settled
     work.reject(work.nearest(STRAY, 1))
     work.finish(rest_by_consensus=True)
     assert reference(study) == SETTLED | {MAJORITY: TUMOR, MISSED: TUMOR, fresh: OTHER}
-    assert not Adjudication(study, "a.png").contested()
+    assert not Adjudication(study, "a.png").to_decide()
 
 
 def test_a_cell_added_beside_a_contested_one_does_not_decide_it(study):
     work = Adjudication(study, "a.png")
     work.add((STRAY[0] + 10, STRAY[1]), TUMOR)
-    assert STRAY in places(Adjudication(study, "a.png").contested())
+    assert STRAY in places(Adjudication(study, "a.png").to_decide())
 
 
 def test_bad_steps_change_nothing(study):
@@ -147,7 +147,7 @@ def test_bad_steps_change_nothing(study):
         (lambda: work.add((STRAY[0] + 1, STRAY[1]), TUMOR), "already a cell"),
         (lambda: work.add((-5, 5), TUMOR), "outside"),
         (lambda: work.add((np.nan, 5), TUMOR), "outside"),
-        (lambda: work.set_class(work.contested()[0], 99), "not in the study"),
+        (lambda: work.set_class(work.to_decide()[0], 99), "not in the study"),
         (lambda: work.comment(None, " "), "characters"),
         (lambda: work.comment(None, "x" * 2001), "2,000"),
         (lambda: Adjudication(study, "c.png").finish(), "Nobody has finished"),
@@ -174,7 +174,7 @@ def test_two_windows_never_overwrite_each_other(study):
         one.reject(one.nearest(xy, 1))
         with pytest.raises(history.ReadingMoved):
             other.accept(other.nearest(xy, 1))
-        assert other.nearest(xy, 1).stage == Stage.REJECTED
+        assert other.nearest(xy, 1).state == CellState.REJECTED
     assert reference(study) == {}
 
 
@@ -194,8 +194,8 @@ def test_decisions_outlive_renaming_merging_and_corrections(study, settled):
     editor = Editor(study, study.reading(settled.patch.id, rater.id))
     editor.move(settled.nearest(AGREED, 1).key, (AGREED[0] + 3, AGREED[1]))
     work = Adjudication(study, "a.png")
-    assert not work.contested() + work.at_quorum()
-    assert work.nearest(STRAY, 1).stage == Stage.REJECTED
+    assert not work.to_decide() + work.at_quorum()
+    assert work.nearest(STRAY, 1).state == CellState.REJECTED
     assert len(work.cases) == 5
     assert decision_log(study)["step"].iloc[-1] == "move"
 
@@ -286,7 +286,7 @@ def test_any_steps_resume_as_they_stood_and_undo_to_nothing(tmp_path, steps):
             call(*args)
             fresh = Adjudication(study, "a.png")
             assert standing(fresh) == standing(work)
-            assert places(fresh.contested()) == places(work.contested())
+            assert places(fresh.to_decide()) == places(work.to_decide())
         while work.undo():
             pass
         assert standing(work) == start

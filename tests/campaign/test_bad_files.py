@@ -234,7 +234,7 @@ def test_fuzzed_packets_are_refused_or_usable(files, tmp_path):
         with study:
             for reading in study.readings(rater_id=rater.id):
                 mark(study, reading)
-            write_results(study, tmp_path / "out.concord-results")
+            write_results(study, tmp_path / f"{number}.concord-results")
             assert check_study(study) == []
 
     refusals = []

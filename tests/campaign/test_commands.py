@@ -1,8 +1,9 @@
 from PIL import Image
 
+from napari_concord.campaign import opened_packet
 from napari_concord.store import Study
 from napari_concord.store.classes import examples
-from tests.campaign.lab import contents, make_study, marks_of, on_sqlite, work
+from tests.campaign.lab import Laptop, contents, make_study, marks_of, on_sqlite, work
 
 
 def test_a_whole_campaign_by_command(concord, location, tmp_path, laptop):
@@ -58,6 +59,17 @@ def test_making_controls_warns_of_the_leak(concord, location, tmp_path):
     made = concord("campaign", "controls", location, "--read-by", "expert")
     assert "1 control, 2 train" in made.out
     assert "Patient 'train-patient' has patches in control and train" in made.err
+
+
+@on_sqlite
+def test_an_annotator_saves_results_by_command(concord, planned, packet, tmp_path, monkeypatch):
+    monkeypatch.setattr(opened_packet, "packets_folder", lambda: tmp_path / "laptop")
+    own = Laptop(tmp_path / "laptop", packet)
+    uuid = own.mark(0, (1, 1)).reading.uuid
+    own.close()
+    assert "with 1 patch" in concord("campaign", "results", packet, "-o", "a.concord-results").out
+    concord("campaign", "merge", planned.location, "a.concord-results")
+    assert marks_of(planned, uuid) == [(1, 1)]
 
 
 @on_sqlite

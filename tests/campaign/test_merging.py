@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from napari_concord.api.study import around
 from napari_concord.campaign.conflicts import conflicts, resolve
 from napari_concord.campaign.inbox import Inbox
 from napari_concord.campaign.merging import merge_results
@@ -230,7 +231,7 @@ def test_the_inbox_refuses_a_half_copied_file_until_it_is_whole(planned, packet,
     whole, path = own.save().read_bytes(), tmp_path / "in" / "r_b.concord-results"
     path.parent.mkdir()
     (path.parent / "notes.txt").touch()
-    inbox, before = Inbox(planned, path.parent), contents(planned)
+    inbox, before = Inbox(path.parent, around(planned).campaign.merge), contents(planned)
     for size in (0, len(whole) // 2):
         path.write_bytes(whole[:size])
         [arrival] = inbox.check()

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipfile
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image as Picture
@@ -246,6 +247,29 @@ def test_a_missing_image_or_a_cancel_leaves_nothing(planned, tmp_path):
 def test_results_never_replace_another_kind_of_file(packet, laptop):
     with pytest.raises(ConcordError, match="was not replaced"):
         write_results(laptop(packet).study, packet)
+
+
+def test_results_replace_only_what_they_hold(packet, laptop):
+    home, office = laptop(packet), laptop(packet)
+    home.mark(0, (1, 1))
+    path = home.save()
+    saved = path.read_bytes()
+    office.mark(1, (2, 2))
+    with pytest.raises(ConcordError, match="another annotator or computer"):
+        write_results(office.study, path)
+    assert path.read_bytes() == saved
+    home.mark(1, (3, 3))
+    assert write_results(home.study, path) == 2
+
+
+def test_each_image_is_decoded_once_and_the_file_keeps_queue_order(planned, tmp_path, monkeypatch):
+    decoded, decode = [], imagecodecs.png_decode
+    monkeypatch.setattr(imagecodecs, "png_decode", lambda png: decoded.append(png) or decode(png))
+    files = write_packets(planned, tmp_path / "out").files
+    assert (len(files), len(decoded)) == (4, 3)
+    with zipfile.ZipFile(files["r_b"]) as file:
+        pictures = [name for name in file.namelist() if name.startswith("patches/")]
+    assert pictures == [f"patches/{each.uuid}.png" for each in queue_of(planned, "r_b").readings()]
 
 
 def test_a_packet_opens_without_torch_or_qt(packet, tmp_path):

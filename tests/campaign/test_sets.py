@@ -2,8 +2,9 @@ from collections import Counter
 
 import pytest
 
+from napari_concord.api.study import around
 from napari_concord.campaign.planning import plan_campaign
-from napari_concord.campaign.sets import exclude, leaks, make_controls, split
+from napari_concord.campaign.sets import leaks, make_controls, split
 from napari_concord.model.entities import Image, PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.store import create_study
@@ -33,7 +34,7 @@ def sets_of(study):
 
 def test_no_patient_or_slide_spans_two_sets(tmp_path):
     with cohort(tmp_path / "a.concord") as study:
-        sizes = split(study, control=30, validation=0.2)
+        sizes = split(study, control=30, validation=0.2).sizes
         owners = {(p.image.patient or p.image.name, p.set) for p in study.patches()}
         assert len(owners) == 40
         assert sizes == Counter(sets_of(study).values())
@@ -83,13 +84,27 @@ def test_an_impossible_size_changes_nothing(tmp_path, control):
 def test_what_an_expert_read_becomes_controls_and_the_queues_follow(study):
     mark(study, study.reading(study.patch("train-0").id, study.ensure_rater("expert").id))
     plan_campaign(study, raters=["r_a", "r_b"], anchor="r_a")
-    assert make_controls(study, ["train-1"], read_by="expert") == 2
+    assert make_controls(study, ["train-1"], read_by="expert")[0].moved == 2
     assert {"train-0", "train-1"} <= {p.name for p in patches_of(study, "r_a")}
 
 
 @on_sqlite
 def test_an_excluded_patch_leaves_the_queue_and_can_come_back(planned):
-    exclude(planned, ["control-0"])
+    around(planned).change_patches("control-0", excluded=True)
     assert "control-0" not in {p.name for p in patches_of(planned, "r_a")}
-    exclude(planned, ["control-0"], undo=True)
+    around(planned).change_patches("control-0", excluded=False)
     assert "control-0" in {p.name for p in patches_of(planned, "r_a")}
+
+
+@on_sqlite
+def test_making_controls_of_what_a_rater_read_leaves_validation_and_test(concord, study):
+    update_patches(study, [study.patch("validation-1").id], set=PatchSet.TEST)
+    expert = study.ensure_rater("expert")
+    for name in ("train-0", "validation-0", "validation-1"):
+        mark(study, study.reading(study.patch(name).id, expert.id))
+    made = concord("campaign", "controls", study.location, "--read-by", "expert")
+    assert "7 control, 17 train, 1 validation, 1 test" in made.out
+    assert "Left alone: 1 validation, 1 test" in made.err
+    named = concord("campaign", "controls", study.location, "validation-0")
+    assert "8 control, 17 train, 1 test" in named.out
+    assert "Taken from the held-out sets, as named: 1 validation" in named.err

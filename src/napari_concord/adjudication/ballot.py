@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_concord.adjudication.progress import peoples_readings
 from napari_concord.agreement.cells import TIED, group_cells, votes_needed, winners
-from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach
+from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Mask, Reach
 from napari_concord.agreement.mistakes import NOT_MARKED
 from napari_concord.agreement.neighbours import naming_patch
 from napari_concord.model.entities import CellClass, Patch, Reading
@@ -38,6 +38,7 @@ class Ballot:
     needed: int  # the votes that make a quorum
     centres: Floats
     leading: Ints  # of each cell: the id of its most frequent class, or `TIED`
+    contested: Mask
     _cell: Ints  # of each point
     _voter: Ints
     _class_id: Ints
@@ -64,6 +65,7 @@ class Ballot:
             votes_needed(len(voters), settings.quorum),
             cells.centres,
             _leading(cells.labels, cells.cell, class_ids, classes),
+            cells.contested(settings.quorum),
             *(cells.cell, crowd.owners(), class_ids),
         )
 
@@ -74,7 +76,9 @@ class Ballot:
     @cached_property
     def consensus(self) -> Ints:
         """Of each cell: a class id, `TIED`, or `NO_CELL` if it is short of the quorum."""
-        return np.where(self.marked_by >= self.needed, self.leading, NO_CELL)
+        return np.select(
+            [~self.contested, self.marked_by >= self.needed], [self.leading, TIED], NO_CELL
+        )
 
     @property
     def heads(self) -> dict[str, str | None]:

@@ -19,9 +19,10 @@ SAME_NUCLEUS_UM = 3.0
 _ONE_BY_ONE = (Step.ACCEPT, Step.SET_CLASS, Step.REJECT, Step.ADD)
 
 
-class Stage(StrEnum):
+class CellState(StrEnum):
     AT_QUORUM = "at quorum"  # waits for the one step that accepts all such cells
     CONTESTED = "contested"
+    REOPENED = "reopened"  # it was decided, but the consensus has moved since
     ACCEPTED = "accepted"
     REJECTED = "rejected"
 
@@ -42,24 +43,28 @@ class Case:
     comments: tuple[Edit, ...] = ()
 
     @property
-    def overtaken(self) -> bool:
+    def reopened(self) -> bool:
         """Whether the consensus has moved since the decision, and now differs from it."""
         return bool(self.decision) and self.consensus not in (self.consensus_then, self.class_id)
 
     @property
     def ruled(self) -> bool:
         """Whether it was looked at and decided by itself, and that decision still stands."""
-        return bool(self.decision and self.decision.operation in _ONE_BY_ONE and not self.overtaken)
+        return bool(self.decision and self.decision.operation in _ONE_BY_ONE and not self.reopened)
 
     @property
-    def stage(self) -> Stage:
-        if self.overtaken:
-            return Stage.CONTESTED
+    def state(self) -> CellState:
+        if self.reopened:
+            return CellState.REOPENED
         if self.class_id:
-            return Stage.ACCEPTED
+            return CellState.ACCEPTED
         if self.decision:
-            return Stage.REJECTED
-        return Stage.AT_QUORUM if self.consensus > 0 else Stage.CONTESTED
+            return CellState.REJECTED
+        return CellState.AT_QUORUM if self.consensus > 0 else CellState.CONTESTED
+
+    @property
+    def needs_decision(self) -> bool:
+        return self.state in (CellState.CONTESTED, CellState.REOPENED)
 
     @property
     def remarks(self) -> list[str]:
@@ -81,19 +86,19 @@ def cases_of(ballot: Ballot, steps: Iterable[Edit], points: Points, first_key: i
     """
     known, by_hand = _replayed(steps, points)
     free = dict.fromkeys(range(len(ballot.centres)))
-    seated = {row: known.pop(first_key + row) for row in free if first_key + row in known}
+    by_row = {row: known.pop(first_key + row) for row in free if first_key + row in known}
     image = ballot.patch.image
     close = Reach.of(SAME_NUCLEUS_UM, image.mpp_x, image.mpp_y)
     for added, reach in ((False, ballot.reach), (True, close)):
-        rows = [row for row in free if row not in seated]
+        rows = [row for row in free if row not in by_row]
         waiting = [case for case in known.values() if (case.key in by_hand) == added]
         for row, case in _paired(ballot, rows, waiting, reach):
-            seated[row] = known.pop(case.key)
+            by_row[row] = known.pop(case.key)
     cases = []
     columns = ballot.centres.tolist(), ballot.marked_by.tolist(), ballot.consensus.tolist()
     for row, ((x, y), marked_by, consensus) in enumerate(zip(*columns, strict=True)):
-        if row in seated:
-            case = seated[row]
+        if row in by_row:
+            case = by_row[row]
             xy = case.xy if case.class_id else (x, y)
             cases.append(replace(case, xy=xy, row=row, marked_by=marked_by, consensus=consensus))
         else:

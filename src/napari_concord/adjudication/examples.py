@@ -4,7 +4,7 @@ import io
 
 from PIL import Image, ImageDraw
 
-from napari_concord.adjudication.cases import Case, Stage
+from napari_concord.adjudication.cases import Case, CellState
 from napari_concord.model.entities import Patch
 from napari_concord.model.errors import ConcordError
 from napari_concord.slides import open_slide
@@ -19,7 +19,7 @@ _CAPTION = "An adjudicated cell"  # annotators read it, so it names neither patc
 
 def save_example(study: Study, patch: Patch, case: Case) -> bool:
     """Add the cell to the guideline of the class it was given. False if it is there already."""
-    if case.stage != Stage.ACCEPTED:
+    if case.state != CellState.ACCEPTED:
         raise ConcordError("Give the cell its class first, then save it as an example.")
     png = _picture(study, patch, case.xy)
     with study.transaction():

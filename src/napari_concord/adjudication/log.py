@@ -58,7 +58,7 @@ def cell_table(adjudication: Adjudication) -> pd.DataFrame:
         class_id = case.class_id if case.decision else case.class_id or case.consensus
         name = ballot.answer_name(class_id) if class_id > 0 else ""
         said = case.marked_by, ballot.tally(case.row), "\n".join(case.remarks)
-        rows.append((*case.xy, str(case.stage), name, *said))
+        rows.append((*case.xy, str(case.state), name, *said))
     columns = ["x", "y", "state", "class", "marked_by", "votes", "comments"]
     return pd.DataFrame(rows, columns=columns)
 

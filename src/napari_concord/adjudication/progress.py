@@ -79,7 +79,7 @@ def adjudicated_readings(study: Study, **equal: object) -> dict[int, Reading]:
     return {each.patch_id: each for each in reversed(own) if each.head}
 
 
-def standings(study: Study, **equal: object) -> dict[int, AdjudicationProgress]:
+def progress_by_patch(study: Study, **equal: object) -> dict[int, AdjudicationProgress]:
     """By patch id. A patch that is not listed is still to do. Filter as in `patch_id=3`."""
     with study.connection():
         own = adjudicated_readings(study, **equal)
@@ -90,10 +90,13 @@ def standings(study: Study, **equal: object) -> dict[int, AdjudicationProgress]:
         ]
         for uuids in batches(gone):
             authors |= {each.uuid: each.rater_id for each in study.readings(uuid=uuids)}
-        return {id_: _standing(study, each, now[id_], authors) for id_, each in own.items()}
+        return {id_: _progress(study, each, now[id_], authors) for id_, each in own.items()}
 
 
-def _standing(
+standings = progress_by_patch  # until the report has moved
+
+
+def _progress(
     study: Study, reading: Reading, now: Sequence[Reading], authors: Mapping[str, int]
 ) -> AdjudicationProgress:
     seen = reading.based_on or {}
@@ -127,7 +130,7 @@ def status_table(study: Study) -> pd.DataFrame:
     Columns: patch, set, people, status (an `AdjudicationState`), and the reference's cells.
     """
     with study.connection():
-        people, begun, patches = people_by_patch(study), standings(study), study.patches()
+        people, begun, patches = people_by_patch(study), progress_by_patch(study), study.patches()
     rows = {
         patch.id: (
             patch.name,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_concord.adjudication.ballot import NO_CELL, Ballot
-from napari_concord.adjudication.cases import SAME_NUCLEUS_UM, Case, Stage, cases_of
+from napari_concord.adjudication.cases import SAME_NUCLEUS_UM, Case, CellState, cases_of
 from napari_concord.adjudication.progress import (
     adjudicated_readings,
     ensure_adjudicated_rater,
@@ -52,14 +52,14 @@ class Adjudication:
 
     def at_quorum(self) -> list[Case]:
         """The consensus cells that are still to be accepted."""
-        return [case for case in self.cases.values() if case.stage == Stage.AT_QUORUM]
+        return [case for case in self.cases.values() if case.state == CellState.AT_QUORUM]
 
-    def contested(self) -> list[Case]:
-        """The class ties and the cells short of the quorum that are still to be decided.
+    def to_decide(self) -> list[Case]:
+        """The contested cells that are still undecided, and the reopened ones.
 
         The most marked come first, so that stray clicks are left for last; then the skipped.
         """
-        cases = [case for case in self.cases.values() if case.stage == Stage.CONTESTED]
+        cases = [case for case in self.cases.values() if case.needs_decision]
         edits = self.record.in_force if self.record else []
         turn = {edit.uuid: number for number, edit in enumerate(edits, 1)}
         return sorted(cases, key=lambda c: (turn[c.skipped.uuid] if c.skipped else 0, -c.marked_by))
@@ -91,7 +91,7 @@ class Adjudication:
         """With the class that most of those who marked it gave, unless it has been given one."""
         case = self._now(case)
         leading = NO_CELL if case.row is None else int(self.ballot.leading[case.row])
-        class_id = case.class_id if case.stage == Stage.ACCEPTED or not leading else leading
+        class_id = case.class_id if case.state == CellState.ACCEPTED or not leading else leading
         if class_id == TIED:
             raise ConcordError("The votes on this cell's class are tied. Choose a class.")
         if class_id == NO_CELL:
@@ -105,8 +105,8 @@ class Adjudication:
         self._decide(Step.REJECT, [self._now(case)], [NO_CELL])
 
     def skip(self, case: Case) -> None:
-        """Send a contested cell to the back of the line."""
-        if (case := self._now(case)).stage == Stage.CONTESTED:
+        """Send a cell that needs a decision to the back of the line."""
+        if (case := self._now(case)).needs_decision:
             self._save(Step.SKIP, [case], Change())
 
     def add(self, xy: ArrayLike, class_id: int) -> Case:
@@ -154,8 +154,8 @@ class Adjudication:
         return self.cases.get(key) or self.nearest((x, y), SAME_NUCLEUS_UM)
 
     def must_decide(self) -> list[Case]:
-        """The contested cells that have a quorum. Left out, they would count against most."""
-        return [case for case in self.contested() if case.consensus != NO_CELL]
+        """The cells to decide that have a quorum. Left out, they would count against most."""
+        return [case for case in self.to_decide() if case.consensus != NO_CELL]
 
     def finish(self, *, rest_by_consensus: bool = False) -> None:
         """From now on the patch counts as a reference, based on the readings of this ballot.
@@ -167,9 +167,12 @@ class Adjudication:
                 f"A decision is still needed on {counted(len(ties), 'cell')} that most people "
                 "marked, because the class is tied or the votes have changed."
             )
-        rest = self.contested()
+        rest = self.to_decide()
         if not rest_by_consensus and (undecided := len(rest) + len(self.at_quorum())):
-            raise ConcordError(f"'{self.patch.name}' has {counted(undecided, 'cell')} undecided.")
+            raise ConcordError(
+                f"'{self.patch.name}' has {counted(undecided, 'cell')} undecided.",
+                Remedy(command="Decide them, or pass --rest-by-consensus.", window="Decide them."),
+            )
         self.accept_quorum()
         self._decide(Step.REJECT_REST, rest, [NO_CELL] * len(rest))
         record = self._begun()

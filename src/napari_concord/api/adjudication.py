@@ -20,6 +20,7 @@ from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
+from napari_concord.model.outputs import check_output
 from napari_concord.store import Study as Store
 
 PatchGiven: TypeAlias = str | Adjudication
@@ -111,6 +112,7 @@ class StudyAdjudication:
 
     def write_log(self, path: str | os.PathLike[str]) -> int:
         """Write the `log` as CSV. Returns the number of rows."""
+        check_output(path)
         return write_log(self._store, Path(path), current_progress())
 
     def gather_agenda(
@@ -133,6 +135,8 @@ class StudyAdjudication:
 
     def keep_agenda(self, agenda: Agenda) -> None:
         """Make it the agenda that the Meeting tab takes up, and that the minutes follow."""
+        if not agenda.items:
+            raise ConcordError("No cell fits, so the last agenda stays. Allow a wider split.")
         with all_or_nothing(self._store):
             agendas.keep_agenda(self._store, agenda)
 
@@ -161,11 +165,12 @@ class StudyAdjudication:
         """
         from napari_concord.report.meeting import write_minutes  # matplotlib is slow to load
 
+        check_output(path)
         if (agenda := agenda or self.last_agenda()) is None:
             raise ConcordError(
                 f"{self._store.location} has had no meeting.",
                 Remedy(
-                    command="Hold one in the Review dock, or run 'concord adjudicate agenda'.",
+                    command="Hold one in the Review dock, or use 'concord adjudicate agenda'.",
                     window="Press “Gather the agenda”.",
                 ),
             )

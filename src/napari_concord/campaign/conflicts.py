@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from napari_concord.campaign.versions import RESOLVE, SENT, Branch, branches
+from napari_concord.campaign.branches import RESOLVE, SENT, Branch, branches
 from napari_concord.model.entities import Patch, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.events import ResolveConflict

@@ -2,12 +2,13 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from napari_concord.campaign.merging import Merged, merge_results, results_in
-from napari_concord.model.errors import ConcordError
+from napari_concord.campaign.merging import Merged, results_in
+from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.store import Study
@@ -47,10 +48,10 @@ def _note(study: Study) -> Path:
 class Inbox:
     """Files are left where they are, and each is merged or refused on its own."""
 
-    def __init__(self, study: Study, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, merge: Callable[[Path], Merged]) -> None:
         self.folder = Path(folder)
         self.refused: dict[Path, str] = {}  # the files there now that could not be merged, and why
-        self._study = study
+        self._merge_file = merge
         self._tried: dict[Path, tuple[int, int]] = {}
 
     def check(self, progress: Progress = no_progress) -> list[Arrival]:
@@ -71,8 +72,8 @@ class Inbox:
 
     def _merge(self, path: Path) -> Arrival:
         try:
-            return Arrival(path, merge_results(self._study, [path]))
+            return Arrival(path, self._merge_file(path))
         except StoreError:
             raise  # no fault of the file's, which is tried again next time
         except ConcordError as error:
-            return Arrival(path, None, str(error))
+            return Arrival(path, None, message_of(error))

@@ -24,6 +24,7 @@ from napari_concord.model.points import POINT_DTYPE
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.store import Study, create_study, history
 from napari_concord.store.changes import Change, pack_points
+from napari_concord.store.conflicts import stored_edits
 from napari_concord.store.handouts import DONE, mark_saved, unsaved_heads
 
 
@@ -110,7 +111,7 @@ def write_results(study: Study, path: str | Path) -> int:
         raise ConcordError(
             f"{study.location} is not an opened packet, so it has no results to save."
         )
-    _check_destination(path)
+    _check_destination(study, path, opened.address)
     with study.connection(), replacing(path) as draft:
         patches = {patch.id: patch for patch in study.patches(with_excluded=True)}
         readings = study.readings(rater_id=ANNOTATOR_ID)
@@ -124,11 +125,29 @@ def write_results(study: Study, path: str | Path) -> int:
     return sum(reading.state in DONE for reading in readings)
 
 
-def _check_destination(path: Path) -> None:
-    if path.exists() and path.suffix.lower() != archive.RESULTS_SUFFIX:
+def _check_destination(study: Study, path: Path, address: records.Address) -> None:
+    """Only results that the new file holds in full may be replaced."""
+    if not path.exists():
+        return
+    if path.suffix.lower() != archive.RESULTS_SUFFIX:
         raise ConcordError(
             f"{path} is not a results file, so it was not replaced. "
             f"Choose a name that ends in {archive.RESULTS_SUFFIX}."
+        )
+    try:
+        with archive.reading(path, archive.RESULTS) as reader:
+            old = reader.load(archive.MANIFEST, records.Results)
+    except ConcordError:
+        return  # it is damaged, and holds nothing that could be merged
+    heads = set(old.heads.values())
+    same_rater = (old.address.campaign, old.address.rater_id) == (
+        address.campaign,
+        address.rater_id,
+    )
+    if not same_rater or stored_edits(study, list(heads)) != heads:
+        raise ConcordError(
+            f"{path} holds work from another annotator or computer, so it was not replaced. "
+            "Choose another name."
         )
 
 

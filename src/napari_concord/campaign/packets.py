@@ -1,22 +1,25 @@
 """Writing packets: one file for each annotator, with all that they need and nothing else."""
 
 import io
+import tempfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import IO
 
 from napari_concord.campaign import archive, records
 from napari_concord.campaign.blindness import prefill_model, told_mpps
+from napari_concord.campaign.cutouts import Cutout, Pictures, add_points, cut
 from napari_concord.campaign.guideline import bare_png
-from napari_concord.campaign.pieces import Piece, add_points, cut, pictures
 from napari_concord.campaign.plan import DEAL_AGAIN, blind_margin_um, required_campaign
 from napari_concord.model.entities import Kind, Rater, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.events import WritePacket
 from napari_concord.model.files import replacing
-from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.progress import Progress, no_progress, weighted
 from napari_concord.store import Study
 from napari_concord.store.classes import examples
 from napari_concord.store.events import entries, record
@@ -42,19 +45,15 @@ def write_packets(
     only_new: bool = False,
     progress: Progress = no_progress,
 ) -> WrittenPackets:
-    """Write the unfinished part of each queue, or of those of `raters`, to a file in `folder`.
-
-    `patches` limits each packet to the queue's next so many. `only_new` leaves out what an
-    earlier packet held. No file is ever overwritten.
-    """
+    """With no `raters`, for everyone who has patches left. No file is ever overwritten."""
     if patches is not None and not 0 < patches <= records.MAX_PATCHES:
         raise ConcordError(f"A packet holds from 1 to {records.MAX_PATCHES:,} patches.")
     with study.connection():
         required_campaign(study.settings)
         loads = _loads(study, list(raters), patches or records.MAX_PATCHES, only_new)
-        pieces = [piece for load in loads.values() for piece in load]
-        model_id = prefill_model(study, {piece.patch.id for piece in pieces})
-    _check(pieces)
+        cutouts = [cutout for load in loads.values() for cutout in load]
+        model_id = prefill_model(study, {cutout.patch.id for cutout in cutouts})
+    _check(cutouts)
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -67,21 +66,24 @@ def write_packets(
         (records.GuidePicture(class_id=e.class_id, caption=e.caption), bare_png(io.BytesIO(e.png)))
         for e in examples(study)
     ]
-    for rater, load in loads.items():
-        path = _free_path(Path(folder), rater, earlier[rater.id] + 1)
-        with replacing(path) as draft:
-            with archive.writing(draft, archive.PACKET) as writer:
-                for piece, png in zip(load, pictures(load), strict=True):
-                    writer.add(f"patches/{piece.reading.uuid}.png", png)
-                    add_points(writer, study, piece, model_id)
-                    progress(next(done), len(pieces))
-                for position, (_, png) in enumerate(guide):
-                    writer.add(f"guide/{position:x}.png", png)
-                captions = [caption for caption, _ in guide]
-                packet = _manifest(study, rater, load, captions, model_id is not None)
-                digest = writer.finish(packet)
-            _record(study, packet, digest, [piece.reading for piece in load], model_id)
-        written.files[rater.name], written.patches[rater.name] = path, len(load)
+    captions = [caption for caption, _ in guide]
+    cutting, writing = weighted(progress, 9, 1)
+    with _scratch_file(Path(folder)) as scratch:
+        pictures = Pictures(scratch, cutouts, cutting)
+        for rater, load in loads.items():
+            path = _free_path(Path(folder), rater, earlier[rater.id] + 1)
+            with replacing(path) as draft:
+                with archive.writing(draft, archive.PACKET) as writer:
+                    for cutout in load:
+                        writer.add(f"patches/{cutout.reading.uuid}.png", pictures.png(cutout))
+                        add_points(writer, study, cutout, model_id)
+                        writing(next(done), len(cutouts))
+                    for position, (_, png) in enumerate(guide):
+                        writer.add(f"guide/{position:x}.png", png)
+                    packet = _manifest(study, rater, load, captions, model_id is not None)
+                    digest = writer.finish(packet)
+                _record(study, packet, digest, [cutout.reading for cutout in load], model_id)
+            written.files[rater.name], written.patches[rater.name] = path, len(load)
     return written
 
 
@@ -94,13 +96,23 @@ def _written(study: Study) -> list[WritePacket]:
     return [entry.event for entry in entries(study, WritePacket)]
 
 
+@contextmanager
+def _scratch_file(folder: Path) -> Iterator[IO[bytes]]:
+    """Beside the packets, since the system's temporary folder may be small, or in memory."""
+    try:
+        with tempfile.TemporaryFile(prefix=".", dir=folder) as file:
+            yield file
+    except OSError as error:
+        raise ConcordError(f"Cannot write to {folder}: {error.strerror or error}.") from error
+
+
 def _free_path(folder: Path, rater: Rater, number: int) -> Path:
     stem = archive.file_stem(rater.name)
     paths = (folder / f"{stem}-{n}{archive.PACKET_SUFFIX}" for n in count(number))
     return next(path for path in paths if not path.exists())
 
 
-def _loads(study: Study, names: list[str], most: int, only_new: bool) -> dict[Rater, list[Piece]]:
+def _loads(study: Study, names: list[str], most: int, only_new: bool) -> dict[Rater, list[Cutout]]:
     people = [each for each in study.raters() if each.kind == Kind.PERSON and not each.paused]
     patches, loads = {patch.id: patch for patch in study.patches()}, {}
     root, margin_um = study.root, blind_margin_um(study.settings)
@@ -120,8 +132,8 @@ def _loads(study: Study, names: list[str], most: int, only_new: bool) -> dict[Ra
     return loads
 
 
-def _check(pieces: Sequence[Piece]) -> None:
-    missing = sorted(path for path in {piece.path for piece in pieces} if not path.exists())
+def _check(cutouts: Sequence[Cutout]) -> None:
+    missing = sorted(path for path in {cutout.path for cutout in cutouts} if not path.exists())
     problems = [f"The image {path} is missing. Put it back, or relink it." for path in missing]
     refuse_all(problems, "No packet was written.")
 
@@ -129,7 +141,7 @@ def _check(pieces: Sequence[Piece]) -> None:
 def _manifest(
     study: Study,
     rater: Rater,
-    load: Sequence[Piece],
+    load: Sequence[Cutout],
     guide: list[records.GuidePicture],
     prefill: bool,
 ) -> records.Packet:
@@ -149,7 +161,7 @@ def _manifest(
             for each in study.classes()
         ],
         pictures=guide,
-        patches=[piece.record for piece in load],
+        patches=[cutout.record for cutout in load],
         withdrawn=_withdrawn(study, rater),
     )
 

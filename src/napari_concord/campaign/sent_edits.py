@@ -8,8 +8,8 @@ from typing import Any
 
 from napari_concord.campaign import records
 from napari_concord.campaign.archive import Reader
+from napari_concord.campaign.branches import RESOLVE, SENT
 from napari_concord.campaign.conflicts import with_classes
-from napari_concord.campaign.versions import RESOLVE, SENT
 from napari_concord.model.entities import Patch, State
 from napari_concord.store import history
 from napari_concord.store.changes import Change
@@ -80,12 +80,12 @@ def _fault(edit: records.SentEdit) -> str:
         return ""
     note = detail.get("note", "")
     # PostgreSQL stores neither NaN in JSON nor NUL in text.
-    plain = isinstance(note, str) and "\0" not in note and detail.get("assisted", True) is True
+    storable = isinstance(note, str) and "\0" not in note and detail.get("assisted", True) is True
     try:
-        plain = plain and len(json.dumps(detail, allow_nan=False)) <= _MAX_DETAIL_LENGTH
+        storable = storable and len(json.dumps(detail, allow_nan=False)) <= _MAX_DETAIL_LENGTH
     except ValueError:
-        plain = False
-    return "" if plain else "has impossible details"
+        storable = False
+    return "" if storable else "has impossible details"
 
 
 class _Rehearsal:

@@ -176,16 +176,6 @@ def _finished_by(study: Study, name: str) -> list[Patch]:
     return [patch for patch in study.patches(with_excluded=True) if patch.id in ids]
 
 
-def exclude(study: Study, names: Iterable[str], *, undo: bool = False) -> int:
-    """Take patches out of all queues and scores, or put them back; returns how many."""
-    with locked_queues(study):
-        ids = {study.patch(name).id for name in names}
-        update_patches(study, sorted(ids), excluded=not undo)
-        if undo:
-            deal_again(study)
-    return len(ids)
-
-
 def sizes_text(sets: Mapping[PatchSet | None, int]) -> str:
     """Such as "150 control, 2,000 train, 12 with no set"."""
     named = [

@@ -7,9 +7,7 @@ import typer
 
 from napari_concord.cli._console import notice, print_table, progress_bar
 from napari_concord.cli._options import StudyArg
-from napari_concord.model.errors import ConcordError
-
-_ID_LENGTH = 10
+from napari_concord.model.words import counted
 
 
 def packets(
@@ -26,32 +24,38 @@ def packets(
     ] = False,
 ) -> None:
     """Write one file for each annotator, with the patches that they have left to do."""
-    from napari_concord.campaign.packets import write_packets
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
-    with Study(study) as opened, progress_bar("Writing packets") as progress:
-        written = write_packets(
-            opened, output, raters or (), patches=patches, only_new=only_new, progress=progress
-        )
+    with Study(study) as opened, progress_bar("Writing packets"):
+        written = opened.campaign.packets(output, raters or (), patches=patches, only_new=only_new)
     rows = [
         (rater, written.patches[rater], f"{path.stat().st_size / 1e6:,.1f}", path)
         for rater, path in written.files.items()
     ]
     print_table(["Rater", "Patches", "MB", "File"], rows)
-    notice(*written.notices)
+
+
+def results(
+    packet: Annotated[Path, typer.Argument(help="A packet that was worked on at this computer.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.concord-results")],
+) -> None:
+    """For an annotator: write all the work so far, to send to the study's lead."""
+    from napari_concord.api.study import Study
+
+    with progress_bar("Unpacking"), Study.open_packet(packet) as opened:
+        done = opened.campaign.save_results(output)
+    print(f"Saved {output}, with {counted(done, 'patch')}. Send it to the study's lead.")
 
 
 def merge(
     study: StudyArg, paths: Annotated[list[Path], typer.Argument(metavar="RESULTS|FOLDER...")]
 ) -> None:
     """Take in results files: all, or none if any is refused. Repeating it changes nothing."""
-    from napari_concord.campaign.merging import merge_results
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
-    with Study(study) as opened, progress_bar("Merging") as progress:
-        merged = merge_results(opened, paths, progress)
+    with Study(study) as opened, progress_bar("Merging"):
+        merged = opened.campaign.merge(paths)
     print(f"Merged {merged}.")
-    notice(*merged.notices)
     if merged.conflicts:
         notice("Both versions were kept. Choose with 'concord campaign conflicts'.")
 
@@ -64,27 +68,15 @@ def conflicts(
     ] = None,
 ) -> None:
     """List the readings that were edited in two places, and choose between their versions."""
-    from napari_concord.campaign import conflicts as library
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
     with Study(study) as opened:
         if keep:
-            with opened.transaction():
-                known = {
-                    version.head[:_ID_LENGTH]: (each.reading.uuid, version.head)
-                    for each in library.conflicts(opened)
-                    for version in each.versions
-                }
-                for name in keep:
-                    if name not in known:
-                        raise ConcordError(
-                            f"No conflict has the version '{name}'. List them without --keep."
-                        )
-                    library.resolve(opened, *known[name])
-        found = library.conflicts(opened)
+            opened.campaign.keep_versions(keep)
+        found = opened.campaign.conflicts()
     rows = [
         (
-            *(each.rater.name, each.patch.name, version.head[:_ID_LENGTH], version.state),
+            *(each.rater.name, each.patch.name, version.id, version.state),
             *(len(version.points), version.source, f"{version.at_utc:%Y-%m-%d %H:%M}"),
             "yes" if version is each.versions[0] else "",
         )

@@ -1,18 +1,14 @@
 """The commands that set a campaign up."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from napari_concord.cli._campaign_team import print_status
-from napari_concord.cli._console import notice, print_table
+from napari_concord.cli._console import print_table, progress_bar
 from napari_concord.cli._options import Seed, StudyArg
 from napari_concord.model.errors import ConcordError
-
-if TYPE_CHECKING:
-    from napari_concord.store import Study
 
 _SIZE = "A number of patches, or a share below 1."
 
@@ -30,38 +26,31 @@ def split(
     ] = False,
 ) -> None:
     """Give each patch a set, keeping patients and slides together. The rest is for training."""
-    from napari_concord.campaign import sets
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
-    with Study(study) as opened:
-        sets.split(opened, control=control, validation=validation, test=test, seed=seed, redo=redo)
-        _print_sets(opened)
+    with Study(study) as opened, progress_bar("Splitting"):
+        sizes = opened.campaign.split(
+            control=control, validation=validation, test=test, seed=seed, redo=redo
+        )
+    print(f"Patches: {sizes}.")
 
 
 def controls(
     study: StudyArg,
     patches: Annotated[list[str] | None, typer.Argument(metavar="[PATCH]...")] = None,
     read_by: Annotated[
-        str | None, typer.Option(help="Also every patch that this rater has finished.")
+        str | None,
+        typer.Option(
+            help="Also what this rater has finished, but for validation and test patches."
+        ),
     ] = None,
 ) -> None:
     """Make controls of chosen patches, such as those imported with an expert's points."""
-    from napari_concord.campaign.sets import make_controls
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
-    with Study(study) as opened:
-        make_controls(opened, patches or (), read_by)
-        _print_sets(opened)
-
-
-def _print_sets(study: "Study") -> None:
-    from collections import Counter
-
-    from napari_concord.campaign.sets import leak_notices, sizes_text
-
-    patches = study.patches()
-    print(f"Patches: {sizes_text(Counter(patch.set for patch in patches))}.")
-    notice(*leak_notices(patches))
+    with Study(study) as opened, progress_bar("Making controls"):
+        sizes = opened.campaign.make_controls(patches or (), read_by=read_by)
+    print(f"Patches: {sizes}.")
 
 
 def guide(
@@ -77,25 +66,22 @@ def guide(
     ] = False,
 ) -> None:
     """Show the guideline, or set a class's definition and reference pictures."""
-    from napari_concord.campaign.guideline import add_picture
-    from napari_concord.store import Study
-    from napari_concord.store.classes import examples, remove_example, update_class
+    from napari_concord.api.study import Study
+    from napari_concord.api.study_base import store_of
+    from napari_concord.api.transaction import all_or_nothing
 
     if name is None and (definition is not None or picture or clear_pictures):
         raise ConcordError("Name the class: concord campaign guide STUDY CLASS --definition …")
     with Study(study) as opened:
         if name is not None:
-            with opened.transaction():
-                class_id = opened.cell_class(name).id
+            with all_or_nothing(store_of(opened)):
                 if definition is not None:
-                    update_class(opened, class_id, definition=definition.strip())
-                for old in examples(opened) if clear_pictures else ():
-                    if old.class_id == class_id:
-                        remove_example(opened, old.id)
-                for path in picture or ():
-                    add_picture(opened, class_id, path, caption)
-        owners = [each.class_id for each in examples(opened)]
-        rows = [(c.name, owners.count(c.id), c.definition or None) for c in opened.classes()]
+                    opened.change_class(name, definition=definition)
+                opened.add_class_pictures(
+                    name, picture or (), caption=caption, replace=clear_pictures
+                )
+        classes = opened.classes()[["class", "pictures", "definition"]]
+    rows = [(own, pictures, text or None) for own, pictures, text in classes.to_numpy()]
     print_table(["Class", "Pictures", "Definition"], rows)
 
 
@@ -132,27 +118,17 @@ def plan(
     ] = None,
 ) -> None:
     """Deal the queues. Run it again for new patches, raters or rules; omitted rules stay."""
-    from napari_concord.campaign.plan import Plan, campaign_of
-    from napari_concord.campaign.planning import plan_campaign
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
-    rules = {"control_rate": control_rate, "onboarding": onboarding, "repeat_rate": repeat_rate}
-    rules = {name: value for name, value in (rules | {"seed": seed}).items() if value is not None}
     with Study(study) as opened:
-        old = campaign_of(opened.settings)
-        chosen = replace(old.plan if old else Plan(), **rules, **_scheme(readers))  # type: ignore[arg-type]
-        plan_campaign(opened, chosen, raters or (), anchor, prefill)
-        print_status(opened)
-
-
-def _scheme(readers: str | None) -> dict[str, object]:
-    from napari_concord.campaign.plan import Scheme
-
-    named = {"blind": Scheme.BLIND, "all": Scheme.EVERYONE}
-    if readers is None:
-        return {}
-    if readers.lower() in named:
-        return {"scheme": named[readers.lower()]}
-    if readers.isdecimal() and len(readers) < 10:
-        return {"scheme": Scheme.READERS, "readers": int(readers)}
-    raise ConcordError(f"--readers is 'blind', 'all' or a number, not '{readers}'.")
+        opened.campaign.plan(
+            raters or (),
+            anchor=anchor,
+            control_rate=control_rate,
+            onboarding=onboarding,
+            repeat_rate=repeat_rate,
+            readers=readers,
+            prefill=prefill,
+            seed=seed,
+        )
+        print_status(opened.campaign.status())

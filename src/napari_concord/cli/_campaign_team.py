@@ -11,7 +11,7 @@ from napari_concord.cli._options import AsJson, StudyArg
 from napari_concord.model.words import counted
 
 if TYPE_CHECKING:
-    from napari_concord.store import Study
+    from napari_concord.campaign.status import CampaignStatus
 
 RaterArg = Annotated[str, typer.Argument(metavar="RATER")]
 
@@ -22,13 +22,12 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show each rater's progress, controls, hours and cells per hour."""
-    from napari_concord.campaign.status import campaign_status
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
     with Study(study) as opened:
-        if not as_json:
-            return print_status(opened, round)
-        now = campaign_status(opened, round)
+        now = opened.campaign.status(round)
+    if not as_json:
+        return print_status(now)
     return print_json(
         {
             "round": now.round,
@@ -44,11 +43,9 @@ def status(
     )
 
 
-def print_status(study: "Study", round: int | None = None) -> None:
+def print_status(now: "CampaignStatus") -> None:
     from napari_concord.campaign.sets import sizes_text
-    from napari_concord.campaign.status import campaign_status
 
-    now = campaign_status(study, round)
     rules = now.campaign.plan if now.campaign else "no campaign yet, so everyone reads every patch"
     print(f"Round {now.round}: {rules}.")
     print(f"Anchor: {now.anchor or 'not chosen'}. Pre-fill: {'on' if now.prefill else 'off'}.")
@@ -86,11 +83,10 @@ def pause(
     ] = False,
 ) -> None:
     """Stop serving a rater. Their finished work stays."""
-    from napari_concord.campaign import planning
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
     with Study(study) as opened:
-        taken = planning.pause(opened, rater, hand_over=hand_over)
+        taken = opened.campaign.pause(rater, hand_over=hand_over)
     print(
         f"Paused {rater}." + (f" {counted(taken, 'patch')} left their queue." if hand_over else "")
     )
@@ -98,11 +94,10 @@ def pause(
 
 def resume(study: StudyArg, rater: RaterArg) -> None:
     """Serve a paused rater again, with an even share of what is left."""
-    from napari_concord.campaign import planning
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
     with Study(study) as opened:
-        planning.resume(opened, rater)
+        opened.campaign.resume(rater)
     print(f"Resumed {rater}.")
 
 
@@ -112,11 +107,10 @@ def exclude(
     undo: Annotated[bool, typer.Option("--undo", help="Put them back.")] = False,
 ) -> None:
     """Take patches, such as unusable ones, out of all queues and scores."""
-    from napari_concord.campaign import sets
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
     with Study(study) as opened:
-        count = sets.exclude(opened, patches, undo=undo)
+        count = opened.change_patches(patches, excluded=not undo)
     print(f"{'Put back' if undo else 'Excluded'} {counted(count, 'patch')}.")
 
 
@@ -127,9 +121,8 @@ def next_round(
     ] = False,
 ) -> None:
     """Start the next round, with the patches that are still unread."""
-    from napari_concord.campaign.planning import new_round
-    from napari_concord.store import Study
+    from napari_concord.api.study import Study
 
     with Study(study) as opened:
-        new_round(opened, again=again)
-        print_status(opened)
+        opened.campaign.new_round(again=again)
+        print_status(opened.campaign.status())

@@ -1,13 +1,14 @@
-"""`concord adjudication`."""
+"""`concord adjudication`, which reports, and `concord adjudicate`, which decides."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from napari_concord.cli._console import notice, print_table, progress_bar
+from napari_concord.cli import _adjudicate_meeting as meeting
+from napari_concord.cli import _adjudicate_steps as steps
+from napari_concord.cli._console import print_table, progress_bar
 from napari_concord.cli._options import AGREEMENT_PANEL, StudyArg
-from napari_concord.model.errors import ConcordError
 
 app = typer.Typer()
 
@@ -23,28 +24,29 @@ Minutes = Annotated[
 @app.command(rich_help_panel=AGREEMENT_PANEL)
 def adjudication(study: StudyArg, log: Log = None, minutes: Minutes = None) -> None:
     """List which patches are adjudicated, and which have had new readings since."""
-    from napari_concord.adjudication.agenda import last_agenda
-    from napari_concord.adjudication.log import write_log
-    from napari_concord.adjudication.progress import status_summary, status_table
-    from napari_concord.store import Study
+    from napari_concord.adjudication.progress import status_summary
+    from napari_concord.api.study import Study
 
     with Study(study) as opened:
         if minutes:
-            from napari_concord.report.meeting import write_minutes
-
-            if (agenda := last_agenda(opened)) is None:
-                raise ConcordError(
-                    f"{opened.location} has had no meeting. Hold one in the Review dock."
-                )
-            with progress_bar("Writing the minutes") as progress:
-                notice(*write_minutes(opened, agenda, minutes, progress=progress))
+            with progress_bar("Writing the minutes"):
+                opened.adjudication.write_minutes(minutes)
             print(f"Wrote {minutes}.")
         if log:
-            with progress_bar("Writing the log") as progress:
-                print(f"Wrote {write_log(opened, log, progress):,} rows to {log}.")
+            with progress_bar("Writing the log"):
+                print(f"Wrote {opened.adjudication.write_log(log):,} rows to {log}.")
         if not (log or minutes):
-            table = status_table(opened)
+            table = opened.adjudication.status()
             if len(table):
                 rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
                 print_table(list(table.columns), rows)
             print(status_summary(table))
+
+
+_group = typer.Typer(no_args_is_help=True, help="Decide cells, and prepare a meeting.")
+for _command in (
+    steps.cells, steps.quorum, steps.accept, steps.reject, steps.skip, steps.add, steps.comment,
+    steps.undo, steps.redo, steps.finish, steps.example, meeting.agenda, meeting.expose,
+):  # fmt: skip
+    _group.command()(_command)
+app.add_typer(_group, name="adjudicate", rich_help_panel=AGREEMENT_PANEL)

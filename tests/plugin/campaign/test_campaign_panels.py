@@ -10,7 +10,7 @@ from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.campaign.planning import plan_campaign
 from napari_concord.model.entities import PatchSet
-from napari_concord.plugin.campaign import progress
+from napari_concord.plugin.campaign import progress, sets
 from napari_concord.plugin.campaign.inbox import InboxPanel
 from napari_concord.plugin.campaign.panel import CampaignPanel
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
@@ -39,11 +39,11 @@ def click_row(hand, table, row):
 
 
 def test_a_campaign_from_sets_to_conflicts(context, hand, study, tmp_path, monkeypatch):
-    def unfold(part):
+    def unfold(content):
         for each, fold in panel.sections.items():
-            fold.heading.setChecked(each is part)
+            fold.heading.setChecked(each is content)
         hand.settle()
-        return part
+        return content
 
     def press(widget):
         hand.press(widget)
@@ -57,6 +57,14 @@ def test_a_campaign_from_sets_to_conflicts(context, hand, study, tmp_path, monke
     panel.sets.controls.setValue(4)
     press(panel.sets.split_button)
     assert panel.sets.sizes.text() == "Patches: 4 control, 14 train, 2 validation."
+
+    asked, before = [], study.patches()
+    monkeypatch.setattr(sets, "confirm", lambda _, question, verb: asked.append(verb))
+    panel.sets.seed.setValue(7)
+    panel.sets.redo.setChecked(True)
+    press(panel.sets.split_button)
+    press(panel.sets.adopt_button)
+    assert (asked, study.patches()) == (["Split afresh", "Make controls"], before)
 
     team = unfold(panel.team)
     team.people.item(3).setCheckState(Qt.CheckState.Unchecked)
@@ -90,7 +98,7 @@ def test_a_campaign_from_sets_to_conflicts(context, hand, study, tmp_path, monke
     layers = context.viewer.layers
     assert [len(layers[f"{name} version"].data) for name in ("chosen", "other")] == [1, 2]
     context.workspace.set_masked(True)
-    shown = [str(part.table.frame) for part in (panel.conflicts, panel.progress, panel.flags)]
+    shown = [str(content.table.frame) for content in (panel.conflicts, panel.progress, panel.flags)]
     shown += [
         *(team.people.item(n).text() for n in range(4)),
         *(each.text() for each in panel.findChildren(QLabel)),

@@ -74,26 +74,26 @@ def test_a_meeting_from_agenda_to_minutes(context, hand, tmp_path, monkeypatch):
     before = arrangement(context)
     hand.key("F5")
     hand.settle()
-    stage = panel.presentation.stage
-    assert stage.size() == context.window.size()
+    view = panel.presentation.view
+    assert view.size() == context.window.size()
     assert all(place is None for _, place in arrangement(context))
-    assert stage.place.fontMetrics().height() > 1.3 * panel.place.fontMetrics().height()
-    assert [s.heading.text().split(": ")[0] for s in stage.seats] == ["tumor", "lymphocyte"]
+    assert view.place.fontMetrics().height() > 1.3 * panel.place.fontMetrics().height()
+    assert [s.heading.text().split(": ")[0] for s in view.rater_panes] == ["tumor", "lymphocyte"]
 
     hand.key("]")
-    last = stage.seats[2]
+    last = view.rater_panes[2]
     last.choice.setCurrentText("Zoë 李")
     last.choice.activated.emit(last.choice.currentIndex())
     hand.settle()
     assert (last.heading.text(), len(last.pane.points)) == ("not marked: Zoë 李", 3)
 
-    first, spot = stage.seats[0].pane, QPointF(60, 90)
-    under_cursor, span_um = first.at(spot), stage.scene.span_um
+    first, spot = view.rater_panes[0].pane, QPointF(60, 90)
+    under_cursor, span_um = first.at(spot), view.scene.span_um
     idle = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
     QApplication.sendEvent(first, QWheelEvent(spot, spot, QPoint(), QPoint(0, 240), *idle, False))
-    assert stage.scene.span_um < span_um
-    for seat in stage.seats:
-        assert np.allclose(seat.pane.at(spot), under_cursor, atol=0.5)
+    assert view.scene.span_um < span_um
+    for rater_pane in view.rater_panes:
+        assert np.allclose(rater_pane.pane.at(spot), under_cursor, atol=0.5)
 
     assert any(A_NAME.search(text) for text in texts(context))
     hand.key("M")
@@ -107,8 +107,8 @@ def test_a_meeting_from_agenda_to_minutes(context, hand, tmp_path, monkeypatch):
     hand.key("N")
     hand.settle()
     assert (context.workspace.patch.name, adjudicator.case.xy) == ("b.png", TIE)
-    assert tuple(stage.scene.centre) == TIE
-    assert stage.scene.tissue is not None
+    assert tuple(view.scene.centre) == TIE
+    assert view.scene.tissue is not None
     assert served() == ["c.png"]
 
     hand.key("Esc")

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from psygnal import Signal
 
 from napari_concord.adjudication.ballot import Ballot
-from napari_concord.adjudication.cases import SAME_NUCLEUS_UM, Case, Stage
-from napari_concord.adjudication.examples import save_example
+from napari_concord.adjudication.cases import SAME_NUCLEUS_UM, Case
 from napari_concord.adjudication.log import describe
 from napari_concord.adjudication.masking import masked
-from napari_concord.adjudication.progress import AdjudicationProgress, standings
-from napari_concord.adjudication.record import detail_of
+from napari_concord.adjudication.progress import AdjudicationProgress, progress_by_patch
 from napari_concord.adjudication.session import Adjudication
+from napari_concord.api.adjudication import StudyAdjudication
 from napari_concord.model.entities import Patch
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.adjudication.markers import draw_cases
@@ -23,10 +23,13 @@ from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.store import Study
 from napari_concord.store.history import Edit, ReadingMoved
 
+T = TypeVar("T")
+
 WIDEST_KEPT_UM = 250.0  # a user's own zoom is kept from cell to cell, up to this
 
 _CLOSE_UP_UM = 90.0
 _POINTING_PX = 10
+_NOTHING_TO_UNDO = "There is nothing to undo on this patch."
 
 
 class Adjudicator:
@@ -105,44 +108,49 @@ class Adjudicator:
         self.workspace.hint.emit(f"{self._told} {text}".strip())
 
     def accept(self) -> None:
-        self._settle(Adjudication.accept)
+        self._settle(StudyAdjudication.accept)
 
     def reject(self) -> None:
-        self._settle(Adjudication.reject)
+        self._settle(StudyAdjudication.reject)
 
     def set_class(self, class_id: int) -> None:
         self._last_class_id = class_id
-        self._settle(lambda adjudication, case: adjudication.set_class(case, class_id))
+        self._settle(partial(StudyAdjudication.accept, cell_class=self._class_name(class_id)))
 
     def skip(self) -> None:
-        """Only a contested cell has a line to go to the back of; a meeting has its agenda."""
-        if self.case and self.case.stage == Stage.CONTESTED and not self._in_meeting:
-            self._settle(Adjudication.skip)
+        """Only a cell to decide has a line to go to the back of; a meeting has its agenda."""
+        if self.case and self.case.needs_decision and not self._in_meeting:
+            self._settle(StudyAdjudication.skip)
         elif self.adjudication:
             self.passed.emit()
 
     def comment(self, text: str) -> None:
-        if adjudication := self.adjudication:
-            self.write(lambda: adjudication.comment(self.case, text))
+        if self.adjudication:
+            self.write(StudyAdjudication.comment, text, self.case)
 
     def undo(self) -> None:
-        record = self.adjudication.record if self.adjudication else None
-        last = record.done[-1] if record and record.done else None
-        # A slip in a meeting must not unpick the work that the lead did before it.
-        if self.adjudication and last and ("meeting" in detail_of(last) or not self._in_meeting):
-            self._retrace("Undone", self.adjudication.undo)
+        adjudication = self.adjudication
+        if not (adjudication and adjudication.record and adjudication.record.done):
+            self.tell(_NOTHING_TO_UNDO)
+            return
+        edit, finished = adjudication.record.done[-1], adjudication.finished
+        if said := self.write(StudyAdjudication.undo):
+            reopened = finished and not adjudication.finished
+            again = " The patch counts again once you finish it." * reopened
+            self._show_step(f"Undone: {self.masked(said)}.{again}", edit)
         else:
-            self.tell("There is nothing to undo on this patch.")
+            self.tell(_NOTHING_TO_UNDO)
 
     def redo(self) -> None:
-        if self.adjudication:
-            self._retrace("Redone", self.adjudication.redo)
+        record = self.adjudication.record if self.adjudication else None
+        if record and (said := self.write(StudyAdjudication.redo)):
+            self._show_step(f"Redone: {self.masked(said)}.", record.done[-1])
 
     def save_example(self) -> None:
-        if self.adjudication and (case := self._in_hand()):
-            new = save_example(self.adjudication.study, self.adjudication.patch, case)
+        if (adjudication := self.adjudication) and (case := self._in_hand()):
+            new = self.workspace.actions.adjudication.save_example(adjudication, case)
             self.workspace.refresh()
-            name = self.adjudication.ballot.answer_name(case.class_id)
+            name = adjudication.ballot.answer_name(case.class_id)
             self.tell(f"{'Saved to' if new else 'Already in'} the guideline for {name}.")
 
     def pointed_at(self, xy: XY, um_per_screen_px: float | None = None) -> Case | None:
@@ -160,22 +168,23 @@ class Adjudicator:
             class_id = self._last_class_id if self._last_class_id in classes else min(classes)
             assert class_id is not None
             self.leaving.emit()
-            self.write(lambda: self.show(adjudication.add(xy, class_id), centre=False))
+            added = self.write(StudyAdjudication.add, xy, self._class_name(class_id))
+            self.show(added, centre=False)
             change = " A class's key changes that." * (len(classes) > 1)
             self.tell(f"Added as {classes[class_id].name}.{change}")
 
     def right_click(self, xy: XY) -> None:
-        if (adjudication := self.adjudication) and (case := self.pointed_at(xy)):
+        if case := self.pointed_at(xy):
             self.show(case, centre=False)
-            self.write(lambda: adjudication.reject(case))
+            self.write(StudyAdjudication.reject, case)
 
-    def write(self, step: Callable[[], object]) -> None:
-        """Take a step of the adjudication, and let the window catch up with it."""
+    def write(self, step: Callable[..., T], *args: object) -> T:
+        """Call a method of `StudyAdjudication` on the shown patch, and let the window catch up."""
         assert self.adjudication
         adjudication = self.adjudication
         before = adjudication.record is None, adjudication.finished
         try:
-            step()
+            outcome = step(self.workspace.actions.adjudication, adjudication, *args)
         except ReadingMoved:
             self._redraw()
             raise
@@ -183,30 +192,27 @@ class Adjudicator:
         self._redraw()
         if adjudication.finished or before != (False, False):
             self.workspace.refresh(readings=True)
+        return outcome
 
     def _in_hand(self) -> Case | None:
         if self.adjudication and self.case is None:
             self.tell("No cell is chosen. Click one, or step to the next.")
         return self.case
 
-    def _settle(self, decide: Callable[[Adjudication, Case], None]) -> None:
+    def _settle(self, decide: Callable[..., None]) -> None:
         if (adjudication := self.adjudication) and (case := self._in_hand()):
-            self.write(lambda: decide(adjudication, case))
+            self.write(decide, case)
             assert adjudication.record
             said = describe(adjudication.record.done[-1], adjudication.ballot.classes)
             self._telling(f"{said[0].upper()}{said[1:]}.", lambda: self.settled.emit(case))
 
-    def _retrace(self, word: str, step: Callable[[], Edit | None]) -> None:
-        assert self.adjudication
-        adjudication, edits, finished = self.adjudication, [], self.adjudication.finished
-        self.write(lambda: edits.append(step()))
-        if edit := edits[0]:
-            reopened = " The patch counts again once you finish it." * (
-                finished and not adjudication.finished
-            )
-            said = self.masked(describe(edit, adjudication.ballot.classes))
-            case = adjudication.case_of(edit)
-            self._telling(f"{word}: {said}.{reopened}", lambda: self.show(case))
+    def _class_name(self, class_id: int) -> str:
+        """A class that was merged away has none, and is refused."""
+        return next((each.name for each in self.workspace.classes if each.id == class_id), "")
+
+    def _show_step(self, text: str, edit: Edit) -> None:
+        case = self.adjudication.case_of(edit) if self.adjudication else None
+        self._telling(text, lambda: self.show(case))
 
     def _telling(self, text: str, move_on: Callable[[], object]) -> None:
         self._told = text
@@ -217,6 +223,8 @@ class Adjudicator:
             self._told = ""
 
     def _restart(self) -> None:
+        if not (self.active or self.adjudication or self.why_not):
+            return  # a tab that is not in front adds nothing to a change of patch
         self._drop()
         self.why_not = "Counting the votes…" if self.active and self.workspace.patch else ""
         self._redraw()
@@ -233,14 +241,14 @@ class Adjudicator:
             self.reload()
 
     def _on_counted(self, counted: tuple[Ballot, AdjudicationProgress | None]) -> None:
-        (ballot, standing), study = counted, self.workspace.study
+        (ballot, stored), study = counted, self.workspace.study
         assert study
         if not ballot.voters:
             self._on_failed("Nobody has finished this patch, so it has no votes.")
             return
         first, held = self.adjudication is None, self.case
-        self.news = standing.news if standing else frozenset()
-        if not self._is_current(ballot, standing):
+        self.news = stored.news if stored else frozenset()
+        if not self._is_current(ballot, stored):
             # Here and not in the worker, so that it has every step that was taken meanwhile.
             fresh = self.adjudication = Adjudication(study, ballot, in_meeting=self._in_meeting)
             case = fresh.nearest(held.xy, study.settings.radius_um / 2) if held else None
@@ -249,12 +257,12 @@ class Adjudicator:
         if first:
             self.arrived.emit()
 
-    def _is_current(self, ballot: Ballot, standing: AdjudicationProgress | None) -> bool:
+    def _is_current(self, ballot: Ballot, stored: AdjudicationProgress | None) -> bool:
         if self.adjudication is None or self.adjudication.ballot.terms != ballot.terms:
             return False
         record = self.adjudication.record
         known = {edit.uuid for edit in record.log} if record else set()
-        return standing is None or standing.reading.head in known
+        return stored is None or stored.reading.head in known
 
     def _on_failed(self, message: str) -> None:
         self._drop()
@@ -272,4 +280,4 @@ class Adjudicator:
 def _count(
     study: Study, patch: Patch, _progress: Progress
 ) -> tuple[Ballot, AdjudicationProgress | None]:
-    return Ballot.of(study, patch), standings(study, patch_id=patch.id).get(patch.id)
+    return Ballot.of(study, patch), progress_by_patch(study, patch_id=patch.id).get(patch.id)

@@ -6,7 +6,7 @@ from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtGui import QKeyEvent
 from qtpy.QtWidgets import QGridLayout, QLabel, QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
-from napari_concord.adjudication.cases import Case, Stage
+from napari_concord.adjudication.cases import Case, CellState
 from napari_concord.adjudication.log import describe
 from napari_concord.adjudication.record import Step, detail_of
 from napari_concord.adjudication.session import MAX_COMMENT_LENGTH, Adjudication
@@ -82,7 +82,7 @@ class CellControls(QWidget):
         enabled = {
             "undo": record and record.can_undo,
             "redo": record and record.can_redo,
-            "example": case and case.stage == Stage.ACCEPTED,
+            "example": case and case.state == CellState.ACCEPTED,
         }
         for name, widget in self.buttons.items():
             widget.setEnabled(bool(enabled.get(name, case)))
@@ -176,14 +176,14 @@ def _state(adjudication: Adjudication, case: Case | None) -> str:
 
 def _decided(adjudication: Adjudication, case: Case) -> str:
     ballot, edit = adjudication.ballot, case.decision
-    if case.overtaken:
+    if case.reopened:
         was = f"accepted as {ballot.answer_name(case.class_id)}" if case.class_id else "rejected"
         return f"It was {was}, but the consensus has changed since."
     if edit and case.ruled:
         return f"{edit.actor}: {describe(edit, ballot.classes)}."
-    if case.stage == Stage.ACCEPTED:
+    if case.state == CellState.ACCEPTED:
         return f"In the reference as {ballot.answer_name(case.class_id)}."
-    if case.stage == Stage.REJECTED:
+    if case.state == CellState.REJECTED:
         return "Rejected with the rest that fell short of the quorum."
     if case.consensus == TIED:
         return "The class is tied. Choose one."

@@ -1,11 +1,9 @@
 """The shown patch's log, and the export of the whole study's."""
 
-from functools import partial
-
 import pandas as pd
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_concord.adjudication.log import describe, logged, write_log
+from napari_concord.adjudication.log import describe, logged
 from napari_concord.plugin.adjudication.adjudicator import Adjudicator
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.files import choose_target, home_of
@@ -52,10 +50,12 @@ class LogView(QWidget):
             self._adjudicator.show(self._adjudicator.adjudication.case_of(self._edits[position]))
 
     def _export(self) -> None:
-        study, home = self._adjudicator.workspace.study, home_of(self._adjudicator.workspace)
-        if study and (path := choose_target(self, "Export the log", home / "decisions.csv")):
+        workspace = self._adjudicator.workspace
+        suggested = home_of(workspace) / "decisions.csv"
+        if workspace.study and (path := choose_target(self, "Export the log", suggested)):
+            actions = workspace.actions.adjudication
             self.bar.run(
                 "Writing the log…",
-                partial(write_log, study, path),
+                lambda _: actions.write_log(path),
                 lambda rows: self.bar.say(f"Wrote {rows:,} rows to {path}."),
             )

@@ -1,35 +1,40 @@
 """How the cells of an adjudication look on the tissue."""
 
-from napari_concord.adjudication.cases import Case, Stage
+from napari_concord.adjudication.cases import Case, CellState
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.plugin.canvas.layers import Markers
 
-LEGEND = "○ accepted   □ at quorum   ◇ contested   ▽ rejected"
+LEGEND = "○ accepted   □ at quorum   ◇ to decide   ▽ rejected"
 IN_HAND = "#ffff00"
 
-_COLOURS = {Stage.CONTESTED: "#00e5ff", Stage.REJECTED: "#606060"}
+_COLOURS = {
+    CellState.CONTESTED: "#00e5ff",
+    CellState.REOPENED: "#00e5ff",
+    CellState.REJECTED: "#606060",
+}
 _SHAPES = {
-    Stage.ACCEPTED: ("disc", 1.4),
-    Stage.AT_QUORUM: ("square", 1.3),
-    Stage.CONTESTED: ("diamond", 2.8),
-    Stage.REJECTED: ("triangle_down", 1.7),
+    CellState.ACCEPTED: ("disc", 1.4),
+    CellState.AT_QUORUM: ("square", 1.3),
+    CellState.CONTESTED: ("diamond", 2.8),
+    CellState.REOPENED: ("diamond", 2.8),
+    CellState.REJECTED: ("triangle_down", 1.7),
 }
 _SMALLEST_SHARE = 0.3
 _IN_HAND_SIZE, _INSIDE_IT = 3.0, 2.7
 
 
 def draw_cases(markers: Markers, adjudication: Adjudication, in_hand: Case | None) -> None:
-    """Shape tells the stage, and colour the class. Nothing covers the cell that is being judged."""
+    """Shape tells the state, and colour the class. Nothing covers the cell that is being judged."""
     classes, rows = adjudication.ballot.classes, []
     for case in adjudication.cases.values():
-        stage, cell_class = case.stage, classes.get(case.class_id or case.consensus)
-        colour = _COLOURS.get(stage, cell_class.colour if cell_class else "white")
-        symbol, size = _SHAPES[stage]
-        if stage in _COLOURS:  # a crowd's hundreds of stray clicks must not hide the rest
+        state, cell_class = case.state, classes.get(case.class_id or case.consensus)
+        colour = _COLOURS.get(state, cell_class.colour if cell_class else "white")
+        symbol, size = _SHAPES[state]
+        if state in _COLOURS:  # a crowd's hundreds of stray clicks must not hide the rest
             size *= max(_SMALLEST_SHARE, min(case.marked_by / adjudication.ballot.needed, 1) ** 0.5)
         if case is not in_hand:
             rows.append((case.xy, colour, symbol, size))
-        elif stage in (Stage.ACCEPTED, Stage.REJECTED):
+        elif state in (CellState.ACCEPTED, CellState.REJECTED):
             rows.append((case.xy, colour, "disc", _INSIDE_IT))
     if in_hand:
         rows.append((in_hand.xy, IN_HAND, "disc", _IN_HAND_SIZE))

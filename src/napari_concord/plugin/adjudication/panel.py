@@ -5,8 +5,9 @@ from functools import partial
 import pandas as pd
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from napari_concord.adjudication.cases import Case, Stage
-from napari_concord.adjudication.progress import AdjudicationState, status_summary, status_table
+from napari_concord.adjudication.cases import Case
+from napari_concord.adjudication.progress import AdjudicationState, status_summary
+from napari_concord.api.adjudication import StudyAdjudication
 from napari_concord.model.words import listed
 from napari_concord.plugin import napari_private
 from napari_concord.plugin.adjudication.adjudicator import Adjudicator
@@ -110,8 +111,9 @@ class AdjudicatePanel(QScrollArea):
         self._refresh()
 
     def _list_patches(self) -> None:
-        if self.adjudicator.active and (study := self._workspace.study):
-            self._listing.start(lambda _: status_table(study), self._on_listed)
+        if self.adjudicator.active and self._workspace.study:
+            actions = self._workspace.actions.adjudication
+            self._listing.start(lambda _: actions.status(), self._on_listed)
 
     def _on_listed(self, table: pd.DataFrame) -> None:
         self.summary.setText(status_summary(table))
@@ -133,14 +135,10 @@ class AdjudicatePanel(QScrollArea):
     def _refresh(self) -> None:
         adjudication, case = self.adjudicator.adjudication, self.adjudicator.case
         waiting = len(adjudication.at_quorum()) if adjudication else 0
-        left = len(adjudication.contested()) if adjudication else 0
         self.quorum.setEnabled(waiting > 0)
         self.quorum.say(f"Accept {waiting:,} at quorum" if waiting else "None waiting at quorum")
         self.finish.setEnabled(adjudication is not None)
-        self.place.setText(f"{left:,} contested left" if adjudication else "")
-        if adjudication and case and case.stage == Stage.CONTESTED:
-            number = [each.key for each in adjudication.contested()].index(case.key) + 1
-            self.place.setText(f"Contested: {number:,} of {left:,} left")
+        self.place.setText(_left_text(adjudication.to_decide(), case) if adjudication else "")
         raters = self._workspace.raters
         names = sorted(self._workspace.rater_name(r) for r in self.adjudicator.news if r in raters)
         self.notice.setVisible(bool(self.adjudicator.news))
@@ -153,12 +151,12 @@ class AdjudicatePanel(QScrollArea):
     def _resume(self) -> None:
         """The consensus comes first, seen whole. Once that is accepted, the next open cell."""
         adjudication = self.adjudicator.adjudication
-        if adjudication and not adjudication.at_quorum() and adjudication.contested():
+        if adjudication and not adjudication.at_quorum() and adjudication.to_decide():
             self._advance()
 
     def _advance(self) -> None:
         assert self.adjudicator.adjudication
-        case = next(iter(self.adjudicator.adjudication.contested()), None)
+        case = next(iter(self.adjudicator.adjudication.to_decide()), None)
         self.adjudicator.show(case)
         if case is None:
             key = key_text(self._context, self._own["finish"])
@@ -168,12 +166,12 @@ class AdjudicatePanel(QScrollArea):
 
     def _on_settled(self, case: Case) -> None:
         """After a second look at a cell the view stays, since its neighbours may need one too."""
-        if case.stage == Stage.CONTESTED:
+        if case.needs_decision:
             self._advance()
 
     def _accept_quorum(self) -> None:
-        if adjudication := self.adjudicator.adjudication:
-            self.adjudicator.write(adjudication.accept_quorum)
+        if self.adjudicator.adjudication:
+            self.adjudicator.write(StudyAdjudication.accept_quorum)
             self._advance()
 
     def _step(self, by: int) -> None:
@@ -181,7 +179,7 @@ class AdjudicatePanel(QScrollArea):
         if (adjudication := self.adjudicator.adjudication) is None:
             return
         cases = [
-            c for c in adjudication.cases.values() if c.consensus <= 0 or c.ruled or c.overtaken
+            c for c in adjudication.cases.values() if c.consensus <= 0 or c.ruled or c.reopened
         ]
         cases.sort(key=lambda case: -case.marked_by)
         keys, held = [case.key for case in cases], self.adjudicator.case
@@ -193,7 +191,7 @@ class AdjudicatePanel(QScrollArea):
         if (adjudication := self.adjudicator.adjudication) is None:
             return
         self.controls.comment.save()
-        waiting, left = len(adjudication.at_quorum()), len(adjudication.contested())
+        waiting, left = len(adjudication.at_quorum()), len(adjudication.to_decide())
         if ties := adjudication.must_decide():
             self.adjudicator.show(ties[0])
         elif waiting or left:
@@ -205,7 +203,7 @@ class AdjudicatePanel(QScrollArea):
             if adjudication is not self.adjudicator.adjudication:
                 self.adjudicator.tell("The votes changed meanwhile, so the patch was not finished.")
                 return
-        self.adjudicator.write(partial(adjudication.finish, rest_by_consensus=True))
+        self.adjudicator.write(partial(StudyAdjudication.finish, rest_by_consensus=True))
         if (following := self._next_to_do()) is not None:
             self._go_to(following)
         else:
@@ -230,3 +228,12 @@ class AdjudicatePanel(QScrollArea):
     def _go_to(self, patch_id: int | None) -> None:
         if self._workspace.study and patch_id is not None:
             self._workspace.show(self._workspace.study.patch(patch_id))
+
+
+def _left_text(left: list[Case], in_hand: Case | None) -> str:
+    reopened = sum(case.reopened for case in left)
+    if in_hand and in_hand.needs_decision:
+        number = [case.key for case in left].index(in_hand.key) + 1
+        return f"{'To decide' if reopened else 'Contested'}: {number:,} of {len(left):,} left"
+    contested = f"{len(left) - reopened:,} contested"
+    return f"{contested} and {reopened:,} reopened" if reopened else f"{contested} left"

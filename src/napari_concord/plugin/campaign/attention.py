@@ -2,20 +2,19 @@
 
 import pandas as pd
 
-from napari_concord.campaign.conflicts import Conflict, Version, resolve
-from napari_concord.campaign.sets import exclude
+from napari_concord.api.study import Study
+from napari_concord.campaign.conflicts import Conflict, Version
 from napari_concord.campaign.status import CampaignStatus, Flag
 from napari_concord.model.points import xy_of
-from napari_concord.plugin.campaign.part import Part, fit
+from napari_concord.plugin.campaign.section import CampaignSection, fit
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, label
-from napari_concord.store import Study
 
 _CHOSEN, _OTHER = "chosen version", "other version"
 
 
-class ConflictsPart(Part):
+class ConflictsSection(CampaignSection):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
         self._versions: dict[object, tuple[Conflict, Version]] = {}  # by head
@@ -73,16 +72,16 @@ class ConflictsPart(Part):
         self.keep_button.setEnabled(True)
 
     def _keep(self) -> None:
-        conflict, version = self._versions[self.table.current]
+        _, version = self._versions[self.table.current]
 
         def work(study: Study) -> str:
-            resolve(study, conflict.reading.uuid, version.head)
+            study.campaign.keep_versions(version.id)
             return ""
 
-        self.change("Saving…", work)
+        self.run("Saving…", work)
 
 
-class FlagsPart(Part):
+class FlagsSection(CampaignSection):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
         self._flags: list[Flag] = []
@@ -112,4 +111,7 @@ class FlagsPart(Part):
     def _exclude(self) -> None:
         if isinstance(position := self.table.current, int):
             names = [self._flags[position].patch]
-            self.change("Excluding…", lambda study: f"Excluded {exclude(study, names)} patch.")
+            self.run(
+                "Excluding…",
+                lambda study: f"Excluded {study.change_patches(names, excluded=True)} patch.",
+            )

@@ -1,13 +1,19 @@
 """The Inbox tab of the Review dock: results are merged as they arrive in a folder."""
 
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
+from napari_concord.api.campaign import StudyCampaign
+from napari_concord.api.reporting import reporting
 from napari_concord.campaign.inbox import Arrival, Inbox, set_watched_folder, watched_folder
+from napari_concord.campaign.merging import Merged
+from napari_concord.model.messages import for_window
+from napari_concord.model.progress import no_progress
 from napari_concord.model.words import counted
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.files import choose_folder, home_of
@@ -71,7 +77,9 @@ class InboxPanel(QWidget):
     def _take_up(self, folder: Path | None) -> None:
         study = self.workspace.study
         self._job.cancel()
-        self._inbox, self._arrivals = Inbox(study, folder) if study and folder else None, {}
+        self._inbox, self._arrivals = None, {}
+        if study and folder:
+            self._inbox = Inbox(folder, partial(_merge, self.workspace.actions.campaign))
         self.watch_button.setEnabled(study is not None)
         self.stop_button.setEnabled(self._inbox is not None)
         self._show()
@@ -117,12 +125,18 @@ class InboxPanel(QWidget):
         )
 
 
+def _merge(campaign: StudyCampaign, path: Path) -> Merged:
+    """The tab shows the progress through the folder, and each file's notices beside that file."""
+    with reporting(no_progress, lambda _: None):
+        return campaign.merge(path)
+
+
 def _outcome(arrival: Arrival) -> str:
     return arrival.merged.outcome if arrival.merged else "⚠ refused"
 
 
 def _details(arrival: Arrival) -> str:
     if arrival.merged is None:
-        return arrival.refusal.replace(str(arrival.path), arrival.path.name)
+        return for_window(arrival.refusal).replace(str(arrival.path), arrival.path.name)
     conflict = "Both versions of a conflict are kept. Choose in the Study dock's Campaign tab."
     return "\n".join([*arrival.merged.notices, *([conflict] if arrival.merged.conflicts else [])])

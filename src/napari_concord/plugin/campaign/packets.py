@@ -5,24 +5,21 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QCheckBox
 
+from napari_concord.api.study import Study
 from napari_concord.campaign.archive import RESULTS_SUFFIX
-from napari_concord.campaign.merging import merge_results
-from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.records import MAX_PATCHES
 from napari_concord.campaign.status import CampaignStatus
-from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted
-from napari_concord.plugin.campaign.part import Part, combo, spin
 from napari_concord.plugin.campaign.prefilling import prefill_all, prefill_from_file
+from napari_concord.plugin.campaign.section import CampaignSection, combo, spin
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.files import choose_files, choose_folder, home_of
 from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.menu_button import menu_button
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
-from napari_concord.store import Study
 
 
-class PacketsPart(Part):
+class PacketsSection(CampaignSection):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
         self.rater = combo()
@@ -59,25 +56,18 @@ class PacketsPart(Part):
         raters = [name] if (name := self.rater.currentData()) else []
         patches, only_new = self.patches.value() or None, self.only_new.isChecked()
 
-        def work(study: Study, progress: Progress) -> str:
-            written = write_packets(
-                study, folder, raters, patches=patches, only_new=only_new, progress=progress
-            )
-            outcome = (
+        def work(study: Study) -> str:
+            written = study.campaign.packets(folder, raters, patches=patches, only_new=only_new)
+            return (
                 f"Wrote {counted(len(written.files), 'packet')} with "
                 f"{counted(sum(written.patches.values()), 'patch')} to {folder}. Send each to its "
                 "annotator, and to nobody else."
             )
-            return "\n".join([outcome, *written.notices])
 
         self.run("Writing packets…", work)
 
     def merge(self, paths: list[Path]) -> None:
-        def work(study: Study, progress: Progress) -> str:
-            merged = merge_results(study, paths, progress)
-            return "\n".join([f"Merged {merged}.", *merged.notices])
-
-        self.run("Merging…", work)
+        self.run("Merging…", lambda study: f"Merged {study.campaign.merge(paths)}.")
 
     def _choose_folder(self) -> None:
         if folder := choose_folder(self, "Write the packets to", home_of(self.workspace)):

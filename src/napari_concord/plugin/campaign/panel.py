@@ -3,12 +3,13 @@
 from qtpy.QtCore import QEvent, QTimer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_concord.campaign.status import CampaignStatus, campaign_status, caught_up
-from napari_concord.plugin.campaign.attention import ConflictsPart, FlagsPart
-from napari_concord.plugin.campaign.packets import PacketsPart
-from napari_concord.plugin.campaign.progress import ProgressPart
-from napari_concord.plugin.campaign.sets import SetsPart
-from napari_concord.plugin.campaign.team import TeamPart
+from napari_concord.campaign.status import CampaignStatus
+from napari_concord.model.messages import for_window
+from napari_concord.plugin.campaign.attention import ConflictsSection, FlagsSection
+from napari_concord.plugin.campaign.packets import PacketsSection
+from napari_concord.plugin.campaign.progress import ProgressSection
+from napari_concord.plugin.campaign.sets import SetsSection
+from napari_concord.plugin.campaign.team import TeamSection
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.dock import Dock, section
 from napari_concord.plugin.widgets.text import label
@@ -27,9 +28,9 @@ class CampaignPanel(QWidget):
         self._dock: Dock | None = None
         self._job = context.job(report=False)
         self.summary, self.notices = label(bold=True), label()
-        self.conflicts, self.flags = ConflictsPart(context), FlagsPart(context)
-        self.sets, self.team = SetsPart(context), TeamPart(context)
-        self.progress, self.packets = ProgressPart(context), PacketsPart(context)
+        self.conflicts, self.flags = ConflictsSection(context), FlagsSection(context)
+        self.sets, self.team = SetsSection(context), TeamSection(context)
+        self.progress, self.packets = ProgressSection(context), PacketsSection(context)
         self.sections = {
             self.conflicts: section("Conflicts", self.conflicts, expanded=True),
             self.sets: section("1  Sets", self.sets),
@@ -80,11 +81,9 @@ class CampaignPanel(QWidget):
         study, status = self.workspace.study, self.status
         on_screen = self.isVisible() and (self._dock is None or self._dock.in_front)
         if study and self.workspace.is_lead and on_screen and not self._job.running:
-            if status is None or self._stale:
-                round = self.progress.round.currentData()
-                self._job.start(lambda _: campaign_status(study, round), self._show)
-            else:
-                self._job.start(lambda _: caught_up(study, status), self._show)
+            campaign, round = self.workspace.actions.campaign, self.progress.round.currentData()
+            since = None if self._stale else status
+            self._job.start(lambda _: campaign.status(round, since=since), self._show)
 
     def _on_opened(self) -> None:
         self.status = None
@@ -98,7 +97,7 @@ class CampaignPanel(QWidget):
         self._stale = True
         self._job.cancel()
         if self.status and self.workspace.masked:
-            self._show_parts(self.status)  # true names must not wait for the worker
+            self._show_sections(self.status)  # true names must not wait for the worker
         self.catch_up()
 
     def _show(self, status: CampaignStatus) -> None:
@@ -111,14 +110,14 @@ class CampaignPanel(QWidget):
             if plan
             else "No campaign yet: everyone reads every patch."
         )
-        self._notify("\n".join(f"⚠ {notice}" for notice in status.notices))
-        self._show_parts(status)
+        self._notify("\n".join(f"⚠ {for_window(notice)}" for notice in status.notices))
+        self._show_sections(status)
 
-    def _show_parts(self, status: CampaignStatus) -> None:
+    def _show_sections(self, status: CampaignStatus) -> None:
         waiting = {self.conflicts: status.conflicts, self.flags: status.flags}
-        for part, fold in self.sections.items():
-            part.show_status(status)
-            fold.setVisible(part not in waiting or bool(waiting[part]))
+        for content, fold in self.sections.items():
+            content.show_status(status)
+            fold.setVisible(content not in waiting or bool(waiting[content]))
         self.sections[self.conflicts].heading.setText(f"Conflicts ({len(status.conflicts):,})")
         self.sections[self.flags].heading.setText(f"Flagged as unusable ({len(status.flags):,})")
 
@@ -129,5 +128,5 @@ class CampaignPanel(QWidget):
     def _unfold_next_step(self, status: CampaignStatus) -> None:
         unsplit = status.sets[None] == status.sets.total()
         step = self.progress if status.campaign else self.sets if unsplit else self.team
-        for part in (self.sets, self.team, self.packets, self.progress):
-            self.sections[part].heading.setChecked(part is step)
+        for content in (self.sets, self.team, self.packets, self.progress):
+            self.sections[content].heading.setChecked(content is step)

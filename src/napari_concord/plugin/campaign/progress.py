@@ -5,16 +5,15 @@ from decimal import Decimal
 import pandas as pd
 from qtpy.QtWidgets import QCheckBox
 
-from napari_concord.campaign import planning
+from napari_concord.api.study import Study
 from napari_concord.campaign.status import CampaignStatus
 from napari_concord.model.entities import Rater
 from napari_concord.model.words import counted
-from napari_concord.plugin.campaign.part import Part, combo, fit
+from napari_concord.plugin.campaign.section import CampaignSection, combo, fit
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, confirm, row, tooltip
-from napari_concord.store import Study
 
 _TIPS = {
     "Done": "Patches finished or flagged in this round.",
@@ -25,7 +24,7 @@ _TIPS = {
 }
 
 
-class ProgressPart(Part):
+class ProgressSection(CampaignSection):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
         self.round = combo()
@@ -87,10 +86,10 @@ class ProgressPart(Part):
             return
 
         def work(study: Study) -> str:
-            (planning.resume if rater.paused else planning.pause)(study, rater.name)
+            (study.campaign.resume if rater.paused else study.campaign.pause)(rater.name)
             return "Resumed." if rater.paused else "Paused. A packet that is out cannot be stopped."
 
-        self.change("Resuming…" if rater.paused else "Pausing…", work)
+        self.run("Resuming…" if rater.paused else "Pausing…", work)
 
     def _hand_over(self) -> None:
         if not (rater := self._rater()):
@@ -101,18 +100,18 @@ class ProgressPart(Part):
         )
 
         def work(study: Study) -> str:
-            taken = planning.pause(study, rater.name, hand_over=True)
+            taken = study.campaign.pause(rater.name, hand_over=True)
             return (
                 f"{counted(taken, 'patch')} left their queue. If you use packets, write new ones."
             )
 
         if confirm(self, question, "Hand over"):
-            self.change("Handing over…", work)
+            self.run("Handing over…", work)
 
     def _new_round(self) -> None:
         again = self.again.isChecked()
         holding = "all patches anew" if again else "the patches that are still unread"
         if confirm(self, f"Start a new round, with {holding}?", "Start round"):
-            self.change(
-                "Dealing…", lambda study: f"Round {planning.new_round(study, again=again)} began."
+            self.run(
+                "Dealing…", lambda study: f"Round {study.campaign.new_round(again=again)} began."
             )

@@ -2,21 +2,25 @@
 
 from qtpy.QtWidgets import QCheckBox
 
-from napari_concord.campaign.sets import make_controls, sizes_text, split, usual_controls
+from napari_concord.api.study import Study
+from napari_concord.campaign.sets import sizes_text, usual_controls
 from napari_concord.campaign.status import CampaignStatus
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.words import counted
-from napari_concord.plugin.campaign.part import Part, combo, spin
+from napari_concord.plugin.campaign.section import CampaignSection, combo, spin
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.widgets.fields import fill_combo
-from napari_concord.plugin.widgets.text import button, label, row, tooltip
-from napari_concord.store import Study
+from napari_concord.plugin.widgets.text import button, confirm, label, row, tooltip
 
 _MOST = 1_000_000
 _NEARLY = " A slide or patient is never divided, so the sizes are as near as that allows."
+_REDO = (
+    "Split afresh? Every patch that nobody has read or been sent loses its set, also one that you "
+    "chose yourself or that a model was trained on."
+)
 
 
-class SetsPart(Part):
+class SetsSection(CampaignSection):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
         self.sizes = label()
@@ -33,7 +37,9 @@ class SetsPart(Part):
         )
         self.reader = combo("Such as an expert whose points you imported.")
         self.adopt_button = button(
-            "Make controls", self._adopt, "Of every patch that this rater has finished."
+            "Make controls",
+            self._adopt,
+            "Of every patch that this rater has finished, but for validation and test.",
         )
         self._suggested = 0
         self.form.addRow(self.sizes)
@@ -58,22 +64,26 @@ class SetsPart(Part):
         validation, test = self.validation.value() / 100, self.test.value() / 100
 
         def work(study: Study) -> str:
-            before = study.patches()
-            sizes = split(
-                study, control=control, validation=validation, test=test, seed=seed, redo=redo
-            ).sizes
-            moved = sum(a.set != b.set for a, b in zip(before, study.patches(), strict=True))
-            if not moved:
+            now = study.campaign.split(
+                control=control, validation=validation, test=test, seed=seed, redo=redo
+            )
+            if not now.moved:
                 return "No patch changed its set."
-            return f"Patches: {sizes_text(sizes)}." + _NEARLY * (sizes[PatchSet.CONTROL] != control)
+            return f"Patches: {now}." + _NEARLY * (now.sizes[PatchSet.CONTROL] != control)
 
-        self.change("Splitting…", work)
+        if redo and not confirm(self, _REDO, "Split afresh"):
+            return
+        self.run("Splitting…", work)
 
     def _adopt(self) -> None:
         name = self.reader.currentData()
-        self.change(
-            "Making controls…",
-            lambda study: (
-                f"Made {counted(make_controls(study, read_by=name)[0].moved, 'control')}."
-            ),
+        question = (
+            f"Make controls of the patches that {self.reader.currentText()} has finished? They "
+            "leave the training set. Validation and test patches stay as they are."
         )
+
+        def work(study: Study) -> str:
+            return f"Made {counted(study.campaign.make_controls(read_by=name).moved, 'control')}."
+
+        if confirm(self, question, "Make controls"):
+            self.run("Making controls…", work)

@@ -6,29 +6,29 @@ from dataclasses import replace
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem
 
+from napari_concord.api.study import Study
 from napari_concord.campaign.dealing import expected_controls
 from napari_concord.campaign.plan import MAX_CONTROL_RATE, MAX_REPEAT_RATE, Plan, Scheme
-from napari_concord.campaign.planning import plan_campaign
 from napari_concord.campaign.status import CampaignStatus
 from napari_concord.model.entities import Kind, PatchSet
 from napari_concord.model.words import counted
-from napari_concord.plugin.campaign.part import Part, combo, spin
+from napari_concord.plugin.campaign.section import CampaignSection, combo, spin
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.widgets.fields import fill_combo, rater_items
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
-from napari_concord.store import Study
 
 _SCHEMES = {
     Scheme.BLIND: "One rater, with blind controls",
     Scheme.EVERYONE: "Everyone",
     Scheme.READERS: "Several raters",
 }
+_READERS: dict[Scheme, str | int] = {Scheme.BLIND: "blind", Scheme.EVERYONE: "all"}
 _NOBODY = "Add people in the Raters tab, and tick them here."
 _ID = Qt.ItemDataRole.UserRole
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
 
-class TeamPart(Part):
+class TeamSection(CampaignSection):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
         self._sets: Counter[PatchSet | None] = Counter()
@@ -160,14 +160,21 @@ class TeamPart(Part):
         plan, team, anchor = self._chosen_plan(), self._team(), self.anchor.currentData()
 
         def work(study: Study) -> str:
-            plan_campaign(study, plan, team, anchor)
+            study.campaign.plan(
+                team,
+                anchor=anchor,
+                control_rate=plan.control_rate,
+                onboarding=plan.onboarding,
+                repeat_rate=plan.repeat_rate,
+                readers=_READERS.get(plan.scheme, plan.readers),
+            )
             return "The queues are dealt. Progress shows each rater's patches and controls."
 
-        self.change("Dealing…", work)
+        self.run("Dealing…", work)
 
     def _set_prefill(self, on: bool) -> None:
         def work(study: Study) -> str:
             study.configure(prefill=on)
             return f"Pre-fill is {'on' if on else 'off'}. Packets that are out stay as they are."
 
-        self.change("Saving…", work)
+        self.run("Saving…", work)

@@ -7,11 +7,7 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_concord.adjudication.agenda import (
     Agenda,
-    gather_agenda,
-    keep_agenda,
-    last_agenda,
 )
-from napari_concord.model.progress import Progress
 from napari_concord.plugin import napari_private
 from napari_concord.plugin.adjudication.controls import CellControls
 from napari_concord.plugin.adjudication.keys import ActionButton, AdjudicatorKeys, by_verb, stepper
@@ -98,16 +94,18 @@ class MeetingPanel(QScrollArea):
         self._recall_agenda()
 
     def _recall_agenda(self) -> None:
-        if self._in_front and self.presenter.agenda is None and (study := self._workspace.study):
+        if self._in_front and self.presenter.agenda is None and self._workspace.study:
             with self._workspace.reporting():
-                if agenda := last_agenda(study):
+                if agenda := self._workspace.actions.adjudication.last_agenda():
                     self.presenter.take(agenda)
                     self.bar.say(f"The last meeting's agenda. {agenda.topic}")
 
     def _gather(self) -> None:
-        if study := self._workspace.study:
-            work = partial(gather_agenda, study, self.form.topic())
-            self.bar.run("Looking for contested cells…", work, self._on_gathered)
+        if self._workspace.study:
+            gather = partial(
+                self._workspace.actions.adjudication.gather_agenda, **vars(self.form.topic())
+            )
+            self.bar.run("Looking for split cells…", lambda _: gather(), self._on_gathered)
 
     def _on_gathered(self, agenda: Agenda) -> None:
         self.presenter.take(agenda)
@@ -161,15 +159,14 @@ class MeetingPanel(QScrollArea):
         if (path := choose_target(self, "Export the decisions", suggested)) is None:
             return
 
-        def write(progress: Progress) -> list[str]:
-            from napari_concord.report.meeting import write_minutes  # matplotlib is slow to load
+        actions = self._workspace.actions.adjudication
 
-            notices = write_minutes(study, agenda, path, aliases, progress)
-            keep_agenda(study, agenda)
-            return notices
-
-        def on_written(notices: list[str]) -> None:
-            self.bar.say(" ".join([f"Wrote {path}.", *notices]))
+        def on_written(_: None) -> None:
+            self.bar.say(f"Wrote {path}.")
             self._workspace.refresh()
 
-        self.bar.run("Writing the decisions…", write, on_written)
+        self.bar.run(
+            "Writing the decisions…",
+            lambda _: actions.write_minutes(path, agenda, aliases=aliases),
+            on_written,
+        )

@@ -1,4 +1,4 @@
-"""Giving the whole window to the stage, and putting everything back afterwards."""
+"""Giving the whole window to the presentation, and putting everything back afterwards."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,8 +9,8 @@ from qtpy.QtWidgets import QDockWidget, QToolBar, QWidget
 
 from napari_concord.plugin import napari_private
 from napari_concord.plugin.canvas.modes import Action, Mode
+from napari_concord.plugin.meeting.presentation_view import PresentationView
 from napari_concord.plugin.meeting.presenter import Presenter
-from napari_concord.plugin.meeting.stage import Stage
 
 
 class Presentation(QObject):
@@ -27,7 +27,7 @@ class Presentation(QObject):
             "more": Action("present.more", "More raters", ("]",), lambda: self._add_panes(1)),
             "fewer": Action("present.fewer", "Fewer raters", ("[",), lambda: self._add_panes(-1)),
         }
-        self.stage = Stage(presenter, {**steps, **self._actions}, context.window)
+        self.view = PresentationView(presenter, {**steps, **self._actions}, context.window)
         self._layout: QByteArray | None = None
         self._hidden: list[QWidget] = []
         context.workspace.closing.connect(self.leave, priority=1)
@@ -48,10 +48,10 @@ class Presentation(QObject):
         for each in self._hidden:
             each.hide()
         window.installEventFilter(self)
-        self.stage.setGeometry(window.rect())
-        self.stage.show()
-        self.stage.raise_()
-        self.stage.setFocus()
+        self.view.setGeometry(window.rect())
+        self.view.show()
+        self.view.raise_()
+        self.view.setFocus()
         self._mode.actions = [*self._actions.values(), *self._meeting.actions, *self._view_keys()]
         self._context.modes.set_active(self._mode)
 
@@ -61,7 +61,7 @@ class Presentation(QObject):
         window = self._context.window
         self._context.modes.set_active(self._mode, False)
         window.removeEventFilter(self)
-        self.stage.hide()
+        self.view.hide()
         for each in reversed(self._hidden):  # the canvas first, or the docks would take its room
             each.show()
         window.restoreState(self._layout)
@@ -71,19 +71,19 @@ class Presentation(QObject):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
-            self.stage.setGeometry(self._context.window.rect())
+            self.view.setGeometry(self._context.window.rect())
         elif event.type() == QEvent.Type.Close:
             self.leave()  # or napari would remember a window without panels
         return False
 
     def _add_panes(self, more: int) -> None:
-        self.stage.set_panes(len(self.stage.seats) + more)
+        self.view.set_panes(len(self.view.rater_panes) + more)
 
     def _view_keys(self) -> list[Action]:
-        """The keys that work everywhere, turned on the stage."""
+        """The keys that work everywhere, turned on the presentation."""
         usual, scene = (
             {each.name: each for each in self._context.modes.always.actions},
-            self.stage.scene,
+            self.view.scene,
         )
 
         def repainting(action: Action) -> Action:
@@ -99,7 +99,7 @@ class Presentation(QObject):
                 run=lambda: scene.set_markers_hidden(True),
                 release=lambda: scene.set_markers_hidden(False),
             ),
-            replace(usual["view.fit"], run=self.stage.fit_patch),
+            replace(usual["view.fit"], run=self.view.fit_patch),
             repainting(usual["view.larger"]),
             repainting(usual["view.smaller"]),
         ]

@@ -9,8 +9,6 @@ from napari_concord.adjudication.agenda import (
     Item,
     blind_controls,
     case_at,
-    expose,
-    keep_agenda,
     outcomes,
     verdict,
 )
@@ -86,9 +84,8 @@ class Presenter:
             )
 
     def go_to(self, position: int) -> None:
-        study = self._workspace.study
-        if study and self.agenda and self.may_show_agenda():
-            keep_agenda(study, self.agenda)
+        if self._workspace.study and self.agenda and self.may_show_agenda():
+            self._workspace.actions.adjudication.keep_agenda(self.agenda)
             self.position = position
             self._open(self.agenda.items[position].patch_id)
         self.changed.emit()
@@ -120,7 +117,7 @@ class Presenter:
     def _open(self, patch_id: int) -> None:
         study, shown = self._workspace.study, self._workspace.patch
         assert study
-        expose(study, [patch_id])
+        self._workspace.actions.adjudication.expose(study.patch(patch_id).name)
         self._open_id = patch_id
         if shown is None or shown.id != patch_id:
             self._workspace.show(study.patch(patch_id))

@@ -37,8 +37,8 @@ class TopicForm(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
-        for part in (first, second, row(QLabel("Include"), self.blind, self.decided), submit):
-            layout.addWidget(part)
+        for widget in (first, second, row(QLabel("Include"), self.blind, self.decided), submit):
+            layout.addWidget(widget)
         workspace.opened.connect(self._show_classes)
         workspace.structure_changed.connect(self._show_classes)
         self._show_classes()

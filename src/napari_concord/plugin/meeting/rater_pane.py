@@ -18,7 +18,7 @@ from napari_concord.plugin.widgets.text import label
 from napari_concord.store.history import points_of
 
 
-class Seat(QWidget):
+class RaterPane(QWidget):
     def __init__(self, adjudicator: Adjudicator, scene: Scene) -> None:
         super().__init__()
         self._adjudicator = adjudicator

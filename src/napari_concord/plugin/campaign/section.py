@@ -1,13 +1,13 @@
-"""What the parts of the Campaign panel have in common."""
+"""What the sections of the Campaign panel have in common."""
 
 from collections.abc import Callable
 
 from qtpy.QtWidgets import QComboBox, QSpinBox, QVBoxLayout, QWidget
 
+from napari_concord.api.study import Study
 from napari_concord.campaign.status import CampaignStatus
-from napari_concord.model.progress import Progress
 from napari_concord.plugin.context import WindowContext
-from napari_concord.plugin.dock_parts.job_bar import JobBar, whole
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.widgets.fields import (
     form_layout,
     ignore_wheel,
@@ -17,12 +17,11 @@ from napari_concord.plugin.widgets.fields import (
 from napari_concord.plugin.widgets.reveal import reveal
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import tooltip
-from napari_concord.store import Study
 
 _WIDEST_COLUMN_PX = 120
 
 
-class Part(QWidget):
+class CampaignSection(QWidget):
     """Fill `form`. What a button achieved, or why it could not, shows beneath it."""
 
     def __init__(self, context: WindowContext) -> None:
@@ -51,15 +50,11 @@ class Part(QWidget):
     def forget_message(self) -> None:
         self.bar.say("")
 
-    def run(self, doing: str, work: Callable[[Study, Progress], str]) -> None:
-        """Do `work` off the window's thread, and show what it returns."""
-        if study := self.workspace.study:
-            self.bar.run(doing, lambda progress: work(study, progress), self._on_done)
-
-    def change(self, doing: str, work: Callable[[Study], str]) -> None:
-        """As `run`, for work that reports no progress. Cancelling undoes it."""
-        if study := self.workspace.study:
-            self.bar.run(doing, whole(study, lambda: work(study)), self._on_done)
+    def run(self, doing: str, work: Callable[[Study], str]) -> None:
+        """Take an action off the window's thread, and show what `work` says of it."""
+        if self.workspace.study:
+            study = self.workspace.actions
+            self.bar.run(doing, lambda _: work(study), self._on_done)
 
     def _on_done(self, outcome: str) -> None:
         self.workspace.refresh(readings=True)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from napari_concord.adjudication.progress import AdjudicationState, standings
+from napari_concord.adjudication.progress import AdjudicationState, progress_by_patch
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.detector.study_data import training_data
 from napari_concord.model.entities import PatchSet
@@ -13,11 +13,11 @@ from tests.adjudication.panel import AGREED, MISSED, PEOPLE, TUMOR, read
 
 def test_new_changed_and_withdrawn_readings_flag_the_patch(study, settled):
     def news():
-        own = standings(study)[settled.patch.id]
+        own = progress_by_patch(study)[settled.patch.id]
         assert own.status == (AdjudicationState.STALE if own.news else AdjudicationState.DONE)
         return {rater.name for rater in study.raters() if rater.id in own.news}
 
-    assert len(standings(study)[settled.patch.id].voters) == len(PEOPLE)
+    assert len(progress_by_patch(study)[settled.patch.id].voters) == len(PEOPLE)
     editor = Editor(study, study.reading(settled.patch.id, study.rater("r_a").id))
     editor.active_s += 5
     editor.save_time()
@@ -34,7 +34,7 @@ def test_new_changed_and_withdrawn_readings_flag_the_patch(study, settled):
     settled.finish()  # on the ballot from before
     assert news() == {"r_a", "r_b", "late"}
     work = Adjudication(study, "a.png")
-    for case in work.contested():
+    for case in work.to_decide():
         work.set_class(case, TUMOR)
     assert news() == {"r_a", "r_b", "late"}
     work.finish()
@@ -79,6 +79,7 @@ def test_the_command_lists_patches_and_writes_the_log(study, settled, concord, t
         "tumor 2, lymphocyte 2, not marked 1",
     ]
     assert log["comment"].iloc[-1] == "'=1+1"
-    assert ".csv" in concord("adjudication", study.location, "--log", study.location, ok=False).err
+    for name, cause in ((study.location, "is a study"), ("log.txt", ".csv")):
+        assert cause in concord("adjudication", study.location, "--log", name, ok=False).err
     minutes = concord("adjudication", study.location, "--minutes", tmp_path / "m.html", ok=False)
     assert "no meeting" in minutes.err

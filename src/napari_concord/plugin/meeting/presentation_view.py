@@ -13,8 +13,8 @@ from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY, Action
 from napari_concord.plugin.meeting.masks import MaskBox
 from napari_concord.plugin.meeting.presenter import Presenter
+from napari_concord.plugin.meeting.rater_pane import RaterPane, from_each_side
 from napari_concord.plugin.meeting.scene import CLOSE_UP_UM, Scene
-from napari_concord.plugin.meeting.seat import Seat, from_each_side
 from napari_concord.plugin.widgets.banner import Banner
 from napari_concord.plugin.widgets.text import label, row
 
@@ -25,7 +25,7 @@ _SMALLEST_TYPE_PX = 18
 _SIDE_EMS = 20
 
 
-class Stage(QFrame):
+class PresentationView(QFrame):
     """`actions` holds "next", "back", "leave", "more" and "fewer"."""
 
     def __init__(
@@ -35,7 +35,7 @@ class Stage(QFrame):
         self._presenter, self._adjudicator = presenter, presenter.adjudicator
         context = self._context = presenter.adjudicator.context
         self.scene = Scene(context, self)
-        self.seats: list[Seat] = []
+        self.rater_panes: list[RaterPane] = []
         self.place = label(bold=True)
         self.controls = CellControls(presenter.adjudicator, self.setFocus, large=True)
         self._grid = QGridLayout()
@@ -57,19 +57,19 @@ class Stage(QFrame):
 
     def set_panes(self, count: int) -> None:
         count = min(max(count, 1), MOST_PANES)
-        while len(self.seats) > count:
-            seat = self.seats.pop()
-            self._grid.removeWidget(seat)
-            seat.hide()
-            seat.deleteLater()
-        while len(self.seats) < count:
-            self.seats.append(seat := Seat(self._adjudicator, self.scene))
-            seat.choice.activated.connect(lambda _: self._refresh())
-            seat.pane.clicked.connect(self._context.guarded(self._on_clicked))
+        while len(self.rater_panes) > count:
+            rater_pane = self.rater_panes.pop()
+            self._grid.removeWidget(rater_pane)
+            rater_pane.hide()
+            rater_pane.deleteLater()
+        while len(self.rater_panes) < count:
+            self.rater_panes.append(rater_pane := RaterPane(self._adjudicator, self.scene))
+            rater_pane.choice.activated.connect(lambda _: self._refresh())
+            rater_pane.pane.clicked.connect(self._context.guarded(self._on_clicked))
         across = count if count <= 3 else (count + 1) // 2
-        for position, seat in enumerate(self.seats):
-            self._grid.removeWidget(seat)
-            self._grid.addWidget(seat, *divmod(position, across))
+        for position, rater_pane in enumerate(self.rater_panes):
+            self._grid.removeWidget(rater_pane)
+            self._grid.addWidget(rater_pane, *divmod(position, across))
         for column in range(MOST_PANES):
             self._grid.setColumnStretch(column, int(column < across))
         self._refresh()
@@ -116,13 +116,13 @@ class Stage(QFrame):
         adjudication = self._adjudicator.adjudication
         self.scene.set_patch(adjudication.patch if adjudication else None)
         self.place.setText(self._presenter.place())
-        for seat in self.seats:
-            seat.list_raters()
-        chosen = {seat.chosen for seat in self.seats}
+        for rater_pane in self.rater_panes:
+            rater_pane.list_raters()
+        chosen = {rater_pane.chosen for rater_pane in self.rater_panes}
         voters = from_each_side(adjudication, self._adjudicator.case) if adjudication else []
         others = (rater for rater in voters if rater not in chosen)
-        for seat in self.seats:
-            seat.show_rater(seat.chosen or next(others, None))
+        for rater_pane in self.rater_panes:
+            rater_pane.show_rater(rater_pane.chosen or next(others, None))
 
     def _follow(self) -> None:
         if not self.isVisible():

@@ -1,10 +1,12 @@
 """One reading on its way into a packet: its picture and points, with no trace of their source."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import imagecodecs
 import numpy as np
@@ -13,25 +15,27 @@ from napari_concord.campaign import archive, records
 from napari_concord.model.entities import Patch, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Origin, Points, new_points, xy_of
-from napari_concord.slides import open_slide
+from napari_concord.model.progress import Progress, tracked
+from napari_concord.slides import Slide, open_slide
 from napari_concord.store import Study, history
 from napari_concord.store.changes import pack_points
 
 _THREADS = 4
+_Box = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
-class Piece:
+class Cutout:
     reading: Reading
     patch: Patch
     path: Path
-    box: tuple[int, int, int, int]  # the picture's x, y, width and height on the image
+    box: _Box  # the picture's x, y, width and height on the image
     record: records.PacketPatch
 
 
 def cut(
     reading: Reading, patch: Patch, root: Path, margin_um: float, told_mpps: Mapping[float, float]
-) -> Piece:
+) -> Cutout:
     image = patch.image
     assert image.path and image.width and image.height and patch.width and patch.height  # noqa: PT018
     mpp_x, mpp_y = told_mpps[image.mpp_x], told_mpps[image.mpp_y]
@@ -59,27 +63,57 @@ def cut(
         mpp_y=mpp_y,
         start=start,
     )
-    return Piece(reading, patch, root / image.path, (left, top, width, height), record)
+    return Cutout(reading, patch, root / image.path, (left, top, width, height), record)
 
 
-def pictures(pieces: Sequence[Piece]) -> Iterator[bytes]:
-    with ThreadPoolExecutor(_THREADS) as pool:
-        # A few at a time, to bound both memory and the wait after a cancel.
-        for start in range(0, len(pieces), 2 * _THREADS):
-            yield from pool.map(_picture, pieces[start : start + 2 * _THREADS])
+class Pictures:
+    """The cutouts' PNGs, kept in a scratch `file`, so that each image is decoded only once.
+
+    A packet must hold them in queue order: image by image, it would show which share a slide.
+    """
+
+    def __init__(self, file: IO[bytes], cutouts: Sequence[Cutout], progress: Progress) -> None:
+        self._file = file
+        self._spans: dict[tuple[Path, _Box], tuple[int, int]] = {}
+        distinct = {(each.path, each.box): each for each in cutouts}.values()
+        ordered = sorted(distinct, key=lambda each: (each.path, each.box[1], each.box[0]))
+        with closing(_encoded(ordered)) as pngs:
+            for cutout, png in zip(tracked(ordered, progress), pngs, strict=True):
+                self._spans[cutout.path, cutout.box] = file.tell(), file.write(png)
+
+    def png(self, cutout: Cutout) -> bytes:
+        start, size = self._spans[cutout.path, cutout.box]
+        self._file.seek(start)
+        return self._file.read(size)
 
 
-def _picture(piece: Piece) -> bytes:
+def _encoded(by_image: Sequence[Cutout]) -> Generator[bytes, None, None]:
+    slides: dict[Path, Slide] = {}
+    try:
+        with ThreadPoolExecutor(_THREADS) as pool:
+            # A few at a time, to bound both memory and the wait after a cancel.
+            for start in range(0, len(by_image), _THREADS):
+                batch = by_image[start : start + _THREADS]
+                for path in slides.keys() - {each.path for each in batch}:
+                    slides.pop(path).close()
+                for each in batch:
+                    slides[each.path] = slides.get(each.path) or open_slide(each.path)
+                yield from pool.map(_png, batch, [slides[each.path] for each in batch])
+    finally:
+        for slide in slides.values():
+            slide.close()
+
+
+def _png(cutout: Cutout, slide: Slide) -> bytes:
     """Encoding bare pixels afresh leaves no metadata, nor a trace of the source's format."""
-    with open_slide(piece.path) as slide:
-        if (slide.width, slide.height) != (piece.patch.image.width, piece.patch.image.height):
-            raise ConcordError(f"{piece.path} has changed its size. Put the original back.")
-        return bytes(imagecodecs.png_encode(slide.read(*piece.box), level=1))
+    if (slide.width, slide.height) != (cutout.patch.image.width, cutout.patch.image.height):
+        raise ConcordError(f"{cutout.path} has changed its size. Put the original back.")
+    return bytes(imagecodecs.png_encode(slide.read(*cutout.box), level=1))
 
 
-def add_points(writer: archive.Writer, study: Study, piece: Piece, model_id: int | None) -> None:
+def add_points(writer: archive.Writer, study: Study, cutout: Cutout, model_id: int | None) -> None:
     """The rater's own work so far, and the pre-fill of that model."""
-    reading, patch = piece.reading, piece.patch
+    reading, patch = cutout.reading, cutout.patch
     if reading.head:
         points = records.shifted(history.points_of(study, reading), -patch.x, -patch.y)
         points["model_id"] = np.where(points["model_id"] == model_id, records.PREFILLED, 0)
