@@ -95,6 +95,9 @@ def test_patches_by_command(study, concord):
         ("c.png", None, {}, True),
         ("b.png_x150_y20_50x30", "test", {}, False),
     ]
+    concord("patch", "unusable", at, "a.png", "--rater", "r2", "--reason", "Out of focus")
+    (flagged,) = store_of(study).readings(state=State.UNUSABLE)
+    assert (flagged.note, flagged.cells) == ("Out of focus", 1)
     assert "lab=x=1" in concord("patch", "list", at).out
 
 

@@ -4,7 +4,6 @@ import itertools
 import time
 from pathlib import Path
 
-import numpy as np
 from qtpy.QtCore import QEvent, Qt, QTimer
 from qtpy.QtGui import QColor, QDesktopServices, QFocusEvent
 from qtpy.QtTest import QTest
@@ -32,6 +31,7 @@ from qtpy.QtWidgets import (
 
 from napari_concord.plugin.dock_parts.dock import Dock
 from napari_concord.plugin.jobs import Job
+from tests.plugin.hand import Hand
 
 TYPED = "0.5"  # passes for a name, a number and a pixel size, and never for a server's address
 TEXTS = (QLineEdit, QPlainTextEdit, QTextEdit)
@@ -185,15 +185,17 @@ class Crawler:
                 button.click()
 
     def _use_canvas(self):
-        """One gesture of the mouse, or one key, that is on offer and not yet tried."""
-        modes, used = self.context.modes, False
+        """Try the gestures and the keys that are on offer for the first time."""
+        modes, hand, used = self.context.modes, Hand(self.context), False
+
+        def near(offset_px):
+            return self.context.canvas.view.box().mean(axis=0) + offset_px
+
         if mode := modes.top:
-            xy = np.array([120.0, 120.0])
             gestures = {
-                "click": mode.on_click and (lambda: mode.on_click(xy)),
-                "drag": mode.on_grab and (lambda: (h := mode.on_grab(xy)) and h.drop(xy + 40)),
-                "lasso": mode.on_lasso and (lambda: mode.on_lasso(np.array([xy, xy + 9, [0, 99]]))),
-                "right click": mode.on_right_click and (lambda: mode.on_right_click(xy)),
+                "click": mode.on_click and (lambda: hand.click(near(0))),
+                "drag": mode.on_grab and (lambda: hand.drag(near(0), near(10), near(30))),
+                "right click": mode.on_right_click and (lambda: hand.right_click(near(20))),
             }
             for name, run in (*gestures.items(), *((a.name, a.run) for a in mode.actions)):
                 if run and modes.top is mode and (mode.name, name) not in self._keys:

@@ -64,10 +64,18 @@ def modules():
 
 
 @cache
+def mentions(tree):
+    """The imports, names and attributes in a module or in one of its statements."""
+    if isinstance(tree, ast.Module):
+        return [node for statement in tree.body for node in mentions(statement)]
+    return [n for n in ast.walk(tree) if isinstance(n, (ast.ImportFrom, ast.Name, ast.Attribute))]
+
+
+@cache
 def words_in(package):
     """For each of its modules, the names and attributes that its functions use."""
     return [
-        {getattr(node, "attr", None) or getattr(node, "id", None) for node in ast.walk(tree)}
+        {getattr(node, "attr", None) or getattr(node, "id", None) for node in mentions(tree)}
         for name, tree in modules().items()
         if name.startswith(f"napari_concord.{package}.")
     ]
@@ -176,7 +184,7 @@ def writers():
 def imports_of(module):
     return {
         name.asname or name.name: f"{node.module}.{name.name}"
-        for node in ast.walk(modules()[module])
+        for node in mentions(modules()[module])
         if isinstance(node, ast.ImportFrom)
         for name in node.names
     }
@@ -191,7 +199,7 @@ def writing_methods():
 
 def used_by(module, tree):
     imports, used = imports_of(module), set()
-    for node in ast.walk(tree):
+    for node in mentions(tree):
         if isinstance(node, ast.Name):
             used.add(imports.get(node.id, f"{module}.{node.id}"))
         elif isinstance(node, ast.Attribute):
@@ -213,7 +221,7 @@ def test_no_face_names_a_function_that_writes_but_an_action():
         for name in used_by(module, tree) & writers()
         if not name.startswith(allowed)
     ]
-    assert direct == []
+    assert not direct, "\n".join(direct)
 
 
 def test_every_action_that_writes_and_that_the_window_names_has_a_command():
@@ -226,4 +234,5 @@ def test_every_action_that_writes_and_that_the_window_names_has_a_command():
     named = set().union(*words_in("plugin"))
     in_window = [w for code, w in actions().items() if w[-1] in named and writes_to_a_study(code)]
     assert ("remove_class_pictures",) in in_window
-    assert [words for words in in_window if not has_command(words)] == []
+    lacking = [".".join(words) for words in in_window if not has_command(words)]
+    assert not lacking, "\n".join(lacking)

@@ -18,6 +18,7 @@ from napari_concord.model.words import counted
 from napari_concord.slides import open_slide
 from napari_concord.slides.colour import Rgb
 from napari_concord.store import patches as stored
+from napari_concord.store.editor import Editor
 from napari_concord.store.removing import remove_unread
 from napari_concord.store.repairs import image_named, images_named
 from napari_concord.store.sampling import sample_patches
@@ -135,6 +136,19 @@ class PatchActions(StudyBase):
         if its_set:
             tell(*leak_notices(store.patches()))
         return len(found)
+
+    def flag_unusable(
+        self, patch: str, rater: str, reason: str, *, round: int | None = None
+    ) -> None:
+        """Say for a rater why they cannot read a patch; by default in the current round.
+
+        Their reading then counts nowhere, not even as an empty one. Its points are kept.
+        """
+        store = self._store
+        if round is not None and round < 1:
+            raise ConcordError("Rounds count from 1.")
+        reading = store.reading(store.patch(patch).id, store.rater(rater).id, round)
+        Editor(store, reading).mark_unusable(reason)
 
     def remove_patches(self, names: Names) -> int:
         """Remove patches that nobody has begun or been handed, and return how many.

@@ -80,6 +80,20 @@ def change(
 
 
 @_group.command()
+def unusable(
+    study: StudyArg,
+    patch: str,
+    rater: Annotated[str, typer.Option(help="Whose reading it is.")],
+    reason: Annotated[str, typer.Option(help="Why they cannot read it.")],
+    round: Annotated[int | None, typer.Option(min=1, help="By default the current one.")] = None,
+) -> None:
+    """Flag a patch as unusable for one rater. Their reading then counts nowhere."""
+    with working_on(study) as opened:
+        opened.flag_unusable(patch, rater, reason, round=round)
+    print(f"Flagged {patch}.")
+
+
+@_group.command()
 def remove(study: StudyArg, patches: PatchesArg) -> None:
     """Remove patches that nobody has begun. A whole image leaves the study; its file stays."""
     with working_on(study, "Removing") as opened:

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Generic, TypeVar
-
-import sqlalchemy as sa
+from typing import Generic, TypeVar
 
 from napari_concord.model.events import Event
 from napari_concord.store import schema
-from napari_concord.store.study import Study
+from napari_concord.store.records import Records
 
 E = TypeVar("E", bound=Event)
 
@@ -21,12 +19,12 @@ class Entry(Generic[E]):
     event: E
 
 
-def record(study: Study, event: Event) -> int:
+def record(study: Records, event: Event) -> int:
     """Returns the entry's id."""
     return study.log(event.action, **event.detail())
 
 
-def entries(study: Study, kind: type[E], most: int | None = None) -> list[Entry[E]]:
+def entries(study: Records, kind: type[E], most: int | None = None) -> list[Entry[E]]:
     """The events of one kind, newest first."""
     table = schema.event
     query = table.select().where(table.c.action == kind.action).order_by(table.c.id.desc())
@@ -35,13 +33,5 @@ def entries(study: Study, kind: type[E], most: int | None = None) -> list[Entry[
     return [Entry(row.id, row.at_utc, row.actor, kind.from_detail(row.detail)) for row in rows]
 
 
-def last_event(study: Study, kind: type[E]) -> E | None:
+def last_event(study: Records, kind: type[E]) -> E | None:
     return next((entry.event for entry in entries(study, kind, 1)), None)
-
-
-def last_logged(study: Study, action: str) -> dict[str, Any] | None:
-    """The detail of the newest event of that action, if there is one."""
-    event = schema.event.c
-    query = sa.select(event.detail).where(event.action == action).order_by(event.id.desc())
-    with study.connection() as db:
-        return db.scalar(query.limit(1))

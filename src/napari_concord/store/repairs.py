@@ -158,7 +158,7 @@ def relink_images(study: Study, folder: str | Path, progress: Progress = no_prog
     folder = Path(folder)
     if not folder.is_dir():
         raise ConcordError(f"There is no folder {folder}.")
-    if study.database.path is None:
+    if study.path is None:
         return _set_root(study, folder)
     missing, found, problems = missing_images(study), [], []
     files = [Image(0, p.name, p.absolute().as_posix(), 0, 0, 0, 0) for p in images_under(folder)]

@@ -72,7 +72,7 @@ class StudyDock(Dock):
 
     def _on_opened(self) -> None:
         study = self.workspace.study
-        self.name.setText(Path(study.database.label).name if study else "")
+        self.name.setText(Path(study.label).name if study else "")
         self.name.setToolTip(tooltip(study.location if study else ""))
         for widget in (self.name, self._open, self.tabs):
             widget.setVisible(study is not None)
