@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
 from napari_concord.agreement.cells import TIED, group_cells, votes_needed
 from napari_concord.agreement.coefficients import mean_f1
@@ -80,6 +82,25 @@ def test_a_crowd_with_stray_clicks_still_finds_the_true_cells():
     cells = group_cells(crowd, REACH, 3)
     assert_rules_hold(crowd, cells, REACH)
     assert cells.at_quorum().sum() == pytest.approx(218, rel=0.01)
+
+
+def test_thirty_loose_raters_find_dense_cells_without_merging_neighbours(data):
+    rng, counts, close, kept = np.random.default_rng(0), 0, 0, 0
+    for _, cells in pd.read_csv(data / "ki67" / "points.csv").groupby("image"):
+        xy, labels = cells[["x", "y"]].to_numpy(float), (cells["class"] == "positive").to_numpy()
+        seen = rng.random((30, len(xy))) < 0.8
+        crowd = Crowd.of([(xy[k] + rng.normal(0, 3 / 0.25, (k.sum(), 2)), labels[k]) for k in seen])
+        consensus = Consensus(crowd, REACH, [True] * 30, 2)
+        assert_rules_hold(crowd, consensus.cells, REACH)
+        truth = Crowd.of([(xy, labels)])
+        counts += score_patch(consensus.marks(), truth, REACH, [True] * 2, [False]).counts
+        # Two true cells within 6 µm are kept apart if most of their clicks went to different cells.
+        marked = np.nonzero(seen)[1]
+        homes = [np.bincount(consensus.cells.cell[marked == n]).argmax() for n in range(len(xy))]
+        pairs = KDTree(xy).query_pairs(6 / 0.25)
+        close, kept = close + len(pairs), kept + sum(homes[a] != homes[b] for a, b in pairs)
+    assert mean_f1(counts)[0] >= 0.98
+    assert kept / close > 0.8
 
 
 def test_one_raters_second_click_does_not_split_a_cell_below_the_quorum():

@@ -9,7 +9,7 @@ import numpy as np
 from napari_concord.agreement.coefficients import fleiss_kappa, krippendorff_alpha
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Mask, Reach
 from napari_concord.agreement.grouping import group_points, medians
-from napari_concord.agreement.strays import absorb_strays
+from napari_concord.agreement.regrouping import regroup
 from napari_concord.model.errors import ConcordError
 
 DEFAULT_QUORUM = 0.5
@@ -70,7 +70,7 @@ class Cells:
 def group_cells(crowd: Crowd, reach: Reach, classes: int) -> Cells:
     """Group the points of a crowd of people into cells, ignoring class."""
     group = group_points(crowd.xy, crowd.labels, crowd.owners(), reach)
-    group = absorb_strays(crowd, np.unique(group, return_inverse=True)[1], reach)
+    group = regroup(crowd, np.unique(group, return_inverse=True)[1], reach)
     centres = medians(crowd.xy, group)
     order = np.lexsort((centres[:, 1], centres[:, 0]))
     cell = np.argsort(order)[group]

@@ -29,10 +29,9 @@ def group_points(xy: Floats, labels: Labels, owners: Ints, reach: Reach) -> Ints
     """A number for each point, shared by the points of one cell.
 
     Pairs merge nearest first, unless a cell would get two points of one rater or a point out of
-    reach of its median. In a crowd one stray point can so keep the halves of a cell apart; such
-    halves are joined afterwards.
+    reach of its median.
     """
-    order = _sorted_rows(np.column_stack([xy, labels, owners]))
+    order = sorted_rows(np.column_stack([xy, labels, owners]))
     xy, labels, owners = xy[order], labels[order], owners[order]
     rows, readings = np.arange(len(xy)), int(owners.max(initial=0)) + 1
     bits = np.zeros((len(xy), (readings + 63) // 64), np.uint64)
@@ -44,11 +43,11 @@ def group_points(xy: Floats, labels: Labels, owners: Ints, reach: Reach) -> Ints
     _merge(groups, repeated, repeated + 1, reach)
     for share in _SHELLS if readings > 2 else _SHELLS[-1:]:
         pairs = _open_pairs(groups, labels, reach._replace(radius=reach.radius * share), readings)
-        ends = pairs[_sorted_rows(pairs), near.FIRST :].astype(int)
+        ends = pairs[sorted_rows(pairs), near.FIRST :].astype(int)
         _merge(groups, ends[:, 0].copy(), ends[:, 1].copy(), reach)
 
     cells = np.empty_like(rows)
-    cells[order] = _join_halves(xy, owners, groups.group, reach)
+    cells[order] = groups.group
     return cells
 
 
@@ -66,7 +65,7 @@ def order_within(cells: Ints, values: Floats) -> Ints:
     return order[np.sort(cells[order] * count + np.arange(count)) % max(count, 1)]
 
 
-def _sorted_rows(table: Floats) -> Ints:
+def sorted_rows(table: Floats) -> Ints:
     """Rows in order of their columns, with a lexsort only for those that tie in the first."""
     order = np.argsort(table[:, 0])
     equal = np.diff(table[order, 0], prepend=np.nan, append=np.nan) == 0
@@ -183,47 +182,3 @@ def _is_compact(xy: Floats, reach: Reach) -> bool:
     for point in range(len(xy)):
         farthest = max(farthest, near.squared_distance(xy[point, 0] - x, xy[point, 1] - y, reach))
     return farthest <= near.squared_limit(reach)
-
-
-def _join_halves(xy: Floats, owners: Ints, group: Ints, reach: Reach) -> Ints:
-    """Join neighbouring cells that mostly different raters marked, nearest first.
-
-    A rater who marked both keeps a point in the smaller one. Two true cells are never joined,
-    since most raters of one have also marked the other.
-    """
-    cells = np.unique(group, return_inverse=True)[1]
-    sizes = np.bincount(cells)
-    large = np.flatnonzero(sizes > 2)
-    if len(large) < 2:
-        return cells
-    marked = np.zeros((len(sizes), owners.max() + 1), bool)
-    marked[cells, owners] = True
-    pairs, apart = _neighbours(medians(xy, cells)[large], reach)
-    pairs = large[pairs]
-    # The farther apart, the likelier that they are two cells, and the fewer may have marked both.
-    both = marked[pairs].all(axis=1).sum(axis=1)
-    pairs = pairs[np.where(apart <= 1 / 2, 2, 5) * both < sizes[pairs].min(axis=1)]
-    order, stops = order_within(cells, xy[:, 0]), np.cumsum(sizes)
-    rows = {cell: order[stops[cell] - sizes[cell] : stops[cell]] for cell in np.unique(pairs)}
-    for one, other in pairs.tolist():
-        kept, lost = (one, other) if len(rows[one]) >= len(rows[other]) else (other, one)
-        moves = ~marked[kept, owners[rows[lost]]]
-        if 2 * moves.sum() <= len(moves):
-            continue
-        joined, rest = np.concatenate([rows[kept], rows[lost][moves]]), rows[lost][~moves]
-        if all(_is_compact(xy[part], reach) for part in (joined, rest) if len(part)):
-            moved = owners[rows[lost][moves]]
-            marked[kept, moved], marked[lost, moved] = True, False
-            rows[kept], rows[lost], cells[joined] = joined, rest, kept
-    return cells
-
-
-def _neighbours(centres: Floats, reach: Reach) -> tuple[Ints, Floats]:
-    """The pairs of centres within 0.7 radii, nearest first, and their distances in radii."""
-    from scipy.spatial import KDTree  # slow to import, and only a crowd gets here
-
-    scaled = centres * (reach.scale_x, reach.scale_y)
-    pairs = KDTree(scaled).query_pairs(0.7 * reach.radius, output_type="ndarray")
-    distances = np.hypot(*(scaled[pairs[:, 0]] - scaled[pairs[:, 1]]).T)
-    order = np.lexsort((pairs[:, 1], pairs[:, 0], distances))
-    return pairs[order], distances[order] / reach.radius
