@@ -10,15 +10,15 @@ import pandas as pd
 
 from benchmarks.scoring import ANCHOR, dense_counts
 from benchmarks.timing import medians_s, verdict
-from napari_concord.report.writing import ReportOptions, write_report
+from napari_concord import write_report
 from napari_concord.simulate.crowd import simulate_crowd
 
 
 def main() -> None:
     with TemporaryDirectory() as folder:
         page, tables = Path(folder, "report.html"), Path(folder, "tables")
-        options = ReportOptions(anchor=ANCHOR, csv_folder=tables)
-        write_report(simulate_crowd(12, 3).table(), page, options)  # compiles the loops
+        options = {"anchor": ANCHOR, "csv_folder": tables}
+        write_report(simulate_crowd(12, 3).table(), page, **options)  # compiles the loops
 
         crowd = simulate_crowd(120, 150, 218)
         table, readings = crowd.table(), crowd.reading_set()
@@ -27,7 +27,7 @@ def main() -> None:
         )
         (before_s,) = medians_s(lambda: dense_counts(readings), rounds=1, warm_up=False)
         start_s, start_cpu_s = time.perf_counter(), time.process_time()
-        write_report(table, page, options)
+        write_report(table, page, **options)
         ours_s, cpu_s = time.perf_counter() - start_s, time.process_time() - start_cpu_s
         (after_s,) = medians_s(lambda: dense_counts(readings), rounds=1, warm_up=False)
 

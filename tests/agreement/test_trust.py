@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from napari_concord.agreement.anchor_check import check_anchor
+from napari_concord.agreement.anchor_check import check_against_consensus, check_anchor
 from napari_concord.agreement.coefficients import mean_f1
 from napari_concord.agreement.drift import drift
 from napari_concord.agreement.intervals import intervals, percentile_interval, resampled_mf1
@@ -122,7 +122,8 @@ def test_drift_shows_a_rater_who_tires(build):
 
 
 def test_the_times_of_an_import_show_no_drift(build):
-    found = drift(score(tiring(build, "1ms", 0.0)))
+    readings = tiring(build, "1min", 0.0)
+    found = drift(score(replace(readings, readings=readings.readings.assign(imported=True))))
     assert found.timeline.empty
     assert found.note
 
@@ -135,7 +136,8 @@ def test_the_anchor_check_scores_everyone_with_each_anchor(crowd):
     both = pd.concat([other, scores.raters.set_index("rater")["mf1"]], axis=1).dropna()
     assert check.raters["spearman"][2] == pytest.approx(stats.spearmanr(both).statistic)
     assert check.raters["consensus_mf1"].equals(score(crowd, anchor="consensus").raters["mf1"])
-    assert check.raters.equals(check_anchor(crowd, scores, cells=patch_cells(crowd, scores)).raters)
+    known = check_against_consensus(crowd, scores, cells=patch_cells(crowd, scores))
+    assert check.raters.equals(check_anchor(crowd, scores, known=known).raters)
     assert check.suspect is False
 
 

@@ -1,13 +1,16 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
-from napari_concord.cli._score_sections import SECTIONS
-from napari_concord.cli.score import Analysis
 from napari_concord.simulate.crowd import simulate_crowd
 
+RELEASED = (
+    *("distribution", "chance", "radius_curve", "anchor_check", "drift", "pairs", "rounds"),
+    *("intra_rater", "assistance", "alpha", "confused", "patches", "notices"),
+)
 BRCA = ("--mpp", 0.5, "--anchor", "reference")
 
 
@@ -70,18 +73,18 @@ def test_the_summary_shows_scores_with_their_limits(concord, simulated):
     rater = concord("score", simulated, "--json").json["raters"][0]
     lines = concord("score", simulated).out.splitlines()
     assert lines[0].startswith("Anchor: rater_001 (automatic). Radius: 10 µm.")
-    shown = [line.split()[1:] for line in lines if line.startswith(rater["rater"])]
+    shown = next(line.split()[2:] for line in lines if re.match(rf" *\d +{rater['rater']}", line))
     interval = f"{rater['low']:.3f}–{rater['high']:.3f}"
-    assert shown[0] == ["10", f"{rater['mf1']:.3f}", interval, "approximate"]
-    assert shown[2] == [str(rater[key]) for key in ("matched", "missed", "extra", "conflicts")]
+    errors = [str(rater[key]) for key in ("missed", "extra", "conflicts")]
+    assert shown[:6] == ["10", f"{rater['mf1']:.3f}", interval, *errors]
+    assert any("approx. 95% interval" in line for line in lines)
 
 
 @pytest.mark.parametrize("anchor", ["rater_002", "consensus"])
 def test_every_analysis_comes_as_text_and_json(concord, simulated, anchor):
     flags = ("score", simulated, "--anchor", anchor, "--with", "all", "--as-model", "rater_004")
-    assert set(Analysis) == {*SECTIONS, "kappa-all", "all"}
     result = concord(*flags, "--json").json
-    assert {name.replace("-", "_") for name in SECTIONS} <= set(result)
+    assert set(RELEASED) <= set(result)
     assert len(result["pairs"]["pairs"]) == 6
     assert result["anchor_check"]["finding"] in concord(*flags).out
 
@@ -161,9 +164,9 @@ def test_a_bad_flag_gets_one_message(concord, simulated, flags, message):
     assert not outcome.out
 
 
-def test_scoring_loads_neither_qt_nor_torch(simulated):
+def test_scoring_loads_neither_qt_nor_torch_nor_matplotlib(simulated):
     command = [sys.executable, "-X", "importtime", "-m", "napari_concord", "score", simulated]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "numba" in loaded
-    assert not loaded & {"torch", "qtpy", "napari", "PyQt6", "PySide6"}
+    assert not loaded & {"matplotlib", "torch", "qtpy", "napari", "PyQt6", "PySide6"}

@@ -4,8 +4,9 @@ import re
 import pandas as pd
 import pytest
 
+import napari_concord
+from napari_concord.analyses.documents import text as text_report
 from napari_concord.formats.spreadsheet import restored
-from napari_concord.report import text as text_report
 from napari_concord.text.scoring import score_text
 
 FLAGS = ("--pattern", "round{round}/{rater}", "--as-model", "network")
@@ -41,7 +42,7 @@ def test_a_long_list_is_cut_with_a_warning(jsonl, tmp_path, monkeypatch):
     monkeypatch.setattr(text_report, "MAX_EXCERPTS", 1)
     jsonl("a.jsonl", ("x y", (0, 1, "A"), (2, 3, "A")))
     jsonl("b.jsonl", ("x y",))
-    text_report.write_text_report(score_text("."), tmp_path / "report.html")
+    napari_concord.score_text(".").write(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert page.count("<mark>") == 1
     assert "The first 1 are shown" in page
@@ -108,11 +109,12 @@ def test_unknown_phrases_are_listed(concord, rounds, tmp_path):
     ("output", "cause"),
     [
         ("a.jsonl", "must end in"),
-        ("lookup.csv", "is the look-up table"),
+        ("lookup.csv", "one of the files to read"),
         ("no/r.html", "no folder"),
     ],
 )
-def test_a_bad_output_is_refused_before_any_work(concord, output, cause):
+def test_a_bad_output_is_refused_before_any_work(concord, output, cause, tmp_path):
+    (tmp_path / "lookup.csv").write_text("phrase,concept,code")
     outcome = concord("text", "a.jsonl", "--lookup", "lookup.csv", "-o", output, ok=False)
     assert cause in outcome.err
     assert not outcome.out

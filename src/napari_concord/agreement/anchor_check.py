@@ -22,19 +22,49 @@ from napari_concord.model.reading_set import ReadingSet
 
 
 @dataclass(frozen=True)
-class AnchorCheck:
+class ConsensusCheck:
     """`raters` has a row for everyone, the anchor included.
 
-    Columns: rater, kind, consensus_mf1 with its low, high and interval_note, and spearman (of
-    the present ranking with the one that this rater would give as the anchor).
+    Columns: rater, kind, and consensus_mf1 with its low, high and interval_note.
     """
 
     raters: pd.DataFrame
-    matrix: pd.DataFrame  # the mF1 of each column's rater with each row's as the anchor
     consensus_spearman: float  # of the present ranking with the one against the consensus
     median_mf1: float  # of the people other than the anchor, against the consensus
     suspect: bool | None  # None where the data cannot tell
     finding: str  # the verdict as a sentence
+
+
+@dataclass(frozen=True)
+class AnchorCheck(ConsensusCheck):
+    """`raters` gains spearman: of the present ranking with this rater's as the anchor."""
+
+    matrix: pd.DataFrame  # the mF1 of each column's rater with each row's as the anchor
+
+
+def check_against_consensus(
+    readings: ReadingSet,
+    scores: Scores,
+    seed: int = 0,
+    progress: Progress = no_progress,
+    cells: Mapping[int, Cells] | None = None,
+) -> ConsensusCheck:
+    """`cells`, from `patch_cells` on the same scores, spares grouping the points again."""
+    voted = scores
+    if not scores.selection.by_consensus:
+        chosen = against_consensus(readings, scores.selection)
+        voted = score_selection(readings, chosen, scores.radius_um, scores.quorum, progress, cells)
+    table = voted.raters[["rater", "kind", "mf1"]].rename(columns={"mf1": "consensus_mf1"})
+    table = table.join(intervals(voted, seed).drop(columns="rater"))
+    others = table[(table["kind"] == Kind.PERSON) & (table["rater"] != scores.anchor)]
+    others = others["consensus_mf1"].dropna()
+    median_mf1 = float(others.median()) if len(others) else nan
+    return ConsensusCheck(
+        table,
+        spearman(_present(scores, table), table["consensus_mf1"].to_numpy(float)),
+        median_mf1,
+        *_verdict(scores, table, len(others), median_mf1),
+    )
 
 
 def check_anchor(
@@ -42,39 +72,24 @@ def check_anchor(
     scores: Scores,
     seed: int = 0,
     progress: Progress = no_progress,
-    cells: Mapping[int, Cells] | None = None,
+    known: ConsensusCheck | None = None,
 ) -> AnchorCheck:
-    """Score everyone with each rater as the anchor in turn, and against the consensus.
-
-    `cells`, from `patch_cells` on the same scores, spares grouping the points again.
-    """
-    everyone = against_consensus(readings, scores.selection)
-    voted = scores
-    if not scores.selection.by_consensus:
-        step = stage(progress, 0, 2)
-        voted = score_selection(readings, everyone, scores.radius_um, scores.quorum, step, cells)
+    """Score everyone against the consensus, unless that is `known`, and with each as the anchor."""
+    check = known or check_against_consensus(readings, scores, seed, stage(progress, 0, 2))
+    rows = against_consensus(readings, scores.selection).rows
     raters, _, tables = pair_tables(
-        readings, everyone.rows, scores.radius_um, Rule.SAME_CLASS, stage(progress, 1, 2)
+        readings, rows, scores.radius_um, Rule.SAME_CLASS, stage(progress, 1, 2)
     )
     names = readings.raters["name"].iloc[raters].tolist()
     matrix = pd.DataFrame(mean_f1(counts_of(tables)), names, names)
-
-    table = voted.raters[["rater", "kind", "mf1"]].rename(columns={"mf1": "consensus_mf1"})
-    table = table.join(intervals(voted, seed).drop(columns="rater"))
-    present = scores.raters.set_index("rater")["mf1"].reindex(table["rater"])
+    table, present = check.raters, _present(scores, check.raters)
     as_anchors = matrix.reindex(index=table["rater"], columns=table["rater"]).to_numpy(float)
-    table["spearman"] = [spearman(present, row) for row in as_anchors]
+    table = table.assign(spearman=[spearman(present, row) for row in as_anchors])
+    return AnchorCheck(**vars(check) | {"raters": table, "matrix": matrix})
 
-    others = table[(table["kind"] == Kind.PERSON) & (table["rater"] != scores.anchor)]
-    others = others["consensus_mf1"].dropna()
-    median_mf1 = float(others.median()) if len(others) else nan
-    return AnchorCheck(
-        table,
-        matrix,
-        spearman(present, table["consensus_mf1"].to_numpy(float)),
-        median_mf1,
-        *_verdict(scores, table, len(others), median_mf1),
-    )
+
+def _present(scores: Scores, table: pd.DataFrame) -> pd.Series:
+    return scores.raters.set_index("rater")["mf1"].reindex(table["rater"])
 
 
 def _verdict(

@@ -9,7 +9,7 @@ import pandas as pd
 from napari_concord.agreement.coefficients import ratio
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach
 from napari_concord.agreement.matching import MatchStatus, Rule, compare, match
-from napari_concord.agreement.rounds import stages_of
+from napari_concord.agreement.rounds import rounds_of
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import contests, rescore
 from napari_concord.model.entities import Kind
@@ -44,7 +44,7 @@ def compare_assistance(
     readings: ReadingSet, scores: Scores, progress: Progress = no_progress
 ) -> Assistance:
     """Each kind of reading comes from the round of `scores` or else its own earliest."""
-    found = stages_of(readings, scores)
+    found = rounds_of(readings, scores)
     helped_round, alone_round = (_round_of(found, kind, scores) for kind in (True, False))
     if helped_round is None:
         return Assistance(pd.DataFrame(columns=_COLUMNS), note="No reading is marked as assisted.")

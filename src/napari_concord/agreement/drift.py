@@ -18,7 +18,6 @@ WINDOW = 10
 _FALSE_ALARM = 0.05
 _FEWEST_SHARES = 5
 _ROUNDING = 1e-9
-_BURST = pd.Timedelta(seconds=1)
 _TREND_COLUMNS = ["rater", "patches", "early_mf1", "late_mf1", "change", "low", "high", "drifting"]
 
 
@@ -66,12 +65,9 @@ def drift(scores: Scores, seed: int = 0) -> Drift:
 
 
 def _timed(readings: pd.DataFrame) -> Mask:
-    """An import stamps its readings in one burst, which says nothing of when they were made."""
-    readings = readings.reset_index(drop=True).sort_values("finished_at")
-    gaps = pd.to_datetime(readings["finished_at"], utc=True).diff()
-    burst = (gaps < _BURST) | (gaps.shift(-1) < _BURST)
-    timed = readings["finished_at"].notna() & ((readings["active_s"] > 0) | ~burst)
-    return timed.sort_index().to_numpy(bool)
+    """An import's own time says nothing of when its readings were made."""
+    imported = readings.get("imported", False)
+    return np.asarray(readings["finished_at"].notna() & np.logical_not(imported), bool)
 
 
 def _recent_mf1(counts: Ints) -> Floats:

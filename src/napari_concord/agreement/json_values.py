@@ -10,19 +10,22 @@ import numpy as np
 import pandas as pd
 
 
-def plain(value: Any) -> Any:
+def json_value(value: Any) -> Any:
     """Frames become lists of rows, dataclasses become dicts, and undefined becomes None."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if value is pd.NaT or value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
         return None
     if isinstance(value, pd.DataFrame):
-        return plain(value.to_dict("records"))
+        return json_value(value.to_dict("records"))
     if dataclasses.is_dataclass(value):
         fields = (field.name for field in dataclasses.fields(value) if field.repr)
-        return {name: plain(getattr(value, name)) for name in fields}
+        return {name: json_value(getattr(value, name)) for name in fields}
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [json_value(item) for item in value]
     return value.isoformat() if isinstance(value, datetime) else value
+
+
+plain = json_value

@@ -14,7 +14,7 @@ from napari_concord.agreement.coefficients import (
     ratio,
 )
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, patch_reaches
-from napari_concord.agreement.json_values import plain
+from napari_concord.agreement.json_values import json_value
 from napari_concord.agreement.matching import Rule, confusions
 from napari_concord.agreement.mistakes import confusion_frame
 from napari_concord.agreement.pair_tables import pair_tables
@@ -68,14 +68,14 @@ class Pairs:
 
     def to_dict(self) -> dict[str, Any]:
         """As plain values. A pair's `confusion` has the first's classes in rows."""
-        rows = plain(self.table)
+        rows = json_value(self.table)
         place = {name: position for position, name in enumerate(self.rater_names)}
         for row in rows:
             row["confusion"] = self.tables[place[row["first"]], place[row["second"]]].tolist()
         return {
             "classes": self.class_names,
             "pairs": rows,
-            "by_kind": plain(self.by_kind()),
+            "by_kind": json_value(self.by_kind()),
             "note": self.note or PAIRS_CAVEAT,
         }
 

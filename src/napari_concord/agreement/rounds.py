@@ -16,7 +16,7 @@ from napari_concord.agreement.scoring import rescore
 from napari_concord.agreement.selection import first_readings
 from napari_concord.agreement.summary import PAIRS_CAVEAT, Anova
 from napari_concord.model.entities import Kind
-from napari_concord.model.progress import Progress, no_progress, stage
+from napari_concord.model.progress import Progress, no_progress, stage, weighted
 from napari_concord.model.reading_set import ReadingSet
 
 _COLUMNS = ["name", "round", "assisted", "people", "patches", "median_mf1", "mean_kappa"]
@@ -47,35 +47,40 @@ def compare_rounds(
     progress: Progress = no_progress,
 ) -> Rounds:
     """Every round against the anchor of `scores`. `known` spares one round's matching of pairs."""
-    found = stages_of(readings, scores)
-    rows, raters, pairs, models = [], [], {}, {}
-    for number, (round, assisted) in enumerate(found):
+    found = rounds_of(readings, scores)
+    scoring, matching = weighted(progress, 1, 4)
+    table, raters = scores_by_round(readings, scores, found, scoring)
+    pairs, models = {}, {}
+    for number, (name, (round, assisted)) in enumerate(zip(table["name"], found, strict=True)):
+        matched = known
+        if matched is None or (matched.round, matched.assisted) != (round, assisted):
+            step = stage(matching, number, len(found))
+            matched = round_pairs(readings, round, assisted, scores.radius_um, step)
+        pairs[name] = matched.of_kind(HUMAN_HUMAN)
+        if len(matched.of_kind(HUMAN_MODEL)):
+            models[name] = matched.by_kind()
+    note = PAIRS_CAVEAT if len(found) > 1 else "There is no second round to compare with."
+    return Rounds(table, raters, compare_pairs(pairs), models, note)
+
+
+def scores_by_round(
+    readings: ReadingSet, scores: Scores, wanted: list[tuple[int, bool]], progress: Progress
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`Rounds.table` and `Rounds.raters`, for each (round, assisted) that is wanted."""
+    rows, raters = [], []
+    for number, (round, assisted) in enumerate(wanted):
         name = f"round {round}, assisted" if assisted else f"round {round}"
-        own = rescore(
-            readings, scores, round, assisted, stage(progress, 2 * number, 2 * len(found))
-        )
+        own = rescore(readings, scores, round, assisted, stage(progress, number, len(wanted)))
         scored = own.raters[own.raters["patches"] > 0]
         people = scored["mf1"][scored["kind"] == Kind.PERSON]
         patches = int((own.patches["compared"] > 0).sum())
         rows.append((name, round, assisted, len(people), patches, people.median(), own.mean_kappa))
         raters += [(row.rater, name, row.patches, row.mf1) for row in scored.itertuples()]
-        matched = known
-        if matched is None or (matched.round, matched.assisted) != (round, assisted):
-            step = stage(progress, 2 * number + 1, 2 * len(found))
-            matched = round_pairs(readings, round, assisted, scores.radius_um, step)
-        pairs[name] = matched.of_kind(HUMAN_HUMAN)
-        if len(matched.of_kind(HUMAN_MODEL)):
-            models[name] = matched.by_kind()
-    return Rounds(
-        pd.DataFrame(rows, columns=_COLUMNS),
-        pd.DataFrame(raters, columns=["rater", "name", "patches", "mf1"]),
-        compare_pairs(pairs),
-        models,
-        PAIRS_CAVEAT if len(found) > 1 else "There is no second round to compare with.",
-    )
+    by_rater = pd.DataFrame(raters, columns=["rater", "name", "patches", "mf1"])
+    return pd.DataFrame(rows, columns=_COLUMNS), by_rater
 
 
-def stages_of(readings: ReadingSet, scores: Scores) -> list[tuple[int, bool]]:
+def rounds_of(readings: ReadingSet, scores: Scores) -> list[tuple[int, bool]]:
     """Each (round, assisted) in which a person besides the anchor finished a control."""
     firsts = first_readings(readings)
     others = firsts["rater"] != scores.selection.anchor_rater

@@ -11,7 +11,7 @@ import pandas as pd
 
 from napari_concord.agreement.coefficients import FN, TP, defined_mean, f1, mean_f1
 from napari_concord.agreement.crowd import Floats, Ints, Mask
-from napari_concord.agreement.json_values import plain
+from napari_concord.agreement.json_values import json_value
 from napari_concord.agreement.patch_score import PatchScore
 from napari_concord.agreement.selection import Selection
 from napari_concord.model.reading_set import ReadingIndex
@@ -196,10 +196,10 @@ class Scores:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as plain values, with None for undefined. Patches are in order of name."""
-        raters = plain(self.raters)
+        raters = json_value(self.raters)
         for rater, own in zip(raters, self.totals, strict=True):
             rater["classes"] = {
-                name: plain({"tp": tp, "fp": fp, "fn": fn, "f1": f1((tp, fp, fn))})
+                name: json_value({"tp": tp, "fp": fp, "fn": fn, "f1": f1((tp, fp, fn))})
                 for name, (tp, fp, fn) in zip(self.class_names, own, strict=True)
             }
         return {
@@ -211,10 +211,10 @@ class Scores:
             "assisted": self.selection.assisted,
             "anchor_cells": self.anchor_cells,
             "anchor_lacks": list(self.selection.lacking),
-            "mean_kappa": plain(self.mean_kappa),
-            "alpha": plain(self.alpha),
+            "mean_kappa": json_value(self.mean_kappa),
+            "alpha": json_value(self.alpha),
             "raters": raters,
-            "patches": plain(self.patches.sort_values("patch")),
+            "patches": json_value(self.patches.sort_values("patch")),
             "notices": self.notices,
         }
 
@@ -258,7 +258,10 @@ class Scores:
         if not len(self.rows):
             return [f"Nobody finished a control patch that the anchor '{self.anchor}' finished."]
         if not self.totals.any():
-            return ["No reading holds a cell of a scored class, so F1 and kappa are undefined."]
+            return [
+                "No reading holds a cell of a scored class, so the scores say nothing about "
+                "agreement. Check that the points were saved and exported."
+            ]
         return []
 
     def _rare_notices(self) -> list[str]:

@@ -59,8 +59,6 @@ def distribution(values: ArrayLike) -> Distribution:
 
 def anova(groups: Mapping[str, ArrayLike]) -> Anova:
     """Mean and SD of each group, and a one-way ANOVA over those that have any values."""
-    from scipy.special import fdtrc
-
     values = {name: _defined(own) for name, own in groups.items()}
     table = pd.DataFrame(
         [(name, len(own), *mean_sd(own)) for name, own in values.items()],
@@ -71,17 +69,17 @@ def anova(groups: Mapping[str, ArrayLike]) -> Anova:
         return Anova(table, nan, nan, "fewer than two groups to compare")
     if all(np.ptp(own) <= _ROUNDING for own in filled):
         return Anova(table, nan, nan, "no spread within any group")
-    everything = np.concatenate(filled)
-    between = sum(len(own) * (own.mean() - everything.mean()) ** 2 for own in filled)
-    within = sum(np.sum((own - own.mean()) ** 2) for own in filled)
-    freedom = len(filled) - 1, len(everything) - len(filled)
-    f = float((between / freedom[0]) / (within / freedom[1]))
-    return Anova(table, f, float(fdtrc(*freedom, f)), "")
+    from scipy import stats  # takes longer to import than scoring takes
+
+    test = stats.f_oneway(*filled)
+    return Anova(table, float(test.statistic), float(test.pvalue), "")
 
 
 def spearman(first: ArrayLike, second: ArrayLike) -> float:
     """Rank correlation over the places where both are defined; at least three are needed."""
-    ranks = pd.DataFrame(np.column_stack([first, second])).dropna().rank()
-    if len(ranks) < 3 or ranks.nunique().min() < 2:
+    both = pd.DataFrame(np.column_stack([first, second]), dtype=float).dropna()
+    if len(both) < 3 or both.nunique().min() < 2:
         return nan
-    return float(np.corrcoef(ranks.to_numpy().T)[0, 1])
+    from scipy import stats
+
+    return float(stats.spearmanr(both[0], both[1]).statistic)

@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from napari_concord.agreement.crowd import Ints
-
 FEWEST_STRATA = 6
 """With fewer, no outcome at all has an exact p below 0.05."""
 
@@ -35,25 +33,37 @@ def wilcoxon(first: ArrayLike, second: ArrayLike) -> Wilcoxon:
     n, mean = len(differences), float(paired.mean())
     if not n:
         return Wilcoxon(0, mean, math.nan, math.nan, math.nan, math.nan)
-    ranks = differences.abs().rank()
-    statistic = float(min(ranks[differences > 0].sum(), ranks[differences < 0].sum()))
-    z = (ranks.sum() / 2 - statistic) / math.sqrt((ranks**2).sum() / 4)
-    return Wilcoxon(
-        n,
-        mean,
-        statistic,
-        math.erfc(z / math.sqrt(2)),
-        _exact_p(np.arange(1, n + 1), math.ceil(statistic)),
-        _exact_p((2 * ranks).to_numpy(np.int64), int(2 * statistic)),
-    )
+    from scipy import stats  # takes longer to import than scoring takes
+
+    normal = stats.wilcoxon(differences, correction=False, method="approx")
+    statistic, exact, exact_ties = float(normal.statistic), math.nan, math.nan
+    if n <= _EXACT_UP_TO:
+        untied = _untied_ranks(n, math.ceil(statistic))
+        exact = float(stats.wilcoxon(untied, method="exact").pvalue)
+        exact_ties = _exact_p_with_ties(differences.abs().rank(), statistic)
+    return Wilcoxon(n, mean, statistic, float(normal.pvalue), exact, exact_ties)
 
 
-def _exact_p(ranks: Ints, statistic: int) -> float:
-    """Twice the chance that a random half of the ranks adds up to at most `statistic`."""
-    if len(ranks) > _EXACT_UP_TO:
-        return math.nan
-    chances = np.zeros(ranks.sum() + 1)
+def _untied_ranks(n: int, statistic: int) -> list[int]:
+    """The ranks 1 to n, signed so that the negative ones add up to `statistic`.
+
+    SciPy's releases differ in what their exact test does with ties, so it is given none.
+    """
+    ranks = []
+    for rank in range(n, 0, -1):
+        ranks.append(-rank if rank <= statistic else rank)
+        statistic += min(ranks[-1], 0)
+    return ranks
+
+
+def _exact_p_with_ties(ranks: pd.Series, statistic: float) -> float:
+    """Twice the chance that a random half of the ranks adds up to at most `statistic`.
+
+    SciPy gets this only by trying all 2ⁿ changes of sign, or a random sample of them.
+    """
+    doubled = (2 * ranks).to_numpy(np.int64)
+    chances = np.zeros(doubled.sum() + 1)
     chances[0] = 1
-    for rank in ranks:
+    for rank in doubled:
         chances = (chances + np.roll(chances, rank)) / 2
-    return min(1.0, 2 * float(chances[: statistic + 1].sum()))
+    return min(1.0, 2 * float(chances[: int(2 * statistic) + 1].sum()))

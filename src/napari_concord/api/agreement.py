@@ -1,25 +1,42 @@
 """Scores and their analyses, as DataFrames."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from napari_concord.agreement.anchor_check import check_anchor
-from napari_concord.agreement.assistance import compare_assistance
-from napari_concord.agreement.drift import drift
-from napari_concord.agreement.intervals import intervals
-from napari_concord.agreement.mistakes import Mistakes, split_mistakes
-from napari_concord.agreement.pairs import all_pairs, intra_rater
-from napari_concord.agreement.rounds import compare_rounds
-from napari_concord.agreement.scores import Scores
-from napari_concord.agreement.scoring import patch_cells, with_kappa_all
-from napari_concord.agreement.sensitivity import chance_levels, radius_curve
+from napari_concord.agreement.point_tables import consensus_table, match_table
+from napari_concord.analyses import (
+    anchor_check,
+    assistance,
+    chance,
+    drift,
+    intra_rater,
+    radius_curve,
+)
+from napari_concord.analyses.base import figures
+from napari_concord.analyses.base.analysis import findings, result_of
+from napari_concord.analyses.base.result import Chart, Document, Result
+from napari_concord.analyses.base.scored import ScoredReadings
+from napari_concord.analyses.base.words import joined
+from napari_concord.analyses.documents.score_sheet import ScoreSheet, score_sheet
 from napari_concord.api.arguments import Names, name_list
-from napari_concord.api.study import Source, internal_source
+from napari_concord.api.reporting import current_progress
+from napari_concord.api.study_base import Source, internal_source
 from napari_concord.formats import ReadOptions
-from napari_concord.store.sources import Loaded, load_readings
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.progress import weighted
+from napari_concord.model.words import counted, listed
+from napari_concord.render.frames import findings_frame
+from napari_concord.render.terminal import document_text
+from napari_concord.store import Study
+from napari_concord.store.sources import load_readings
 from napari_concord.store.terms import Terms, scored
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def score(
@@ -35,23 +52,37 @@ def score(
     class_map: Mapping[str, str] | None = None,
     models: Names = (),
     seed: int = 0,
+    image: str | None = None,
+    pattern: str | None = None,
+    format: str | None = None,
 ) -> "Agreement":
     """Score a study, files of points or a points table against one rater, or "consensus".
 
     What is left out comes from the study or, failing that, from the method's defaults.
     `classes` are those to score, after `class_map` has merged some. `models` names the raters to
-    keep out of kappas and votes.
+    keep out of kappas and votes. `image`, `pattern` and `format` say how to read files.
     """
-    loaded = load_readings(internal_source(source), read_options(mpp))
+    given, (reading, scoring) = internal_source(source), weighted(current_progress(), 3, 1)
+    options = ReadOptions(
+        mpp=mpp, image=image, pattern=pattern, format=format, rater_from_file_name=True
+    )
+    loaded = load_readings(given, options, reading)
     terms = Terms(
         *(anchor, radius_um, round, assisted, quorum),
         *(None if classes is None else name_list(classes), class_map or {}, name_list(models)),
     )
-    return Agreement(loaded, terms, seed)
+    found = ScoredReadings(*scored(loaded, terms, scoring), seed, _name(given), loaded.notices)
+    if loaded.study_location:
+        # Opened anew when needed, since the scores may outlive a `with Study(...)` block.
+        found.open_study = partial(Study, loaded.study_location)
+    return Agreement(found)
 
 
-def read_options(mpp: float | None) -> ReadOptions:
-    return ReadOptions(mpp=mpp, rater_from_file_name=True)
+def _name(source: object) -> str:
+    """File names without their folders, which would mean nothing to a report's reader."""
+    if isinstance(source, Study):
+        return Path(source.label).name
+    return joined((Path(path).name for path in source), 3) if isinstance(source, Sequence) else ""
 
 
 class Agreement:
@@ -60,12 +91,14 @@ class Agreement:
     Where an analysis has a verdict, or a reason to be empty, it is in the table's `attrs["note"]`.
     """
 
-    def __init__(self, loaded: Loaded, terms: Terms, seed: int) -> None:
-        self._readings, self._scores = scored(loaded, terms)
-        self._notices, self._seed = loaded.notices, seed
+    def __init__(self, scored: ScoredReadings) -> None:
+        self._scored, self._scores = scored, scored.scores
 
     def __repr__(self) -> str:
         return "\n".join([repr(self._scores), *(f"Note: {each}" for each in self.notices)])
+
+    def _repr_html_(self) -> str:
+        return _html(score_sheet(scored_of(self)).with_notices)
 
     @property
     def anchor(self) -> str | None:
@@ -80,15 +113,17 @@ class Agreement:
     @property
     def notices(self) -> list[str]:
         """What a reader must know before trusting the scores."""
-        return [*self._notices, *self._scores.notices]
+        return self._scored.notices
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """What the report opens with, the worst first: severity, rater, text and evidence."""
+        return findings_frame(findings(scored_of(self)))
 
     @property
     def raters(self) -> pd.DataFrame:
         """Each rater's mF1, with its 95% interval and their missed, extra and conflicting cells."""
-        table = self._scores.raters.drop(columns="provisional")
-        for more in (intervals(self._scores, self._seed), self._mistakes.raters):
-            table = table.join(more.drop(columns="rater"))
-        return table
+        return figures.rater_details(scored_of(self)).drop(columns="provisional")
 
     @property
     def classes(self) -> pd.DataFrame:
@@ -98,7 +133,7 @@ class Agreement:
     @property
     def patches(self) -> pd.DataFrame:
         """Pooled F1, both kappas and observed agreement for each patch, worst first."""
-        return self._with_crowd.patches.reset_index(drop=True)
+        return figures.crowd_scores(scored_of(self)).patches.reset_index(drop=True)
 
     @property
     def mean_kappa(self) -> float:
@@ -108,56 +143,140 @@ class Agreement:
     @property
     def alpha(self) -> float:
         """Krippendorff's nominal alpha on all marked cells."""
-        return self._with_crowd.alpha
+        return figures.crowd_scores(scored_of(self)).alpha
+
+    def matches(self, rater: str | None = None) -> pd.DataFrame:
+        """A row for each point of one rater or of all, and for each cell that they missed.
+
+        Columns: rater, image, x, y, class, status (matched, conflict, extra or missed),
+        anchor_class and patch. A missed cell has the anchor's place and class.
+        """
+        only = None if rater is None else self._place(rater)
+        return match_table(self._scored.readings, self._scores, only, current_progress())
+
+    def consensus(self, *, with_contested: bool = False) -> pd.DataFrame:
+        """A row for each cell that the people's vote settles or, if asked, for every marked one.
+
+        Columns: image, x, y, class (missing where classes tie), votes (the people who marked it),
+        class_votes (those who gave the commonest class), people, contested and patch.
+        """
+        table = consensus_table(self._scores, figures.cells(scored_of(self)))
+        return table if with_contested else table[~table["contested"]].reset_index(drop=True)
+
+    def confusion(self, rater: str | None = None) -> pd.DataFrame:
+        """Cells by the anchor's class (rows) and by one rater's or all the people's (columns)."""
+        name = None if rater is None else self._scores.rater_names[self._place(rater)]
+        table = figures.mistakes(scored_of(self)).confusion(name)
+        return table.rename_axis(index="anchor", columns="rater").copy()
+
+    def analysis(self, name: str = "raters") -> "AnalysisResult":
+        """Any analysis that `concord score --with` takes, with its findings and tables."""
+        return AnalysisResult(result_of(scored_of(self), name))
+
+    def plot(self, name: str = "raters", number: int = 0) -> "Figure":
+        """A chart of an analysis, such as "radius-curve". `number` picks among several, from 0."""
+        from napari_concord.render.html import figure_of
+
+        result = result_of(scored_of(self), name)
+        charts = [part for part in result.parts if isinstance(part, Chart)]
+        if not 0 <= number < len(charts):
+            has = (
+                f"has {counted(len(charts), 'chart')}, numbered from 0"
+                if charts
+                else "has no chart"
+            )
+            raise ConcordError(f"The analysis '{name}' {has}. {result.absent}".strip())
+        return figure_of(charts[number])
 
     def chance_levels(self) -> pd.DataFrame:
         """Each rater's mF1 beside what they would score with every point moved by two radii."""
-        levels = chance_levels(self._readings, self._scores)
-        return self._scores.raters[["rater", "mf1"]].assign(chance_mf1=levels.to_numpy())
+        return chance.levels(scored_of(self))
 
     def radius_curve(self) -> pd.DataFrame:
         """Each rater's mF1 at match radii from 2 to 15 µm."""
-        curve = radius_curve(self._readings, self._scores).reset_index(names="rater")
+        curve = radius_curve.curve(scored_of(self)).reset_index(names="rater")
         return curve.melt("rater", var_name="radius_um", value_name="mf1").infer_objects()
 
     def anchor_check(self) -> pd.DataFrame:
         """Everyone against the consensus, and how the ranking would move with them as anchor."""
-        check = check_anchor(self._readings, self._scores, self._seed)
+        check = anchor_check.full_check(scored_of(self))
         return _noted(check.raters, check.finding)
 
     def drift(self) -> pd.DataFrame:
         """Each rater's later half of the controls against the earlier."""
-        found = drift(self._scores, self._seed)
+        found = drift.over_time(scored_of(self))
         return _noted(found.trends, found.note)
 
     def pairs(self) -> pd.DataFrame:
         """Agreement on detection and on labels for each pair of raters, with no anchor."""
-        found = all_pairs(self._readings, self._scores)
+        found = figures.pairs(scored_of(self))
         return _noted(found.table, found.note)
 
     def rounds(self) -> pd.DataFrame:
         """The median mF1 and mean kappa of each round."""
-        found = compare_rounds(self._readings, self._scores)
+        found = figures.rounds(scored_of(self))
         return _noted(found.table, found.note)
 
     def intra_rater(self) -> pd.DataFrame:
         """Each person against themselves, on the patches that they read twice."""
-        return intra_rater(self._readings, self.radius_um)
+        return intra_rater.repeats(scored_of(self)).copy()
 
     def assistance(self) -> pd.DataFrame:
         """Assisted against unassisted mF1, and the pre-fill's errors that each rater left."""
-        found = compare_assistance(self._readings, self._scores)
+        found = assistance.comparison(scored_of(self))
         return _noted(found.raters, found.note)
 
-    @cached_property
-    def _mistakes(self) -> Mistakes:
-        return split_mistakes(self._readings, self._scores)
+    def _place(self, rater: str) -> int:
+        names = self._scores.rater_names
+        if rater not in names:
+            why = "is the anchor" if rater == self.anchor else "is not among the scored raters"
+            raise ConcordError(f"'{rater}' {why}. Choose one of: {listed(names) or 'none'}.")
+        return names.index(rater)
 
-    @cached_property
-    def _with_crowd(self) -> Scores:
-        return with_kappa_all(self._scores, patch_cells(self._readings, self._scores))
+
+class AnalysisResult:
+    """What `Agreement.analysis` returns. It shows as the report's section does."""
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+        opening = Result("Findings", result.findings)
+        self._document = Document("", "", [opening, result])
+
+    def __repr__(self) -> str:
+        return document_text(self._document)
+
+    def _repr_html_(self) -> str:
+        return _html(self._document)
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """This analysis's rows of `Agreement.findings`."""
+        return findings_frame(self._result.findings)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Whole and unrounded, under the names of the report's CSV files."""
+        return {name: table.copy() for name, table in self._result.tables.items()}
+
+
+def scored_of(agreement: Agreement) -> ScoredReadings:
+    """For a piece of work that starts now, and reports to the present callback."""
+    return agreement._scored.report_to(current_progress())
+
+
+def sheet_of(agreement: Agreement, asked: Collection[str], both_kinds: bool) -> ScoreSheet:
+    """What `concord score` shows."""
+    return score_sheet(scored_of(agreement), asked, both_kinds)
+
+
+def _html(document: Document) -> str:
+    from napari_concord.render.html import html_fragment  # matplotlib takes long to import
+
+    return html_fragment(document)
 
 
 def _noted(table: pd.DataFrame, note: str) -> pd.DataFrame:
+    """A copy, so that a caller's changes do not reach the findings."""
+    table = table.copy()
     table.attrs["note"] = note
     return table

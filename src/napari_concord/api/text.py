@@ -1,12 +1,24 @@
 """Agreement on text spans, as DataFrames."""
 
 import os
+from collections.abc import Iterable
+from pathlib import Path
 
 import pandas as pd
 
 from napari_concord.agreement.summary import Anova
+from napari_concord.analyses.base.result import Document
+from napari_concord.analyses.documents.text import text_findings, text_report, text_summary
 from napari_concord.api.arguments import Names, Paths, name_list, path_list
+from napari_concord.api.reporting import current_progress
+from napari_concord.formats.spreadsheet import write_csv
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.outputs import check_output
+from napari_concord.render.frames import findings_frame
 from napari_concord.text import scoring
+
+_PAGES, _TABLES = (".html", ".htm"), (".csv", ".tsv")
+_READ = (".jsonl", ".json", ".ann", ".txt")
 
 
 def score_text(
@@ -21,22 +33,31 @@ def score_text(
     A `pattern` such as "round{round}/{rater}.jsonl" takes names from the path. `models` names the
     raters that are models. `lookup` is a table of phrase, concept and code.
     """
-    table = os.fspath(lookup) if lookup else None
-    return TextAgreement(
-        scoring.score_text(
-            path_list(paths), pattern=pattern, models=name_list(models), lookup=table
-        )
+    files, table = path_list(paths), os.fspath(lookup) if lookup else None
+    scores = scoring.score_text(
+        files, pattern=pattern, models=name_list(models), lookup=table, progress=current_progress()
     )
+    return TextAgreement(scores, [*files, table])
 
 
 class TextAgreement:
     """What `score_text` returns. An undefined figure is NaN."""
 
-    def __init__(self, scores: scoring.TextScores) -> None:
-        self._scores = scores
+    def __init__(self, scores: scoring.TextScores, inputs: Iterable[object] = ()) -> None:
+        self._scores, self._inputs = scores, list(inputs)
 
     def __repr__(self) -> str:
         return self.pairs.to_string(index=False)
+
+    def _repr_html_(self) -> str:
+        from napari_concord.render.html import html_fragment  # matplotlib takes long to import
+
+        return html_fragment(text_summary(self._scores))
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """What the report opens with: severity, rater, text and evidence."""
+        return findings_frame(text_findings(self._scores))
 
     @property
     def notices(self) -> list[str]:
@@ -72,6 +93,30 @@ class TextAgreement:
     def unknown_phrases(self) -> pd.DataFrame:
         """The phrases that the look-up table lacks."""
         return self._scores.unknown_phrases.copy()
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the report (.html), which quotes the notes, or the spans (.csv or .tsv)."""
+        check_text_output(path := Path(path), self._inputs)
+        if (suffix := path.suffix.lower()) in _TABLES:
+            write_csv(self._scores.spans, path, "\t" if suffix == ".tsv" else ",")
+        else:
+            from napari_concord.render.html import write_html
+
+            write_html(text_report(self._scores), path, current_progress())
+
+
+def check_text_output(path: Path, inputs: Iterable[object]) -> None:
+    """Refuse before the work what `TextAgreement.write` would refuse after it."""
+    if path.suffix.lower() not in (*_PAGES, *_TABLES):
+        raise ConcordError(f"{path} must end in .html for the report, or in .csv for the spans.")
+    if not os.path.isdir(path.parent):  # noqa: PTH112 (pathlib's raises on an overlong name)
+        raise ConcordError(f"Cannot write {path}: there is no folder {path.parent}.")
+    check_output(path, inputs, _READ)
+
+
+def summary_of(agreement: TextAgreement) -> tuple[scoring.TextScores, Document]:
+    """What `concord text` shows."""
+    return agreement._scores, text_summary(agreement._scores)
 
 
 def _comparison(tests: dict[str, Anova]) -> pd.DataFrame:

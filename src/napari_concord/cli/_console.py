@@ -5,17 +5,17 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from rich import box
 from rich.console import Console
 from rich.progress import Progress as RichProgress
-from rich.table import Table
-from rich.text import Text
 
 from napari_concord.api.reporting import reporting
 from napari_concord.model.progress import Progress
+from napari_concord.render.columns import WIDE, table_text
 
-_PIPE_WIDTH = 400  # rich would fold piped tables at 80 columns
+if TYPE_CHECKING:
+    from napari_concord.analyses.base.result import Document
 
 
 def notice(*lines: str) -> None:
@@ -36,15 +36,19 @@ def cell(value: object) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    """Names are wrapped in `Text`, so that rich never reads them as markup."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for position, name in enumerate(header):
-        table.add_column(Text(name), justify="right" if position else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(cell(value)) for value in row))
     if title:
         print(f"\n{title}")
-    Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
+    print(table_text(header, ([cell(value) for value in row] for row in rows), _width()))
+
+
+def print_document(document: "Document") -> None:
+    from napari_concord.render.terminal import document_text  # loads pandas
+
+    print(document_text(document, _width()))
+
+
+def _width() -> int:
+    return Console().width if sys.stdout.isatty() else WIDE
 
 
 @contextmanager

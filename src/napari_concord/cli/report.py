@@ -58,29 +58,30 @@ def report(
     format: flags.InputFormat = None,
 ) -> None:
     """Write the findings, figures and methods as one HTML file."""
-    from napari_concord.formats import ReadOptions
-    from napari_concord.report.writing import ReportOptions, write_feedback, write_report
+    from napari_concord.api.report import write_report
+    from napari_concord.api.reporting import reporting
 
-    options = ReportOptions(
-        anchor=anchor,
-        radius_um=radius_um,
-        round=round,
-        assisted=assisted,
-        quorum=quorum,
-        classes=class_names(classes),
-        merge=flags.class_map(merges),
-        models=models or (),
-        seed=seed,
-        reading=ReadOptions(
-            mpp=mpp, image=image, pattern=pattern, format=format, rater_from_file_name=True
-        ),
-        image_folder=images,
-        csv_folder=csv_folder,
-    )
-    with progress_bar("Writing the report") as progress:
-        if rater is None:
-            written = write_report(sources, output, options, progress)
-        else:
-            written = write_feedback(sources, rater, output, options, progress)
-    notice(*(f"Note: {line}" for line in written.notices))
-    print(*written.findings, f"Wrote {written.path}.", sep="\n")
+    notices: list[str] = []
+    with progress_bar("Writing the report"), reporting(notify=notices.append):
+        findings = write_report(
+            sources,
+            output,
+            rater=rater,
+            images=images,
+            csv_folder=csv_folder,
+            mpp=mpp,
+            anchor=anchor,
+            radius_um=radius_um,
+            round=round,
+            assisted=assisted,
+            quorum=quorum,
+            classes=class_names(classes),
+            class_map=flags.class_map(merges),
+            models=models or (),
+            seed=seed,
+            image=image,
+            pattern=pattern,
+            format=format,
+        )
+    notice(*(f"Note: {line}" for line in notices))
+    print(*findings, f"Wrote {output}.", sep="\n")

@@ -1,11 +1,11 @@
 """`concord score`: agreement in a study or in tables, with no window."""
 
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from napari_concord.cli._console import notice, print_json, progress_bar
+from napari_concord import analyses
+from napari_concord.cli._console import notice, print_document, print_json, progress_bar
 from napari_concord.cli._format_options import ClassMap, ImageName, InputFormat, Pattern, class_map
 from napari_concord.cli._options import (
     AGREEMENT_PANEL,
@@ -26,29 +26,21 @@ from napari_concord.cli._options import (
 app = typer.Typer()
 
 
-class Analysis(StrEnum):
-    """What `--with` can add."""
-
-    KAPPA_ALL = "kappa-all"
-    DISTRIBUTION = "distribution"
-    CHANCE = "chance"
-    RADIUS_CURVE = "radius-curve"
-    ANCHOR_CHECK = "anchor-check"
-    DRIFT = "drift"
-    PAIRS = "pairs"
-    ROUNDS = "rounds"
-    INTRA_RATER = "intra-rater"
-    ASSISTANCE = "assistance"
-    ALL = "all"
+def _checked(names: list[str] | None) -> list[str]:
+    known, asked = analyses.names(), [name.lower() for name in names or ()]
+    for name in asked:
+        if name not in (*known, "all"):
+            raise typer.BadParameter(f"{name!r} is not one of {', '.join(known)}, all.")
+    return known if "all" in asked else asked
 
 
 Analyses = Annotated[
-    list[Analysis] | None,
+    list[str] | None,
     typer.Option(
         "--with",
         metavar="ANALYSIS",
-        case_sensitive=False,
-        help=f"Add one of: {', '.join(Analysis)}. Can be repeated.",
+        callback=_checked,
+        help=f"Add one of: {', '.join(analyses.names())}, all. Can be repeated.",
     ),
 ]
 
@@ -60,7 +52,7 @@ def score(
     radius_um: RadiusUm = None,
     anchor: Anchor = None,
     as_json: AsJson = False,
-    analyses: Analyses = None,
+    asked: Analyses = None,
     round: Round = None,
     assisted: Assisted = None,
     classes: Classes = None,
@@ -73,32 +65,30 @@ def score(
     format: InputFormat = None,
 ) -> None:
     """Score each rater against an anchor, or against the majority with `--anchor consensus`."""
-    from napari_concord.cli._score_sheet import ScoreSheet
-    from napari_concord.formats import ReadOptions
-    from napari_concord.store.sources import load_readings
-    from napari_concord.store.terms import Terms, scored
+    from napari_concord.api.agreement import score, sheet_of
+    from napari_concord.render.json import sheet_json
 
-    options = ReadOptions(
-        mpp=mpp, image=image, pattern=pattern, format=format, rater_from_file_name=True
-    )
-    with progress_bar("Reading") as progress:
-        loaded = load_readings(sources, options, progress)
-    terms = Terms(
-        anchor,
-        radius_um,
-        round,
-        assisted,
-        quorum,
-        class_names(classes),
-        class_map(merges),
-        models or (),
-    )
-    with progress_bar("Scoring") as progress:
-        readings, scores = scored(loaded, terms, progress)
-    asked = list(Analysis) if Analysis.ALL in (analyses or ()) else analyses or []
-    sheet = ScoreSheet(readings, scores, seed, asked, both_kinds=assisted is None)
+    with progress_bar("Scoring"):
+        scores = score(
+            sources,
+            mpp=mpp,
+            anchor=anchor,
+            radius_um=radius_um,
+            round=round,
+            assisted=assisted,
+            quorum=quorum,
+            classes=class_names(classes),
+            class_map=class_map(merges),
+            models=models or (),
+            seed=seed,
+            image=image,
+            pattern=pattern,
+            format=format,
+        )
+    with progress_bar("Analysing"):
+        sheet = sheet_of(scores, asked or (), both_kinds=assisted is None)
     if as_json:
-        print_json(sheet.to_dict())
+        print_json(sheet_json(sheet))
     else:
-        sheet.print()
-    notice(*(f"Note: {line}" for line in (*loaded.notices, *sheet.notices)))
+        print_document(sheet.document)
+    notice(*(f"Note: {line}" for line in sheet.notices))

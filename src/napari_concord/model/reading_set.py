@@ -20,11 +20,13 @@ class ReadingIndex:
 
     - `classes`: name, colour ("" if none), scored; after merging.
     - `raters`: name, kind.
-    - `patches`: name, set ("" if none), mpp_x, mpp_y, and x, y, width, height (NaN if unknown).
+    - `patches`: name, image, set ("" if none), mpp_x, mpp_y, and x, y, width, height (NaN if
+      unknown).
     - `readings`: rater, patch, round, repeat, assisted, assisted_by (a rater, or -1),
       finished_at (UTC, or NaT), active_s, and voters (for an adjudicated reference, a tuple of
       the raters whose readings it saw; otherwise empty). A live view adds `provisional`, true
-      for a reading that is still open.
+      for a reading that is still open. A study's `ReadingSet` adds `imported`, true where
+      finished_at is only the time of an import.
     """
 
     classes: pd.DataFrame

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from napari_concord.model.messages import Message
+
 
 def counted(count: int, one: str, many: str = "") -> str:
     """As in "1 patch" and "1,200 patches"."""
@@ -21,5 +23,8 @@ def with_aliases(message: str, aliases: Mapping[str, str]) -> str:
     """Replace each name in a message. Messages always put a name in single quotes."""
     if not aliases:
         return message
+    if isinstance(message, Message):
+        parts = (with_aliases(p, aliases) if isinstance(p, str) else p for p in message.parts)
+        return Message.joined("", parts)
     longest_first = "|".join(map(re.escape, sorted(aliases, key=len, reverse=True)))
     return re.sub(f"'({longest_first})'", lambda found: f"'{aliases[found[1]]}'", message)

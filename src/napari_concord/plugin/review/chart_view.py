@@ -13,10 +13,10 @@ from qtpy.QtCore import QEvent, QObject, QTimer
 from qtpy.QtGui import QImage, QPixmap
 from qtpy.QtWidgets import QLabel, QScrollArea, QSizePolicy
 
+from napari_concord.analyses.base import charts
+from napari_concord.analyses.base.result import Chart
 from napari_concord.model.progress import Progress, tracked
 from napari_concord.plugin.context import WindowContext
-from napari_concord.report import charts
-from napari_concord.report.page import Chart
 
 _PX_PER_IN = 96
 _MARGIN_PX = 8

@@ -1,15 +1,26 @@
 """The buttons that write the report, its tables and a rater's feedback sheet."""
 
 import re
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
+from napari_concord.analyses.base.result import Finding
+from napari_concord.api.report import (
+    FEEDBACK_WARNING,
+    findings_of,
+    write_report,
+    write_report_tables,
+)
+from napari_concord.api.reporting import reporting
 from napari_concord.model.entities import Kind
+from napari_concord.model.messages import for_window
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted
 from napari_concord.plugin.context import WindowContext
@@ -20,23 +31,34 @@ from napari_concord.plugin.names import aliases_of, masked_text, natural_order
 from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
 from napari_concord.plugin.widgets.text import button, confirm, row
 from napari_concord.plugin.workspace import Workspace
-from napari_concord.report.page import write_tables
-from napari_concord.report.writing import (
-    FEEDBACK_WARNING,
-    ReportOptions,
-    Written,
-    report_page,
-    write_feedback,
-    write_report,
-)
-from napari_concord.store import Study
 
 
-def report_options(workspace: Workspace, live: LiveScores) -> ReportOptions:
-    """The terms and the names that the window shows."""
+def report_terms(workspace: Workspace, live: LiveScores) -> dict[str, Any]:
+    """The terms and the names that the window shows, as keywords for `write_report`."""
     view = replace(live.view, radius_um=live.radius_um)
     view = replace(view, anchor=view.anchor or live.confirmed_anchor)
-    return ReportOptions(**asdict(view), aliases=aliases_of(workspace))
+    return asdict(view) | {"aliases": aliases_of(workspace)}
+
+
+def findings_work(workspace: Workspace, live: LiveScores) -> Callable[[Progress], list[Finding]]:
+    """A job's work: the findings that the report would open with."""
+    work = partial(findings_of, workspace.actions, **report_terms(workspace, live))
+    return lambda _: work()
+
+
+def report_work(
+    workspace: Workspace, live: LiveScores, path: Path, **options: Any
+) -> Callable[[Progress], list[str]]:
+    """A job's work: writing the report, or with `rater` a feedback sheet. It gives the notices."""
+    study, keywords = workspace.actions, report_terms(workspace, live) | options
+
+    def work(progress: Progress) -> list[str]:
+        notices: list[str] = []
+        with reporting(notify=notices.append):
+            write_report(study, path, **keywords)
+        return [for_window(notice) for notice in notices]
+
+    return work
 
 
 class ReportFiles(QWidget):
@@ -91,27 +113,27 @@ class ReportFiles(QWidget):
 
     def _write_report(self) -> None:
         path = self._ask_for_page("Write the report", "report")
-        if path and (study := self._workspace.study):
-            work = partial(write_report, study, path, report_options(self._workspace, self._live))
-            self.writing.run("Writing the report…", work, self._on_report_written)
+        if path and self._workspace.study:
+            work = report_work(self._workspace, self._live, path)
+            self.writing.run("Writing the report…", work, partial(self._on_report_written, path))
 
     def _write_tables(self) -> None:
         chosen = choose_folder(self, "Folder for the tables", self._folder())
-        if chosen and (study := self._workspace.study):
-            folder = _unused(chosen / "tables")
-            work = partial(_tables, study, folder, report_options(self._workspace, self._live))
-            self.writing.run("Writing the tables…", work, partial(self._done, folder))
+        if chosen and self._workspace.study:
+            folder, terms = _unused(chosen / "tables"), report_terms(self._workspace, self._live)
+            work = partial(write_report_tables, self._workspace.actions, folder, **terms)
+            done = partial(self._on_tables_written, folder)
+            self.writing.run("Writing the tables…", lambda _: work(), done)
 
     def _write_feedback(self) -> None:
         rater, shown = self.rater.currentData(), self.rater.currentText()
         if not confirm(self, FEEDBACK_WARNING, f"Write the sheet for {shown}"):
             return
         path = self._ask_for_page("Write a feedback sheet", f"feedback {shown}")
-        if path and (study := self._workspace.study):
+        if path and self._workspace.study:
             # The sheet is for its rater, under their own name. It names no colleague.
-            options = replace(report_options(self._workspace, self._live), aliases={})
-            work = partial(write_feedback, study, rater, path, options)
-            self.writing.run("Writing the sheet…", work, self._on_feedback_written)
+            work = report_work(self._workspace, self._live, path, rater=rater, aliases={})
+            self.writing.run("Writing the sheet…", work, partial(self._on_feedback_written, path))
 
     def _ask_for_page(self, title: str, stem: str) -> Path | None:
         name = re.sub(r"\W+", "-", stem).strip("-") + ".html"
@@ -120,11 +142,14 @@ class ReportFiles(QWidget):
     def _folder(self) -> Path:
         return self._written.parent if self._written else home_of(self._workspace)
 
-    def _on_report_written(self, written: Written) -> None:
-        self._done(written.path, f"Wrote {written.path.name}.")
+    def _on_report_written(self, path: Path, notices: list[str]) -> None:
+        self._done(path, f"Wrote {path.name}.")
 
-    def _on_feedback_written(self, written: Written) -> None:
-        self._done(written.path, f"Wrote {written.path.name}. {written.notices[-1]}")
+    def _on_tables_written(self, folder: Path, paths: list[Path]) -> None:
+        self._done(folder, f"Wrote {counted(len(paths), 'table')} in {folder}.")
+
+    def _on_feedback_written(self, path: Path, notices: list[str]) -> None:
+        self._done(path, f"Wrote {path.name}. {notices[-1]}")
         self._workspace.refresh()
 
     def _done(self, path: Path, message: str) -> None:
@@ -145,6 +170,4 @@ def _unused(folder: Path) -> Path:
     return free
 
 
-def _tables(study: Study, folder: Path, options: ReportOptions, progress: Progress) -> str:
-    paths = write_tables(report_page(study, options, progress), folder)
-    return f"Wrote {counted(len(paths), 'table')} in {folder}."
+report_options = report_terms

@@ -7,15 +7,15 @@ from qtpy.QtCore import Signal
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
+from napari_concord.analyses.base.result import Document
+from napari_concord.api.report import report_document
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.live_scores import LiveScores
-from napari_concord.plugin.review.report_files import ReportFiles, report_options
+from napari_concord.plugin.review.report_files import ReportFiles, report_terms
 from napari_concord.plugin.review.section_view import SectionView
 from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
 from napari_concord.plugin.widgets.text import button, row, tooltip
-from napari_concord.report.page import Page
-from napari_concord.report.writing import report_page
 
 
 class ReportTab(QWidget):
@@ -28,7 +28,7 @@ class ReportTab(QWidget):
 
     def __init__(self, context: WindowContext, live: LiveScores) -> None:
         super().__init__()
-        self.page: Page | None = None
+        self.page: Document | None = None
         self._workspace, self._live = context.workspace, live
         self._terms: object = None  # of the page that is shown or on its way
         self._pulse: object = None
@@ -59,7 +59,7 @@ class ReportTab(QWidget):
 
     def _present_terms(self) -> object:
         workspace = self._workspace
-        return workspace.study, report_options(workspace, self._live)
+        return workspace.study, report_terms(workspace, self._live)
 
     def _is_behind(self) -> bool:
         return self._live.board is not None and (
@@ -86,16 +86,18 @@ class ReportTab(QWidget):
         workspace = self._workspace
         if workspace.study and workspace.is_lead:
             self._terms, pulse = self._present_terms(), self._live.pulse
-            work = partial(report_page, workspace.study, report_options(workspace, self._live))
-            self.working.run("Computing…", work, partial(self._on_computed, pulse))
+            work = partial(
+                report_document, workspace.actions, **report_terms(workspace, self._live)
+            )
+            self.working.run("Computing…", lambda _: work(), partial(self._on_computed, pulse))
             self._offer_update()
 
-    def _on_computed(self, pulse: object, page: Page) -> None:
+    def _on_computed(self, pulse: object, page: Document) -> None:
         self._pulse = pulse
         self._show(page)
         self._offer_update()
 
-    def _show(self, page: Page | None) -> None:
+    def _show(self, page: Document | None) -> None:
         if page is None and self.page is None:
             return
         self.page = page

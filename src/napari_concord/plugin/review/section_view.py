@@ -17,12 +17,14 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from napari_concord.analyses.base.result import Card, Chart, Finding, Gallery, Note, Part, Table
+from napari_concord.analyses.base.words import Figures
+from napari_concord.model.messages import for_window
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.review.chart_view import Charts, ChartView
 from napari_concord.plugin.widgets.notices import WARNING_STYLE
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import label
-from napari_concord.report.page import Card, Chart, Finding, Gallery, Note, Part, Table
 
 _MOST_ROWS = 12
 _HEADING_CHARACTERS = 11
@@ -62,7 +64,7 @@ class SectionView(QScrollArea):
                 return _text(part.text, WARNING_STYLE if part.warning else "font-style: italic")
             case Finding():
                 style = "font-weight: bold; " + (WARNING_STYLE if part.alert else "")
-                evidence = "\n".join(filter(None, part.evidence))
+                evidence = "\n".join(for_window(line) for line in part.evidence if line)
                 return [*_text(part.headline, style), *_text(evidence)]
             case Table() if len(part.frame):
                 return [*_text(part.caption, "font-weight: bold"), self._table(part)]
@@ -74,6 +76,9 @@ class SectionView(QScrollArea):
 
     def _table(self, part: Table) -> FrameTable:
         frame = part.frame.reset_index(drop=True)
+        for position, value in enumerate(frame.iloc[0]):
+            if isinstance(value, Figures):
+                frame.isetitem(position, frame.iloc[:, position].map(str))
         table = _compact_table(frame)
         table.setItemDelegate(_Flags(table, part.flagged))
         table.chosen.connect(lambda position: self.row_chosen.emit(frame.iloc[position]))
@@ -117,7 +122,7 @@ class _Flags(QStyledItemDelegate):
 def _text(text: str, style: str = "") -> list[QWidget]:
     if not text:
         return []
-    widget = label(text)
+    widget = label(for_window(text))
     widget.setStyleSheet(style)
     widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return [widget]

@@ -1,0 +1,1 @@
+"""What analyses share: their input, their result, and how they are run."""

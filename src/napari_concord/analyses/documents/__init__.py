@@ -1,0 +1,1 @@
+"""Whole documents, put together from results: the report, sheets and minutes."""
