@@ -44,7 +44,7 @@ def test_a_patch_is_adjudicated_by_command(run, study):
     assert "Undone: rejected. The patch is not finished" in run("undo", "a.png").out
     assert "Redone: rejected" in run("redo", "a.png").out
     assert "[b]a fold" in run("cells", "a.png").out
-    run("example", "a.png", "--at", *TIE)
+    assert "gives annotators an answer" in run("example", "a.png", "--at", *TIE).err
     assert [each.class_id for each in examples(study)] == [LYMPHOCYTE]
     with Study(study.location) as opened:
         log = opened.adjudication.log()

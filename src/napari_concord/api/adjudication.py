@@ -104,7 +104,10 @@ class StudyAdjudication:
     def save_example(self, patch: PatchGiven, cell: CellGiven) -> bool:
         """Put an accepted cell's picture in its class's guideline. False if it is there already."""
         opened, case = self._found(patch, cell)
-        return save_example(self._store, opened.patch, case)
+        is_new = save_example(self._store, opened.patch, case)
+        if is_new and agendas.blind_controls(self._store, [opened.patch.id]):
+            tell("That cell is on a blind control, so its picture gives annotators an answer.")
+        return is_new
 
     def log(self) -> pd.DataFrame:
         """Who decided what: a row for each cell of each step, the undone ones too."""
