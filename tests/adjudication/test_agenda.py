@@ -16,12 +16,12 @@ from napari_concord.adjudication.agenda import (
 )
 from napari_concord.adjudication.masking import masked
 from napari_concord.adjudication.session import Adjudication
+from napari_concord.api.minutes import write_minutes
 from napari_concord.campaign.plan import Plan
 from napari_concord.campaign.planning import plan_campaign
 from napari_concord.campaign.queue import RaterQueue
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import Cancelled, ConcordError
-from napari_concord.report.meeting import write_minutes
 from napari_concord.store import create_study
 from napari_concord.store.patches import update_patches
 from tests.adjudication.panel import MAJORITY, MINORITY, PEOPLE, STRAY, TIE, TUMOR

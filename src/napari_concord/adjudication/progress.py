@@ -93,9 +93,6 @@ def progress_by_patch(study: Study, **equal: object) -> dict[int, AdjudicationPr
         return {id_: _progress(study, each, now[id_], authors) for id_, each in own.items()}
 
 
-standings = progress_by_patch  # until the report has moved
-
-
 def _progress(
     study: Study, reading: Reading, now: Sequence[Reading], authors: Mapping[str, int]
 ) -> AdjudicationProgress:

@@ -15,6 +15,7 @@ from napari_concord.adjudication.log import cell_table, decision_log, describe, 
 from napari_concord.adjudication.progress import status_table
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.api.arguments import Names, name_list
+from napari_concord.api.minutes import write_minutes
 from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
@@ -166,8 +167,6 @@ class StudyAdjudication:
 
         `aliases` maps true names to those to print in their place.
         """
-        from napari_concord.report.meeting import write_minutes  # matplotlib is slow to load
-
         check_output(path)
         if (agenda := agenda or self.last_agenda()) is None:
             raise ConcordError(
