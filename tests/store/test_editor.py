@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from napari_concord.model.points import Origin, new_points
 from napari_concord.store import Study, history
 from napari_concord.store.changes import Change
 from napari_concord.store.editor import Editor
+from napari_concord.store.repairs import merge_classes
 
 
 def marks(points):
@@ -100,11 +103,33 @@ def test_points_are_packed_little_endian_under_a_version():
     points = new_points([(1, 2)], 3, Origin.IMPORTED, 4, 0.5)
     points["id"] = 5
     packed = Change(added=points).pack()
-    assert packed.hex() == (
+    first_version = bytes.fromhex(
         "01" "00000000" "0500000000000000" "000000000000f03f" "0000000000000040"
         "03000000" "03" "04000000" "0000003f"
     )  # fmt: skip
+
+    def sealed(version):
+        content = bytes([version]) + first_version[1:]
+        return content + zlib.crc32(content).to_bytes(4, "little")
+
+    assert packed == sealed(2)
+    assert Change.unpack(first_version).added.tolist() == points.tolist()
     with pytest.raises(ConcordError, match="newer version"):
-        Change.unpack(b"\2" + packed[1:])
+        Change.unpack(sealed(3))
     with pytest.raises(ConcordError, match="damaged"):
         Change.unpack(packed[:-1])
+    for bit in range(8 * len(packed)):
+        with pytest.raises(ConcordError, match="damaged"):
+            Change.unpack((int.from_bytes(packed) ^ 1 << bit).to_bytes(len(packed)))
+
+
+def test_undo_and_redo_after_a_merge_of_classes_bring_back_no_class_that_is_gone(study, editor):
+    editor.add((1, 1), 2)
+    editor.remove(editor.points["id"])
+    merge_classes(study, 2, 3)
+    editor.undo()
+    assert editor.points["class_id"].tolist() == [3]
+    editor.undo()
+    editor.redo()
+    editor.add((2, 2), 2)  # from a window that has not yet heard of the merge
+    assert history.points_of(study, editor.reading)["class_id"].tolist() == [3, 3]

@@ -14,8 +14,8 @@ import pytest
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.store import Study
+from napari_concord.store.backups import back_up
 from napari_concord.store.checking import check_study
-from napari_concord.store.copying import back_up
 
 pytestmark = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 

@@ -102,4 +102,6 @@ def test_a_new_study_is_stamped_with_the_version_of_its_tables(study):
     with study.connection() as db:
         context = MigrationContext.configure(db)
         assert context.get_current_revision() == schema.VERSION
-        assert compare_metadata(context, schema.metadata) == []
+        differences = compare_metadata(context, schema.metadata)
+    only_in_files = [] if study.path else sorted(f"copy_{name}" for name in schema.COPIES)
+    assert sorted(index.name for _, index in differences) == only_in_files

@@ -1,15 +1,19 @@
 """Changes to a reading's points, and the bytes that store them."""
 
 import struct
+import zlib
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import POINT_DTYPE, Points, new_points
+from napari_concord.store.database import RESTORE_IT, Damaged
 
-PACKING_VERSION = 1
+PACKING_VERSION = 2  # version 1 had no checksum, and is still read
 _HEADER = struct.Struct("<BI")  # the version, and how many of the points are removed ones
+_CHECKSUM_BYTES = 4  # at the end: the CRC-32 of all before it, little-endian
+_CRC_OF_WHOLE = 0x2144DF1C  # what any bytes that end in their own CRC-32 add up to
 
 
 @dataclass(frozen=True)
@@ -24,17 +28,12 @@ class Change:
 
     def pack(self) -> bytes:
         header = _HEADER.pack(PACKING_VERSION, len(self.removed))
-        return header + self.removed.tobytes() + self.added.tobytes()
+        return _sealed(header + self.removed.tobytes() + self.added.tobytes())
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Change":
         """The arrays are read-only views of `packed`."""
-        if len(packed) < _HEADER.size or (len(packed) - _HEADER.size) % POINT_DTYPE.itemsize:
-            raise ConcordError("Stored points are damaged. Restore the study from a backup.")
-        version, removed = _HEADER.unpack_from(packed)
-        if version != PACKING_VERSION:
-            raise ConcordError("These points are from a newer version. Upgrade napari-concord.")
-        points = np.frombuffer(packed, POINT_DTYPE, offset=_HEADER.size)
+        points, removed = _unpacked(packed)
         return cls(points[:removed], points[removed:])
 
 
@@ -44,7 +43,31 @@ def pack_points(points: Points) -> bytes:
 
 
 def unpack_points(packed: bytes) -> Points:
-    return Change.unpack(packed).added
+    points, removed = _unpacked(packed)
+    return points[removed:]
+
+
+def with_checksum(packed: bytes) -> bytes:
+    """Bytes of version 1 as today's. Any others stay as they are."""
+    is_old = isinstance(packed, bytes) and packed[:1] == b"\1"
+    return _sealed(bytes([PACKING_VERSION]) + packed[1:]) if is_old else packed
+
+
+def _sealed(content: bytes) -> bytes:
+    return content + zlib.crc32(content).to_bytes(_CHECKSUM_BYTES, "little")
+
+
+def _unpacked(packed: bytes) -> tuple[Points, int]:
+    if isinstance(packed, bytes) and len(packed) >= _HEADER.size:
+        version, removed = _HEADER.unpack_from(packed)
+        if version == 1 or zlib.crc32(packed) == _CRC_OF_WHOLE:
+            if version > PACKING_VERSION:
+                raise ConcordError("These points are from a newer version. Upgrade napari-concord.")
+            size = len(packed) - _HEADER.size - _CHECKSUM_BYTES * (version > 1)
+            count, rest = divmod(size, POINT_DTYPE.itemsize)
+            if not rest and removed <= count:
+                return np.frombuffer(packed, POINT_DTYPE, count, _HEADER.size), removed
+    raise Damaged("Its stored points are damaged.", RESTORE_IT)
 
 
 class PointBuffer:

@@ -3,47 +3,58 @@
 from collections.abc import Iterator
 
 import numpy as np
+import sqlalchemy as sa
 
 from napari_concord.model.entities import Image, Reading
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.slides import open_slide
-from napari_concord.store import history
+from napari_concord.store import history, schema
+from napari_concord.store.changes import Change, unpack_points
+from napari_concord.store.damage import damaged_rows
+from napari_concord.store.database import Damaged, StoreError
 from napari_concord.store.study import Study
 
 
 def check_study(study: Study, progress: Progress = no_progress) -> list[str]:
     """What is wrong with the database, the readings and the image files; empty if nothing."""
-    with study.connection():
-        if problems := list(_database_problems(study)):
-            return problems
-        class_ids = [each.id for each in study.classes()]
-        raters = {rater.id: rater.name for rater in study.raters()}
-        items: list[Reading | Image] = [*study.readings(), *study.images()]
-        for item in tracked(items, progress):
-            try:
-                if isinstance(item, Image):
-                    _check_image(study, item)
-                elif item.head:
-                    line = history.lineage(history.edits_of(study, item.uuid), item.head)
-                    _check_points(history.replay(study, line).points, item, class_ids)
-            except ConcordError as error:
-                whose = ""
-                if isinstance(item, Reading):
-                    whose = f"'{raters[item.rater_id]}' on '{study.patch(item.patch_id).name}': "
-                problems.append(f"{whose}{error}")
+    problems = file_problems(study)
+    try:
+        with study.connection():
+            class_ids = [each.id for each in study.classes()]
+            items: list[Reading | Image] = [*study.readings(), *study.images()]
+            for item in tracked(items, progress):
+                try:
+                    if isinstance(item, Image):
+                        _check_image(study, item)
+                    elif item.head:
+                        _check_reading(study, item, class_ids)
+                except ConcordError as error:
+                    problems.append(error.cause)
+    except (StoreError, ValueError, TypeError):
+        if not problems:  # which otherwise say why the rest cannot be read
+            raise
     return problems
 
 
-def _database_problems(study: Study) -> Iterator[str]:
+def file_problems(study: Study) -> list[str]:
     """PostgreSQL checks its own pages and keys; a SQLite file can be harmed from outside."""
-    if study.database.path:
+    if not study.path:
+        return []
+    try:
         with study.connection() as db:
+            named = damaged_rows(study.database).problems
             faults = db.exec_driver_sql("PRAGMA integrity_check(20)").scalars().all()
-            yield from (f"The file is damaged: {fault}" for fault in faults if fault != "ok")
-            orphans = {(row[0], row[2]) for row in db.exec_driver_sql("PRAGMA foreign_key_check")}
-            yield from (f"A stored {child} has lost its {parent}." for child, parent in orphans)
+            unnamed = [f for f in faults if f != "ok" and not (named and " index copy_" in f)]
+            return [*named, *(f"The file is damaged: {f}" for f in unnamed), *_orphans(db)]
+    except StoreError as error:
+        return [error.cause]
+
+
+def _orphans(db: sa.Connection) -> Iterator[str]:
+    orphans = {(row[0], row[2]) for row in db.exec_driver_sql("PRAGMA foreign_key_check")}
+    return (f"A stored {child} has lost its {parent}." for child, parent in orphans)
 
 
 def _check_image(study: Study, image: Image) -> None:
@@ -53,10 +64,23 @@ def _check_image(study: Study, image: Image) -> None:
                 raise ConcordError(f"{image.path} is no longer {image.width} × {image.height} px.")
 
 
+def _check_reading(study: Study, reading: Reading, class_ids: list[int]) -> None:
+    """Also the edits and snapshots that its points no longer rest on, which undo still needs."""
+    snapshots = sa.select(schema.snapshot.c.points).where(schema.snapshot.c.reading == reading.uuid)
+    with study.connection() as db, history.naming_damage(study, reading):
+        edits = history.edits_of(study, reading.uuid)
+        for edit in edits.values():
+            Change.unpack(edit.payload)
+        for packed in db.scalars(snapshots):
+            unpack_points(packed)
+        points = history.replay(study, history.lineage(edits, reading.head)).points
+        _check_points(points, reading, class_ids)
+
+
 def _check_points(points: Points, reading: Reading, class_ids: list[int]) -> None:
     if len(np.unique(points["id"])) != len(points) or len(points) != reading.cells:
-        raise ConcordError(f"Its edits do not add up to its {reading.cells:,} points.")
+        raise Damaged(f"Its edits do not add up to its {reading.cells} points.")
     if not np.isfinite([points["x"], points["y"]]).all():
-        raise ConcordError("A point has no position.")
+        raise Damaged("A point has no position.")
     if not np.isin(points["class_id"], class_ids).all():
-        raise ConcordError("A point is of a class that the study does not have.")
+        raise Damaged("A point is of a class that the study does not have.")

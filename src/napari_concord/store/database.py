@@ -1,14 +1,16 @@
 """Connections to a study's database, and the version of its tables."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.files import replacing
 from napari_concord.model.messages import Remedy
 from napari_concord.store import schema
 from napari_concord.store.postgres import Link, address_of, is_dropped, is_url, postgres_engine
@@ -27,7 +29,6 @@ _EXPLANATIONS: dict[str, tuple[str | Remedy, ...]] = {
     "SQLITE_READONLY": ("It is read-only. Copy it to a folder that you can write to.",),
     "SQLITE_BUSY": _BUSY,
     "SQLITE_NOTADB": ("It is not a Concord study.", MAKE_ONE),
-    "SQLITE_CORRUPT": ("It is damaged.", RESTORE_IT),
     "SQLITE_CANTOPEN": ("It cannot be opened. Check the folder and its permissions.",),
     "SQLITE_IOERR": ("The disk failed, or is full. Check it and try again.",),
     "55P03": _BUSY,  # PostgreSQL: a lock was not granted in time
@@ -37,6 +38,10 @@ _EXPLANATIONS: dict[str, tuple[str | Remedy, ...]] = {
 
 class StoreError(ConcordError):
     """The database could not do what was asked, and undid what it had begun."""
+
+
+class Damaged(StoreError):
+    """What was read is not what was written."""
 
 
 class Disconnected(StoreError):
@@ -55,13 +60,22 @@ def is_study(location: str | Path) -> bool:
 class Database:
     """Transactions on a SQLite file or a PostgreSQL database, from any thread."""
 
-    def __init__(self, location: str | Path, *, foreign_keys: bool = True) -> None:
+    def __init__(
+        self, location: str | Path, *, foreign_keys: bool = True, read_only: bool = False
+    ) -> None:
         self.path = None if is_url(location) else Path(location).resolve()
         self.label = str(location) if self.path else address_of(str(location))
-        self.file = SqliteFile(self.path, foreign_keys=foreign_keys) if self.path else None
+        self.file = (
+            SqliteFile(self.path, foreign_keys=foreign_keys, read_only=read_only)
+            if self.path
+            else None
+        )
         if self.file:
             self.engine = self._reader = sa.create_engine(
-                "sqlite://", creator=self.file.connect, poolclass=sa.QueuePool
+                "sqlite://",
+                creator=self.file.connect,
+                poolclass=sa.QueuePool,
+                json_deserializer=self._from_json,
             )
         else:
             self.engine = postgres_engine(self.label)
@@ -112,6 +126,10 @@ class Database:
                 first_line = str(cause).partition("\n")[0]
                 raise Disconnected(f"Cannot reach {self.label}: {first_line}") from error
             code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
+            if code == "SQLITE_CORRUPT" or str(cause).startswith("Could not decode to UTF-8"):
+                raise self.damaged() from error
+            if code == "SQLITE_NOTADB" and Path(f"{self.path}-backups").exists():
+                raise self.damaged() from error  # since it was a study once
             explanation = _EXPLANATIONS.get(code or getattr(cause, "sqlstate", ""), [f"{cause}."])
             raise StoreError(f"{self.label}:", *explanation) from error
 
@@ -120,41 +138,62 @@ class Database:
             if sa.inspect(connection).get_table_names():
                 raise ConcordError(f"{self.label} is not empty. A study needs its own database.")
             schema.metadata.create_all(connection)
-            _alembic(connection, "stamp")
+            run_alembic(connection, "stamp")
 
-    def bring_up_to_date(self) -> None:
-        """Migrate an older study, and refuse a newer one or anything else, untouched."""
+    def version(self) -> str:
+        """Of the tables. Anything but a study is refused."""
         with self.transaction(write=False) as connection:
             tables = set(sa.inspect(connection).get_table_names())
             if not {"alembic_version", "study", "reading"} <= tables:
                 raise ConcordError(f"{self.label}:", *_EXPLANATIONS["SQLITE_NOTADB"])
-            version = str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
-        if not version.isdecimal() or int(version) > int(schema.VERSION):
-            raise ConcordError(
-                f"{self.label} is from a newer version (study format {version}; this version "
-                f"reads up to {schema.VERSION}). Upgrade napari-concord to open it."
-            )
-        if self.file:
-            with self.explaining():
-                self.file.start_logging()
-        if version == schema.VERSION:
-            return
-        if self.path:
-            _migrate_file(self.path)
-        else:
+            return str(connection.scalar(sa.select(schema.version.c.version_num)))
+
+    def lock_out_writers(self) -> None:
+        """Until the write transaction in hand ends. In a file, every such transaction does so."""
+        if not self.file:
             with self.transaction(write=True) as connection:
-                _alembic(connection, "upgrade")
+                tables = sa.inspect(connection).get_table_names()
+                names = map(connection.dialect.identifier_preparer.quote, sorted(tables))
+                connection.exec_driver_sql(f"LOCK TABLE {', '.join(names)} IN EXCLUSIVE MODE")
+
+    @contextmanager
+    def let_go(self) -> Iterator[None]:
+        """Have no connection to the file meanwhile, so that another can take its place."""
+        assert self.file
+        try:
+            with self.file.closed():
+                self.engine.dispose()
+                yield
+        finally:
+            with suppress(sqlite3.Error, OSError):
+                self.file.start_logging()
+
+    def damaged(self) -> Damaged:
+        return Damaged(f"{self.label}: It is damaged.", RESTORE_IT)
+
+    @staticmethod
+    def _from_json(text: str) -> object:
+        try:
+            return json.loads(text)
+        except ValueError as error:
+            raise Damaged("A record in the study is damaged.", RESTORE_IT) from error
 
 
-def _migrate_file(path: Path) -> None:
-    """SQLite alters a table by dropping it for a copy, which must not cascade to other tables."""
-    with closing(Database(path, foreign_keys=False)) as file, file.transaction(write=True) as db:
-        _alembic(db, "upgrade")
-        if db.exec_driver_sql("PRAGMA foreign_key_check").first():
-            raise StoreError(f"{path} could not be upgraded, and is as it was. Please report this.")
+@contextmanager
+def new_database(location: str | Path) -> Iterator[sa.Connection]:
+    """A transaction on fresh, empty tables. If it fails, nothing is left behind."""
+    if not is_url(location) and Path(location).exists():
+        raise ConcordError(f"{location} already exists. Choose another name for the new study.")
+    with nullcontext(location) if is_url(location) else replacing(Path(location)) as draft:
+        database = Database(draft)
+        if database.path:
+            database.label = str(location)  # errors should name the study, not its draft
+        with closing(database), database.transaction(write=True) as db:
+            database.create_tables()
+            yield db
 
 
-def _alembic(connection: sa.Connection, action: str) -> None:
+def run_alembic(connection: sa.Connection, action: str) -> None:
     # Imported late: it is slow, and opening a current study does not need it.
     from alembic import command
     from alembic.config import Config

@@ -1,6 +1,7 @@
 """Editing one reading, with undo. An edit is saved before anyone is told of it."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,11 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Origin, Points, new_points, xy_of
 from napari_concord.store import history
 from napari_concord.store.changes import Change
+from napari_concord.store.damage import damaged_reading_rows
+from napari_concord.store.database import RESTORE_IT, Damaged, Disconnected
 from napari_concord.store.history import Edit, Save
 from napari_concord.store.journal import store_or_keep
+from napari_concord.store.merged_ids import current_class_ids
 from napari_concord.store.study import Study
 
 
@@ -32,13 +36,15 @@ class Editor:
         self._load()
 
     def _load(self) -> None:
-        with self.study.connection():
-            old = self.reading
+        old = self.reading
+        with self.study.connection() as db, history.naming_damage(self.study, old):
             self.reading = self.study.reading(old.patch_id, old.rater_id, old.round, old.repeat)
+            if self.study.path and damaged_reading_rows(db, self.reading.uuid):
+                raise Damaged("Its record is damaged.", RESTORE_IT)
             edits = history.edits_of(self.study, self.reading.uuid)
             line = history.lineage(edits, self.reading.head)
             self._buffer = history.replay(self.study, line)
-            self._class_ids = {each.id for each in self.study.classes()}
+            self._class_ids = current_class_ids(self.study)
         self.active_s = self.reading.active_s  # add to it; it is stored with the next edit
         self.done: list[Edit] = []  # the edits in force, oldest first
         self._undone: list[Edit] = []
@@ -100,19 +106,15 @@ class Editor:
         """Any change as one undo step; `detail` is logged with it, and shows in `done`."""
         if not self.patch.holds(xy_of(change.added)).all():
             raise ConcordError("That point is outside the patch.")
-        if not self._class_ids.issuperset(change.added["class_id"].tolist()):
-            self._class_ids = {each.id for each in self.study.classes()}
-            if not self._class_ids.issuperset(change.added["class_id"].tolist()):
-                raise ConcordError("That class is not in the study.")
         self._save(operation, change, detail)
 
     def undo(self) -> None:
         if self.done:
-            self._save("undo", Change.unpack(self.done[-1].payload).inverse())
+            self._save("undo", self._change_of(self.done[-1]).inverse())
 
     def redo(self) -> None:
         if self._undone:
-            self._save("redo", Change.unpack(self._undone[-1].payload))
+            self._save("redo", self._change_of(self._undone[-1]))
 
     def finish(self, detail: Mapping[str, Any] | None = None) -> None:
         """From now on the reading counts. It can still be corrected, and stays finished."""
@@ -128,6 +130,26 @@ class Editor:
         """Store the time spent since the last edit, on leaving a reading that has been begun."""
         if self.reading.head and self.active_s > self.reading.active_s:
             self._save("time", Change(), state=self.reading.state)
+
+    def _change_of(self, edit: Edit) -> Change:
+        with history.naming_damage(self.study, self.reading):
+            return Change.unpack(edit.payload)
+
+    def _with_current_classes(self, change: Change) -> Change:
+        """An undo, or a click in a window that has not yet heard of it, may name a merged class."""
+        wanted = set(change.added["class_id"].tolist())
+        if not wanted:
+            return change
+        with suppress(Disconnected):  # the journal follows merges when it sends the edit
+            if wanted <= {each.id for each in self.study.classes()}:
+                self._class_ids |= {each: each for each in wanted}
+                return change
+            self._class_ids = current_class_ids(self.study)
+        if not wanted <= self._class_ids.keys():
+            raise ConcordError("That class is not in the study.")
+        added = change.added.copy()
+        added["class_id"] = [self._class_ids[each] for each in added["class_id"].tolist()]
+        return Change(change.removed, added)
 
     def _chosen(self, ids: ArrayLike) -> Points:
         return self.points[np.isin(self.points["id"], ids)]
@@ -149,14 +171,18 @@ class Editor:
     ) -> None:
         was = self.reading
         state = state or (State.FINISHED if was.state == State.FINISHED else State.OPEN)
-        edit = Edit(
-            was.uuid, was.head, self.actor, operation, state, self.active_s, change.pack(), detail
-        )
         cells = len(self.points) + len(change.added) - len(change.removed)
         snapshot = self.points if operation == "finish" else None
-        save = Save(edit, history.advanced(was, edit, cells), snapshot)
         try:
-            store_or_keep(self.study, save)
+            # No merge can come between. A server's edits may go to the journal, which needs none.
+            with self.study.transaction() if self.study.path else nullcontext():
+                change = self._with_current_classes(change)
+                packed = change.pack()
+                edit = Edit(
+                    was.uuid, was.head, self.actor, operation, state, self.active_s, packed, detail
+                )
+                save = Save(edit, history.advanced(was, edit, cells), snapshot)
+                store_or_keep(self.study, save)
         except history.ReadingMoved:
             self.reload()
             raise

@@ -10,9 +10,10 @@ from napari_concord.formats import WriteOptions, write_annotations
 from napari_concord.model.annotations import POINT_COLUMNS, REGION_COLUMNS, Annotations
 from napari_concord.model.entities import Kind, Patch, Reading, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.outputs import check_output
 from napari_concord.model.points import new_points
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.store.history import gather_points
+from napari_concord.store.history import gather_whole
 from napari_concord.store.image_names import ImageNames
 from napari_concord.store.study import Study
 
@@ -33,8 +34,8 @@ def annotations_of(
     study: Study, readings: Sequence[Reading], progress: Progress = no_progress
 ) -> Annotations:
     """The readings as a points table, with only the optional columns that say something."""
+    readings, points, offsets = gather_whole(study, readings, progress)
     about, regions = _describe(study, readings)
-    points, offsets = gather_points(study, readings, progress)
     # An empty reading is one row without a point.
     empty = offsets[1:] == offsets[:-1]
     points = np.insert(points, offsets[:-1][empty], new_points([(np.nan, np.nan)]))
@@ -91,17 +92,19 @@ def export_readings(
     progress: Progress = no_progress,
 ) -> list[str]:
     """Write readings in any writable format; returns notices."""
+    check_output(path)
     if not readings:
-        raise ConcordError(f"{study.database.label} has no such finished readings to export.")
+        raise ConcordError(f"{study.label} has no such finished readings to export.")
     return _write(study, annotations_of(study, readings, progress), path, format)
 
 
 def export_outlines(study: Study, path: str | Path, format: str | None = None) -> list[str]:
     """Write the patches as rectangles, so that a rater can work in them in QuPath."""
+    check_output(path)
     names = ImageNames(study.images())
     rows = [_region(None, patch, names) for patch in study.patches() if patch.width]
     if not rows:
-        raise ConcordError(f"{study.database.label} has no patches to outline. Add images first.")
+        raise ConcordError(f"{study.label} has no patches to outline. Add images first.")
     regions = pd.DataFrame(rows, columns=list(REGION_COLUMNS))
     return _write(study, Annotations(annotations_of(study, []).points, regions), path, format)
 
@@ -109,8 +112,6 @@ def export_outlines(study: Study, path: str | Path, format: str | None = None) -
 def _write(
     study: Study, annotations: Annotations, path: str | Path, format: str | None
 ) -> list[str]:
-    if Path(path).resolve() == study.database.path:
-        raise ConcordError(f"{path} is the study itself. Export to another file.")
     options = WriteOptions(
         format=format,
         image_info=ImageNames(study.images()).info,

@@ -1,6 +1,7 @@
 """The append-only edits of a reading, and the points that they add up to."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -11,14 +12,25 @@ from numpy.typing import NDArray
 
 from napari_concord.model.entities import Reading, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Message
 from napari_concord.model.points import POINT_DTYPE, Points, new_points
 from napari_concord.model.progress import Progress, no_progress, tracked
+from napari_concord.model.reporting import tell
 from napari_concord.store import schema
-from napari_concord.store.changes import Change, PointBuffer, pack_points, unpack_points
+from napari_concord.store.changes import (
+    Change,
+    PointBuffer,
+    pack_points,
+    unpack_points,
+    with_checksum,
+)
+from napari_concord.store.damage import damaged_rows, whose
+from napari_concord.store.database import RESTORE_IT, Damaged
 from napari_concord.store.records import Records, batches, new_uuid
 
 REPLACE = "replace"  # the operation whose snapshot, not its payload, holds the points
 NOT_UNDONE = frozenset({"finish", "unusable", "assist", "time", "resolve"})  # they move no point
+_MOST_NAMED = 10
 _NO_CHANGE = Change().pack()
 _FOLLOW_HEAD = (
     "head", "state", "active_s", "finished_at", "assisted", "assisted_by", "note", "based_on",
@@ -92,7 +104,7 @@ def store(study: Records, saves: Sequence[Save]) -> None:
     with study.transaction() as db:
         for save in saves:
             _advance(db, save)
-        db.execute(schema.edit.insert(), [vars(save.edit) for save in saves])
+        db.execute(schema.edit.insert(), [_row(save.edit) for save in saves])
         snapshots = [
             {"edit": s.edit.uuid, "reading": s.reading.uuid, "points": pack_points(s.snapshot)}
             for s in saves
@@ -100,6 +112,11 @@ def store(study: Records, saves: Sequence[Save]) -> None:
         ]
         if snapshots:
             db.execute(schema.snapshot.insert(), snapshots)
+
+
+def _row(edit: Edit) -> dict[str, Any]:
+    """An edit that an older version left unsent gets its checksum here."""
+    return vars(edit) | {"payload": with_checksum(edit.payload)}
 
 
 def _advance(db: sa.Connection, save: Save) -> None:
@@ -122,7 +139,7 @@ def _advance(db: sa.Connection, save: Save) -> None:
 def store_branch(study: Records, edit: Edit) -> None:
     """Keep an edit whose reading has moved on, as a second version for the lead to choose from."""
     with study.transaction() as db:
-        db.execute(schema.edit.insert(), vars(edit))
+        db.execute(schema.edit.insert(), _row(edit))
         db.execute(schema.conflict.delete().where(schema.conflict.c.reading == edit.reading))
         db.execute(schema.conflict.insert().values(reading=edit.reading))
 
@@ -131,7 +148,21 @@ def edits_of(study: Records, reading_uuid: str) -> dict[str, Edit]:
     """Every stored edit of a reading by uuid, those of a conflicting version too."""
     with study.connection() as db:
         rows = db.execute(schema.edit.select().where(schema.edit.c.reading == reading_uuid))
-        return {row.uuid: Edit(**{**row._mapping, "state": State(row.state)}) for row in rows}
+        try:
+            return {row.uuid: Edit(**{**row._mapping, "state": State(row.state)}) for row in rows}
+        except (ValueError, TypeError) as error:
+            raise Damaged("Its edits are damaged.", RESTORE_IT) from error
+
+
+@contextmanager
+def naming_damage(study: Records, reading: Reading) -> Iterator[None]:
+    """Damage that the block meets is reported with the reading's rater and patch."""
+    try:
+        with study.database.explaining():
+            yield
+    except Damaged as error:
+        with study.connection() as db:
+            raise Damaged(f"{whose(db, reading.rater_id, reading.patch_id)}:", error) from error
 
 
 def lineage(edits: Mapping[str, Edit], head: str | None) -> list[Edit]:
@@ -139,7 +170,7 @@ def lineage(edits: Mapping[str, Edit], head: str | None) -> list[Edit]:
     line: list[Edit] = []
     while head is not None:
         if head not in edits or len(line) == len(edits):
-            raise ConcordError("A reading's edits are damaged. Restore the study from a backup.")
+            raise Damaged("Its edits are damaged.", RESTORE_IT)
         line.append(edits[head])
         head = edits[head].parent
     return line[::-1]
@@ -169,31 +200,121 @@ def points_of(study: Records, reading: Reading) -> Points:
 
 
 def stream_points(study: Records, readings: Sequence[Reading]) -> Iterator[Points]:
-    """The points of each reading in turn, holding only a batch in memory."""
+    """The points of each reading in turn, holding only a batch in memory. Damage raises."""
+    for points in _points_or_damage(study, readings):
+        if isinstance(points, Damaged):
+            raise points
+        yield points
+
+
+def stream_whole(study: Records, readings: Sequence[Reading]) -> Iterator[Points | None]:
+    """Like `stream_points`, with None and a notice for a reading whose points are damaged."""
+    problems = []
+    for done, (reading, points) in enumerate(
+        zip(readings, _points_or_damage(study, readings), strict=True), 1
+    ):
+        own = points if isinstance(points, Damaged) else _counted(study, reading, points)
+        if isinstance(own, Damaged):
+            problems.append(own.cause)
+        if done == len(readings):  # the caller may not ask past the last
+            _tell_damage(problems, "Damaged readings were left out.")
+        yield None if isinstance(own, Damaged) else own
+
+
+def _counted(study: Records, reading: Reading, points: Points) -> Points | Damaged:
+    if len(points) == reading.cells:
+        return points
+    with study.connection() as db:
+        name = whose(db, reading.rater_id, reading.patch_id)
+    return Damaged(f"{name}: Its edits do not add up to its {reading.cells} points.")
+
+
+def _tell_damage(problems: Sequence[str], outcome: str) -> None:
+    if problems:
+        more = len(problems) - _MOST_NAMED
+        rest = [f"And {more:,} more."] * (more > 0)
+        tell(Message(outcome, *problems[:_MOST_NAMED], *rest, RESTORE_IT))
+
+
+def _points_or_damage(study: Records, readings: Sequence[Reading]) -> Iterator[Points | Damaged]:
     table = schema.snapshot
     for batch in batches(readings):
         heads = [reading.head for reading in batch if reading.head]
-        with study.connection() as db:
-            query = sa.select(table.c.edit, table.c.points).where(table.c.edit.in_(heads))
-            packed = {row.edit: row.points for row in db.execute(query)}
+        query = sa.select(table.c.edit, table.c.points).where(table.c.edit.in_(heads))
+        packed: dict[str | None, bytes] = {}
+        # After a damaged page, each reading is fetched by itself.
+        with study.connection() as db, suppress(Damaged), study.database.explaining():
+            packed = dict(db.execute(query).tuples().all())
         for reading in batch:
-            if reading.head in packed:
-                yield unpack_points(packed[reading.head])
-            elif reading.head is None:
-                yield new_points()
-            else:
-                yield replay(study, lineage(edits_of(study, reading.uuid), reading.head)).points
+            points: Points | Damaged
+            try:
+                points = unpack_points(packed[reading.head])
+            except (KeyError, Damaged):
+                points = _replayed(study, reading)
+            yield points
+
+
+def _replayed(study: Records, reading: Reading) -> Points | Damaged:
+    if reading.head is None:
+        return new_points()
+    try:
+        with naming_damage(study, reading):
+            return replay(study, lineage(edits_of(study, reading.uuid), reading.head)).points
+    except Damaged as error:
+        return error
 
 
 def gather_points(
     study: Records, readings: Sequence[Reading], progress: Progress = no_progress
 ) -> tuple[Points, NDArray[np.int64]]:
     """All the readings' points end to end; reading i has `offsets[i]:offsets[i + 1]`."""
-    offsets = np.cumsum([0, *(reading.cells for reading in readings)], dtype=np.int64)
-    points = np.empty(offsets[-1], POINT_DTYPE)
+    stream = (
+        _counted(study, reading, points)
+        for reading, points in zip(readings, stream_points(study, readings), strict=True)
+    )
+    return _gathered(readings, stream, progress)[1:]
+
+
+def gather_whole(
+    study: Records, readings: Sequence[Reading], progress: Progress = no_progress
+) -> tuple[list[Reading], Points, NDArray[np.int64]]:
+    """Like `gather_points`, for those readings that are not damaged. A notice names the others."""
+    damage = damaged_rows(study.database)
+    if damage.problems:
+        keys = damage.keys
+        on_images = study.patches(with_excluded=True, image_id=_numbers(keys["image"]))
+        patch_ids = _numbers(keys["patch"]) | {patch.id for patch in on_images}
+        rater_ids = _numbers(keys["rater"])
+        readings = [
+            each
+            for each in readings
+            if each.uuid not in keys["reading"]
+            and each.patch_id not in patch_ids
+            and each.rater_id not in rater_ids
+        ]
+        outcome = "The study is damaged, and the readings concerned were left out."
+        if keys["study"] or keys["class"]:
+            outcome = "The study is damaged, so these results may be wrong."
+        _tell_damage(damage.problems, outcome)
+    return _gathered(readings, stream_whole(study, readings), progress)
+
+
+def _numbers(texts: Iterable[str | None]) -> set[int]:
+    return {int(text) % 2**31 for text in texts if text and text.isdecimal()}
+
+
+def _gathered(
+    readings: Sequence[Reading], stream: Iterable[Points | Damaged | None], progress: Progress
+) -> tuple[list[Reading], Points, NDArray[np.int64]]:
+    points = np.empty(sum(reading.cells for reading in readings), POINT_DTYPE)
     # As bytes, since numpy copies a packed record field by field.
     rows = points.view(f"V{POINT_DTYPE.itemsize}")
-    stream = stream_points(study, readings)
-    for position, own in zip(tracked(range(len(readings)), progress), stream, strict=True):
-        rows[offsets[position] : offsets[position + 1]] = own.view(rows.dtype)
-    return points, offsets
+    kept, offsets = [], [0]
+    for reading, own in zip(tracked(readings, progress), stream, strict=True):
+        if isinstance(own, Damaged):
+            raise own
+        if own is not None:
+            kept.append(reading)
+            offsets.append(offsets[-1] + len(own))
+            rows[offsets[-2] : offsets[-1]] = own.view(rows.dtype)
+    return kept, points[: offsets[-1]], np.array(offsets, np.int64)

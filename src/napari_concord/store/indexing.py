@@ -5,17 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from napari_concord.model.entities import CellClass, Patch, PatchSet, Reading, State
 from napari_concord.model.points import xy_of
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
+from napari_concord.store import schema
 from napari_concord.store.exporting import finished_readings
-from napari_concord.store.history import gather_points
+from napari_concord.store.history import REPLACE, gather_whole
 from napari_concord.store.study import Study
 
-_PATCH_COLUMNS = ["id", "name", "set", "mpp_x", "mpp_y", "x", "y", "width", "height"]
+_PATCH_COLUMNS = ["id", "name", "set", "mpp_x", "mpp_y", "x", "y", "width", "height", "image"]
 
 
 def label_lookup(classes: Sequence[CellClass]) -> NDArray[np.int32]:
@@ -53,11 +55,12 @@ def index_of(study: Study, readings: Sequence[Reading], on: Sequence[Patch]) -> 
                 p.y,
                 p.width,
                 p.height,
+                p.image.name,
             )
             for p in on
         ],
         columns=_PATCH_COLUMNS,
-    ).astype(dict.fromkeys(_PATCH_COLUMNS[3:], float))
+    ).astype(dict.fromkeys(_PATCH_COLUMNS[3:-1], float))
     return ReadingIndex(classes, raters, patches, reading_frame(readings, raters, patches))
 
 
@@ -102,11 +105,27 @@ def compared_readings(study: Study) -> list[Reading]:
 def reading_set_of(
     study: Study, readings: Sequence[Reading] | None = None, progress: Progress = no_progress
 ) -> ReadingSet:
-    """These readings with their points; by default the `compared_readings`."""
+    """These readings with their points; by default the `compared_readings`.
+
+    Damaged ones are left out, with a notice.
+    """
     with study.connection():
         readings = compared_readings(study) if readings is None else readings
+        readings, points, offsets = gather_whole(study, readings, progress)
         index = index_of(study, readings, study.patches())
-        points, offsets = gather_points(study, readings, progress)
+        table = index.readings.assign(imported=index.readings["uuid"].isin(_imported(study)))
         labels = label_lookup(study.classes())[points["class_id"]]
-    frames = (index.classes, index.raters, index.patches, index.readings)
+    frames = (index.classes, index.raters, index.patches, table)
     return ReadingSet(*frames, offsets, xy_of(points), labels)
+
+
+def _imported(study: Study) -> list[str]:
+    """The readings that were last finished by being given whole, and not by someone at work."""
+    edit, reading, snapshot = schema.edit.c, schema.reading.c, schema.snapshot.c
+    detail = sa.func.coalesce(sa.cast(edit.detail, sa.Text), "")  # as text, which damage leaves it
+    given = sa.exists().where(
+        *(snapshot.reading == reading.uuid, edit.uuid == snapshot.edit, edit.operation == REPLACE),
+        *(edit.at_utc >= reading.finished_at, ~detail.contains('"repair": true')),
+    )
+    with study.connection() as db:
+        return list(db.scalars(sa.select(reading.uuid).where(given)))

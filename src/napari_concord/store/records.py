@@ -2,12 +2,12 @@
 
 import getpass
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar, Unpack
 
 import sqlalchemy as sa
 
@@ -27,11 +27,13 @@ from napari_concord.model.messages import Remedy
 from napari_concord.model.names import checked_name, folded, unknown_name
 from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
 from napari_concord.store import schema
-from napari_concord.store.database import Database
+from napari_concord.store.damage import damaged_reading_rows, damaged_rows
+from napari_concord.store.database import RESTORE_IT, Damaged, Database
 from napari_concord.store.postgres import image_root
 
 T = TypeVar("T")
-_READING_COLUMNS = tuple(schema.reading.c.keys())
+MAX_MARGIN_UM = 500
+_STATES = {state.value: state for state in State}
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,16 @@ class Settings:
     campaign: Mapping[str, Any] = field(default_factory=dict)
 
 
+class SettingsChanges(TypedDict, total=False):
+    radius_um: float
+    anchor_id: int | None
+    quorum: float
+    round: int
+    prefill: bool
+    margin_um: float
+    campaign: Mapping[str, Any]
+
+
 def new_uuid() -> str:
     return uuid.uuid4().hex
 
@@ -55,10 +67,9 @@ def batches(items: Sequence[T]) -> list[Sequence[T]]:
 
 
 def as_reading(row: sa.Row[Any]) -> Reading:
-    """A whole row of the reading table. Its `_mapping` is too slow for live scores."""
-    fields = dict(zip(_READING_COLUMNS, row, strict=True))
-    fields["state"] = State(fields["state"])
-    return Reading(**fields)
+    """A whole row of the reading table, whose columns are in the order of the fields."""
+    uuid, patch_id, rater_id, round, repeat, position, state, *rest = row
+    return Reading(uuid, patch_id, rater_id, round, repeat, position, _STATES[state], *rest)
 
 
 class Records:
@@ -129,9 +140,13 @@ class Records:
     @property
     def settings(self) -> Settings:
         with self.connection() as db:
-            return Settings(**db.execute(sa.select(schema.study.c.settings)).scalar_one())
+            stored = db.execute(sa.select(schema.study.c.settings)).scalar_one()
+        try:
+            return Settings(**stored)
+        except TypeError as error:
+            raise Damaged("The study's settings are damaged.", RESTORE_IT) from error
 
-    def configure(self, **changes: Any) -> None:
+    def configure(self, **changes: Unpack[SettingsChanges]) -> None:
         """Change some of the `Settings`."""
         with self.transaction() as db:
             _wait_for_turn(db)
@@ -139,6 +154,8 @@ class Records:
             checked_radius_um(settings.radius_um)
             if not 0 <= settings.quorum < 1:
                 raise ConcordError("The quorum is a share of the raters, from 0 to below 1.")
+            if not 0 <= settings.margin_um <= MAX_MARGIN_UM:
+                raise ConcordError(f"The margin is from 0 to {MAX_MARGIN_UM} µm.")
             db.execute(schema.study.update().values(settings=asdict(settings)))
             self._record(events.Configure(changes))
 
@@ -152,7 +169,9 @@ class Records:
         return classes[folded(name)]
 
     def raters(self) -> list[Rater]:
-        return [Rater(r.id, r.name, Kind(r.kind), r.paused) for r in self._rows(schema.rater)]
+        rows = self._rows(schema.rater)
+        with self._decoding():
+            return [Rater(r.id, r.name, Kind(r.kind), r.paused) for r in rows]
 
     def rater(self, name: str) -> Rater:
         raters = {folded(each.name): each for each in self.raters()}
@@ -195,11 +214,12 @@ class Records:
         with self.connection() as db:
             rows = db.execute(query).all()
         split = len(patch.c)
-        return [
-            Patch(id_, name, Image(*row[split:]), x, y, w, h, set_ and PatchSet(set_), *rest)
-            for row in rows
-            for id_, name, _, x, y, w, h, set_, *rest in [row[:split]]
-        ]
+        with self._decoding():
+            return [
+                Patch(id_, name, Image(*row[split:]), x, y, w, h, set_ and PatchSet(set_), *rest)
+                for row in rows
+                for id_, name, _, x, y, w, h, set_, *rest in [row[:split]]
+            ]
 
     def patch(self, key: int | str) -> Patch:
         """By id or by name."""
@@ -215,7 +235,20 @@ class Records:
         query = table.select().where(*_conditions(table, equal))
         query = query.order_by(table.c.patch_id, table.c.rater_id, table.c.round, table.c.repeat)
         with self.connection() as db:
-            return [as_reading(row) for row in db.execute(query).all()]
+            try:
+                with self.database.explaining():
+                    return [as_reading(row) for row in db.execute(query).all()]
+            except (Damaged, KeyError, TypeError, ValueError):
+                if not self.path:
+                    raise
+                # A row past reading must not take the others with it. `damaged_rows` reports it.
+                whole = sa.literal_column("rowid").not_in(damaged_reading_rows(db))
+                return [as_reading(row) for row in db.execute(query.where(whole)).all()]
+
+    def refuse_damaged_rows(self) -> None:
+        """Before rows are copied one by one, which would make the damage look like data."""
+        if problems := damaged_rows(self.database).problems:
+            raise Damaged(problems[0], RESTORE_IT)
 
     def readings_on(self, patches: Sequence[Patch], **equal: object) -> list[Reading]:
         """Like `readings`, for any number of patches."""
@@ -235,6 +268,14 @@ class Records:
         }
         stored = self.readings(**key)
         return stored[0] if stored else Reading(new_uuid(), **key)
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            self.refuse_damaged_rows()
+            raise self.database.damaged() from error
 
     def _rows(self, table: sa.Table) -> Iterable[sa.Row[Any]]:
         with self.connection() as db:

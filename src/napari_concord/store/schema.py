@@ -1,11 +1,14 @@
-"""The tables of a study. A change here needs a revision in `migrations/versions`."""
+"""The tables of a study. A change here needs a revision in `migrations/versions`.
+
+Until version 2 is released, its revision adds any new table or index by itself.
+"""
 
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-VERSION = "1"  # the newest revision
+VERSION = "2"  # the newest revision
 
 
 class UtcTime(sa.TypeDecorator[datetime]):
@@ -179,3 +182,34 @@ conflict = sa.Table(
     metadata,
     sa.Column("reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), primary_key=True),
 )
+
+# Alembic's own table, which is no part of `metadata`.
+version = sa.table("alembic_version", sa.column("version_num", sa.Text))
+
+# In a file, an index keeps a second copy of each value that a score rests on, and `damage.py`
+# compares the two. Unlike a checksum, SQLite keeps it up to date whoever writes. Points, which are
+# too many to copy, carry a checksum. A table's key comes first, and then what names a row.
+COPIES = {
+    "study": ("uuid", "settings"),
+    "image": ("id", "name", "width", "height", "mpp_x", "mpp_y", "slide", "patient", "bounds_x",
+              "bounds_y"),
+    "patch": ("id", "name", "image_id", "x", "y", "width", "height", "set", "attributes",
+              "excluded", "exposed"),
+    "class": ("id", "name", "scored", "merged_into"),
+    "rater": ("id", "name", "kind"),
+    "reading": ("uuid", "patch_id", "rater_id", "round", "repeat", "state", "head", "based_on",
+                "assisted", "assisted_by", "active_s", "finished_at", "cells"),
+}  # fmt: skip
+
+
+def copy_condition(table: str) -> str:
+    """Always true. Only a query that states it can use the copy, so others read the table."""
+    return f"{COPIES[table][0]} <> ''"
+
+
+for _name, _columns in COPIES.items():
+    sa.Index(
+        f"copy_{_name}",
+        *(metadata.tables[_name].c[column] for column in _columns),
+        sqlite_where=sa.text(copy_condition(_name)),
+    ).ddl_if(dialect="sqlite")

@@ -4,7 +4,8 @@ import os
 import sqlite3
 import threading
 import weakref
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ from napari_concord.store import sqlite_client
 from napari_concord.store.sqlite_process import StampingConnection
 from napari_concord.store.stale_logs import set_aside_stale_logs
 
+REPLACED = "Its file was moved, replaced or deleted while it was open. Open the study again"
 _BUSY_WAIT_S = 10
 _FLUSH_EVERY_S = 0.5
 
@@ -69,13 +71,17 @@ class SqliteFile:
             return self._inode is not None
 
     def close(self) -> None:
-        if self._flusher:
-            self._flusher.stopped.set()
-            self._flusher.join()
-        self._flusher = self._inode = None
+        flusher, self._flusher, self._inode = self._flusher, None, None
+        if flusher:
+            flusher.stopped.set()
+            flusher.join()
 
-
-REPLACED = "Its file was moved, replaced or deleted while it was open. Open the study again"
+    @contextmanager
+    def closed(self) -> Iterator[None]:
+        """A new connection waits until the block ends."""
+        with self._lock:
+            self.close()
+            yield
 
 
 def _is_writable(path: Path) -> bool:

@@ -1,37 +1,40 @@
 """An open study."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
 from napari_concord.model.errors import ConcordError
-from napari_concord.store.database import MAKE_ONE, Database, is_url
+from napari_concord.store.backups import RollingBackups
+from napari_concord.store.database import MAKE_ONE, is_url
 from napari_concord.store.records import Records
 from napari_concord.store.records import Settings as Settings
 from napari_concord.store.records import as_reading as as_reading
 from napari_concord.store.records import batches as batches
 from napari_concord.store.records import new_uuid as new_uuid
+from napari_concord.store.upgrading import open_database
 
 
 class Study(Records):
     """A handle on one study. It caches nothing, and may be used from several threads."""
 
-    def __init__(self, location: str | Path, actor: str | None = None) -> None:
+    def __init__(
+        self, location: str | Path, actor: str | None = None, *, read_only: bool = False
+    ) -> None:
         """Open a study. `actor` is who the log says made the changes."""
         if not is_url(location) and not Path(location).is_file():
             raise ConcordError(f"There is no study at {location}.", MAKE_ONE)
-        database = Database(location)
-        try:
-            database.bring_up_to_date()
+        with ExitStack() as closer:
+            database = open_database(location, closer, read_only=read_only)
             super().__init__(database, actor)
-            if not self.path:
+            self._backups: RollingBackups | None = None
+            if not database.file:
                 from napari_concord.store import journal
 
-                # Send the edits that an outage left on this machine: now, and after each later one.
-                journal.send(self)
-                database.link.recover = lambda: journal.send(self)
-        except BaseException:
-            database.close()
-            raise
+                journal.attach(self)
+            elif not database.file.read_only:
+                self._backups = RollingBackups(database)
+            self._closer = closer.pop_all()
 
     @property
     def is_offline(self) -> bool:
@@ -44,7 +47,11 @@ class Study(Records):
         return self.database.link.unsent
 
     def close(self) -> None:
-        self.database.close()
+        backups, self._backups = self._backups, None
+        with self._closer:
+            if backups:
+                backups.close()
+        self.database.close()  # a closed study that was used again has connected anew
 
     def __enter__(self) -> Self:
         return self
