@@ -25,6 +25,7 @@ class UpkeepActions(StudyBase):
             "anchor": anchor,
             "quorum": settings.quorum,
             "margin_um": settings.margin_um,
+            "prefill": settings.prefill,
         }
 
     def configure(
@@ -34,11 +35,12 @@ class UpkeepActions(StudyBase):
         anchor: str | None = None,
         quorum: float | None = None,
         margin_um: float | None = None,
+        prefill: bool | None = None,
     ) -> None:
         """Change the settings that are given. An `anchor` of "" is chosen automatically.
 
         A consensus cell needs more than the share `quorum` of the people. Annotators see
-        `margin_um` of tissue around a patch.
+        `margin_um` of tissue around a patch, and with `prefill` are offered a model's proposals.
         """
         store, changes = self._store, SettingsChanges()
         if radius_um is not None:
@@ -47,6 +49,8 @@ class UpkeepActions(StudyBase):
             changes["quorum"] = float(quorum)
         if margin_um is not None:
             changes["margin_um"] = float(margin_um)
+        if prefill is not None:
+            changes["prefill"] = bool(prefill)
         with all_or_nothing(store):
             if anchor is not None:
                 changes["anchor_id"] = store.rater(anchor).id if anchor else None
@@ -62,7 +66,7 @@ class UpkeepActions(StudyBase):
         back_up(self._store, os.fspath(path), current_progress())
 
     def copy(self, location: str | os.PathLike[str]) -> None:
-        """Copy the study to a new file or an empty PostgreSQL database, where it finds its images."""
+        """Copy the study to a new file or an empty PostgreSQL database. It finds its images."""
         copy_study(self._store, os.fspath(location), current_progress())
 
     def relink(self, folder: str | os.PathLike[str]) -> int:

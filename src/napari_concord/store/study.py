@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.store import journal
 from napari_concord.store.backups import RollingBackups
 from napari_concord.store.database import MAKE_ONE, is_url
 from napari_concord.store.records import Records
@@ -29,8 +30,6 @@ class Study(Records):
             super().__init__(database, actor)
             self._backups: RollingBackups | None = None
             if not database.file:
-                from napari_concord.store import journal
-
                 journal.attach(self)
             elif not database.file.read_only:
                 self._backups = RollingBackups(database)
