@@ -29,6 +29,9 @@ def test_a_whole_campaign_by_command(concord, location, tmp_path, laptop):
     assert (now["plan"]["onboarding"], now["anchor"], now["prefill"]) == (2, "r_a", False)
     assert [each["controls"] for each in now["raters"]] == [3, 2, 2]
 
+    run("prefill", "--on")
+    assert status()["prefill"]
+    run("prefill", "--off")
     assert "r_b-1.concord-packet" in run("packets", "-o", "out").out
     home, office = (laptop(tmp_path / "out" / "r_b-1.concord-packet") for _ in range(2))
     uuid = home.mark(0, (1, 1), (2, 2), active_s=360).reading.uuid

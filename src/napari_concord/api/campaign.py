@@ -82,6 +82,11 @@ class StudyCampaign:
             plan = replace(old.plan if old else Plan(), **given)
             planning.plan_campaign(self._store, plan, name_list(raters), anchor, prefill)
 
+    def offer_prefill(self, offered: bool) -> None:
+        """Whether raters get a model's proposals. The queues, and packets that are out, stay."""
+        with all_or_nothing(self._store):
+            self._store.configure(prefill=bool(offered))
+
     def status(
         self, round: int | None = None, *, since: CampaignStatus | None = None
     ) -> CampaignStatus:

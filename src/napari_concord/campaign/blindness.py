@@ -86,7 +86,7 @@ def prefill_model(study: Study, patch_ids: Collection[int]) -> int | None:
             "a gap could give the controls away.",
             Remedy(
                 command="Run the detector on all with 'concord detect', or turn pre-fill off with "
-                "'concord campaign plan --no-prefill'.",
+                "'concord campaign prefill --off'.",
                 window="Press “Pre-fill all patches”, or untick “Offer pre-fill”.",
             ),
         )

@@ -165,7 +165,8 @@ def make_controls(
             window="Use “Set” in the Patches tab to make such a patch a control too.",
         )
         notices.append(Message(f"Left alone: {sizes_text(kept)}.", remedy))
-    if taken := Counter(patch.set for patch in named.values() if patch.set in _HELD_OUT):
+    held_out = (patch for patch in named.values() if patch.set in _HELD_OUT)
+    if taken := Counter(patch.set for patch in held_out):
         notices.append(f"Taken from the held-out sets, as named: {sizes_text(taken)}.")
     return sizes, notices
 

@@ -103,7 +103,8 @@ def flagged(study: Study) -> list[Flag]:
 
 
 def _coverage_notices(study: Study, campaign: Campaign, patches: Sequence[Patch]) -> list[str]:
-    shown, notices = servable(patches), []
+    shown = servable(patches)
+    notices: list[str] = []
     if short := dealer(study, campaign, shown, study.readings()).shortfall():
         waiting = counted(short, "patch waits", "patches wait")
         notices.append(Message(f"{waiting} for a reader.", DEAL_AGAIN))

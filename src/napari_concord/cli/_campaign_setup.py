@@ -132,3 +132,14 @@ def plan(
             seed=seed,
         )
         print_status(opened.campaign.status())
+
+
+def prefill(
+    study: StudyArg, offered: Annotated[bool, typer.Option("--on/--off", show_default=False)]
+) -> None:
+    """Say whether raters get a model's proposals, without dealing the queues again."""
+    from napari_concord.api.study import Study
+
+    with Study(study) as opened:
+        opened.campaign.offer_prefill(offered)
+    print(f"Pre-fill is {'on' if offered else 'off'}.")

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog, QLabel
 
@@ -74,6 +74,10 @@ def test_a_campaign_from_sets_to_conflicts(context, hand, study, tmp_path, monke
     assert (
         team.outlook.text() == "The team has 3 raters. Each will reach about 3 of the 4 controls."
     )
+    for offered in (True, False):
+        hand.press(team.prefill, QPoint(8, team.prefill.height() // 2))
+        hand.settle()
+        assert study.settings.prefill is offered
     press(team.deal_button)
     assert (set(campaign_of(study.settings).team), study.anchor_name()) == ({1, 2, 3}, "r_a")
     assert panel.progress.table.frame["Controls"].tolist() == ["0 of 4", "0 of 3", "0 of 3"]

@@ -174,7 +174,7 @@ class TeamSection(CampaignSection):
 
     def _set_prefill(self, on: bool) -> None:
         def work(study: Study) -> str:
-            study.configure(prefill=on)
+            study.campaign.offer_prefill(on)
             return f"Pre-fill is {'on' if on else 'off'}. Packets that are out stay as they are."
 
         self.run("Saving…", work)
