@@ -30,7 +30,8 @@ def test_a_program_gets_the_same_answers(tmp_path):
         for column, values in expected.items():
             # Notes are sentences for people, and may be reworded.
             if not column.endswith("note"):
-                assert found[name][column] == pytest.approx(values, abs=1e-8), (name, column)
+                close = [pytest.approx(v, abs=1e-8) if isinstance(v, float) else v for v in values]
+                assert found[name][column] == close, (name, column)
 
 
 def parameters(signature):

@@ -1,9 +1,9 @@
 import pytest
 from PIL import Image
 
-from napari_concord.campaign.handouts import hand_out
 from napari_concord.model.errors import ConcordError
 from napari_concord.store import create_study
+from napari_concord.store.handouts import hand_out
 from napari_concord.store.images import add_images
 from napari_concord.store.patches import NewPatch, add_patches
 from napari_concord.store.removing import remove_unread

@@ -19,6 +19,7 @@ from napari_concord.model.words import counted
 from napari_concord.slides import open_slide
 from napari_concord.slides.sampling import size_px
 from napari_concord.store import classes, repairs
+from napari_concord.store.backups import keep_backup
 
 _AROUND_CELL_UM = 32.0
 
@@ -88,9 +89,10 @@ class ClassActions(StudyBase):
         To only score two classes as one, use `change_class` with `scored_as`.
         """
         store = self._store
-        going, staying = store.cell_class(cell_class), store.cell_class(into)
-        repairs.check_class_merge(going.id, staying.id)
         with all_or_nothing(store):
+            going, staying = store.cell_class(cell_class), store.cell_class(into)
+            repairs.check_class_merge(going.id, staying.id)
+            keep_backup(store, "before-merging-classes", current_progress())
             repairs.merge_classes(store, going.id, staying.id, current_progress())
 
     def add_class_pictures(

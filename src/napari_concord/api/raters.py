@@ -3,13 +3,14 @@
 import pandas as pd
 
 from napari_concord.api.arguments import Names, chosen, name_list
-from napari_concord.api.reporting import tell
+from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.planning import deal_again
 from napari_concord.model.entities import Kind
 from napari_concord.model.words import counted
 from napari_concord.store import repairs
+from napari_concord.store.backups import keep_backup
 from napari_concord.store.tallies import rater_tally
 
 
@@ -45,9 +46,10 @@ class RaterActions(StudyBase):
         Where both read a patch in one round, the first's reading becomes a repeat.
         """
         store = self._store
-        going, staying = store.rater(rater), store.rater(into)
-        repairs.check_rater_merge(going, staying)
         with all_or_nothing(store):
+            going, staying = store.rater(rater), store.rater(into)
+            repairs.check_rater_merge(going, staying)
+            keep_backup(store, "before-merging-raters", current_progress())
             repeats = repairs.merge_raters(store, going.id, staying.id)
             deal_again(store)
         if repeats:

@@ -15,10 +15,12 @@ from napari_concord.api.exporting import ExportActions
 from napari_concord.api.images import ImageActions
 from napari_concord.api.patches import PatchActions
 from napari_concord.api.raters import RaterActions
+from napari_concord.api.report import ScoreActions
 from napari_concord.api.reporting import tell
 from napari_concord.api.study_base import Source as Source
 from napari_concord.api.study_base import internal_source as internal_source
 from napari_concord.api.training import TrainingActions
+from napari_concord.api.upkeep import UpkeepActions
 from napari_concord.formats import ReadOptions
 from napari_concord.model.units import DEFAULT_RADIUS_UM
 from napari_concord.store import importing
@@ -36,7 +38,9 @@ class Study(
     ImageActions,
     PatchActions,
     RaterActions,
+    ScoreActions,
     TrainingActions,
+    UpkeepActions,
 ):
     """An open study: a .concord file, or a postgresql:// URL. Use it in a `with` block."""
 

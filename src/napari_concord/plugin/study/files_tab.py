@@ -8,19 +8,17 @@ from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
 from napari_concord.formats.registry import SUFFIXES
-from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted, listed
 from napari_concord.plugin import files, launch
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.job_bar import JobBar, whole
 from napari_concord.plugin.live_scores import LiveScores
-from napari_concord.plugin.review.report_files import report_options
+from napari_concord.plugin.review.report_files import report_work
 from napari_concord.plugin.study.export_dialog import ExportDialog
 from napari_concord.plugin.study.import_dialog import ImportDialog
 from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
-from napari_concord.report.writing import write_report
 from napari_concord.store.import_log import PastImport, past_imports, undo_import
 from napari_concord.store.importing import Imported
 
@@ -114,15 +112,12 @@ class FilesTab(StudyTab):
         ExportDialog(self.context, self.bar.say).open()
 
     def _write_report(self) -> None:
-        study, workspace = self.study, self.workspace
+        workspace = self.workspace
         suggested = files.home_of(workspace) / f"{files.stem_of(workspace)}-report.html"
         path = files.choose_target(self, "Write the report", suggested)
         if path is None:
             return
-        options = report_options(workspace, LiveScores.of(self.context))
-
-        def write(progress: Progress) -> list[str]:
-            return write_report(study, path, options, progress).notices
+        write = report_work(workspace, LiveScores.of(self.context), path)
 
         def finish(notices: list[str]) -> None:
             self._report = path

@@ -16,7 +16,6 @@ from napari_concord.plugin.widgets.text import label
 from napari_concord.store import Study
 from napari_concord.store.classes import PRESETS
 from napari_concord.store.database import STUDY_SUFFIX
-from napari_concord.store.repairs import relink_images
 
 _OWN = "own"
 _CLASS_CHOICES = (
@@ -97,7 +96,7 @@ class NewStudyDialog(FormDialog):
         def create(_: Progress) -> None:
             with library.Study.create(location, names, radius_um=radius_um, preset=preset) as study:
                 if root:
-                    relink_images(study._store, root)
+                    study.relink(root)
 
         self.run("Creating…", create, lambda _: self._show(location))
 
