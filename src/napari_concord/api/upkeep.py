@@ -25,7 +25,6 @@ class UpkeepActions(StudyBase):
             "anchor": anchor,
             "quorum": settings.quorum,
             "margin_um": settings.margin_um,
-            "prefill": settings.prefill,
         }
 
     def configure(
@@ -35,12 +34,11 @@ class UpkeepActions(StudyBase):
         anchor: str | None = None,
         quorum: float | None = None,
         margin_um: float | None = None,
-        prefill: bool | None = None,
     ) -> None:
         """Change the settings that are given. An `anchor` of "" is chosen automatically.
 
         A consensus cell needs more than the share `quorum` of the people. Annotators see
-        `margin_um` of tissue around a patch, and with `prefill` are offered a model's proposals.
+        `margin_um` of tissue around a patch.
         """
         store, changes = self._store, SettingsChanges()
         if radius_um is not None:
@@ -49,8 +47,6 @@ class UpkeepActions(StudyBase):
             changes["quorum"] = float(quorum)
         if margin_um is not None:
             changes["margin_um"] = float(margin_um)
-        if prefill is not None:
-            changes["prefill"] = bool(prefill)
         with all_or_nothing(store):
             if anchor is not None:
                 changes["anchor_id"] = store.rater(anchor).id if anchor else None

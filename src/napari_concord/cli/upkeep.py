@@ -27,23 +27,14 @@ def configure(
     margin_um: Annotated[
         float | None, typer.Option(help="The tissue that annotators see around a patch, in µm.")
     ] = None,
-    prefill: Annotated[
-        bool | None, typer.Option(help="Offer annotators a model's proposals.", show_default=False)
-    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a study's settings, after changing those that are given."""
     from napari_concord.api.study import Study
 
     with Study(study) as opened:
-        if any(value is not None for value in (radius_um, anchor, quorum, margin_um, prefill)):
-            opened.configure(
-                radius_um=radius_um,
-                anchor=anchor,
-                quorum=quorum,
-                margin_um=margin_um,
-                prefill=prefill,
-            )
+        if any(value is not None for value in (radius_um, anchor, quorum, margin_um)):
+            opened.configure(radius_um=radius_um, anchor=anchor, quorum=quorum, margin_um=margin_um)
         settings = opened.settings()
     if as_json:
         print_json(settings)
