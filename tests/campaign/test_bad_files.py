@@ -138,7 +138,7 @@ def test_nesting_without_end(refused):
 
 
 def test_a_newer_version(refused):
-    label = json.loads(members(refused.good)["concord.json"]) | {"version": 2, "sha256": 7}
+    label = json.loads(members(refused.good)["concord.json"]) | {"version": 3, "sha256": 7}
     repack(refused.path, {"concord.json": json.dumps(label), "New Part": b""})
     refused("newer version")
 

@@ -17,7 +17,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import file_name
 
 PACKET_SUFFIX, RESULTS_SUFFIX = ".concord-packet", ".concord-results"
-VERSION = 1
+VERSION = 2  # in version 1, which is still read, points had no checksum of their own
 MAX_MEMBERS = 50_000
 MANIFEST = "manifest.json"
 
