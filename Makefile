@@ -3,6 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Without cached bytecode, every test process compiles napari and this package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # The tests send real key events, so they get a screen of their own wherever Xvfb is to be had.
 SCREEN = $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1920x1200x24")
 QT = pyqt6

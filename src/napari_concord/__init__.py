@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from napari_concord.api.reporting import reporting
     from napari_concord.api.study import Study
     from napari_concord.api.text import TextAgreement, score_text
+    from napari_concord.api.upkeep import restore
 
 _MODULES = {
     "Agreement": "agreement",
@@ -25,6 +26,7 @@ _MODULES = {
     "detect": "detection",
     "read_points": "points",
     "reporting": "reporting",
+    "restore": "upkeep",
     "score": "agreement",
     "score_text": "text",
     "write_points": "points",
@@ -40,6 +42,7 @@ __all__ = [
     "detect",
     "read_points",
     "reporting",
+    "restore",
     "score",
     "score_text",
     "write_points",
