@@ -11,15 +11,20 @@ from napari_concord.detector.model_info import SHIPPED_MODEL
 from napari_concord.store import Study
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
-STUDY, MODEL = "study.concord", "m.safetensors"
-# Each command that has --output: its arguments, its output's suffix, and one of its inputs.
+STUDY, PACKET, MODEL = "study.concord", "packet.concord-packet", "m.safetensors"
+# Each command that writes, with its flag if that is not -o: its arguments, its output's suffix,
+# and one of its inputs.
 WRITERS = {
+    "adjudication --log": (STUDY, ".csv", STUDY),
+    "adjudication --minutes": (STUDY, ".html", STUDY),
     "backup": (STUDY, ".concord", STUDY),
     "campaign packets": (STUDY, "", STUDY),
+    "campaign results": (PACKET, ".concord-results", PACKET),
     "convert": ("in --format table", ".csv", "in/points.csv"),
     "detect": (f"train-slide.png --mpp 0.5 --format table --model {MODEL}", ".csv", MODEL),
     "experiment": (STUDY, ".html", STUDY),
     "export": (f"{STUDY} --format table", ".csv", "train-slide.png"),
+    "learn": (f"{STUDY} --from {MODEL}", ".safetensors", MODEL),
     "report": ("in/points.csv --mpp 0.5", ".html", "in/points.csv"),
     "text": ("notes.jsonl --lookup lookup.csv", ".csv", "lookup.csv"),
     "train": (f"{STUDY} --init {MODEL}", ".safetensors", MODEL),
@@ -34,7 +39,7 @@ def commands_with_output(command, *path):
 
 
 def test_every_command_with_an_output_is_tried():
-    assert set(commands_with_output(typer.main.get_command(build_app()))) == set(WRITERS)
+    assert set(commands_with_output(typer.main.get_command(build_app()))) <= set(WRITERS)
 
 
 @pytest.fixture(scope="module")
@@ -54,11 +59,13 @@ def originals(tmp_path_factory):
 @pytest.mark.parametrize("command", WRITERS)
 def test_no_output_replaces_work(command, originals, tmp_path, monkeypatch, concord):
     arguments, suffix, own_input = WRITERS[command]
+    name, _, flag = command.partition(" --")
+    words = [*name.split(), *arguments.split(), f"--{flag or 'output'}"]
     monkeypatch.chdir(shutil.copytree(originals, tmp_path / "work"))
     # Under the suffix that the command wants, so that only the content can tell.
-    for number, work in enumerate(dict.fromkeys([STUDY, "packet.concord-packet", own_input])):
+    for number, work in enumerate(dict.fromkeys([STUDY, PACKET, own_input])):
         (output := Path(f"{number}{suffix}")).hardlink_to(work)
-        error = concord(*command.split(), *arguments.split(), "-o", output, ok=False).err
-        assert any(words in error for words in ("not replaced", "exist")), error
+        error = concord(*words, output, ok=False).err
+        assert any(reason in error for reason in ("not replaced", "exist")), error
         assert output.samefile(work)
         assert output.read_bytes() == (originals / work).read_bytes()
