@@ -68,6 +68,51 @@ def test_the_manuals_examples_run_without_qt_or_torch(tmp_path):
     assert "Findings" in (tmp_path / "report.html").read_text()
 
 
+def test_the_points_behind_the_scores():
+    rows = [("a", 0, "t"), ("a", 50, "t"), ("a", 100, "l"), ("b", 1, "t"), ("b", 51, "l")]
+    rows += [("b", 200, "l"), ("c", 2, "t"), ("c", 101, "l")]
+    table = pd.DataFrame(rows, columns=["rater", "x", "class"]).assign(image="p.png", y=0)
+    scores = concord.score(table, mpp=1, anchor="a")
+    columns = ["x", "class", "status", "anchor_class"]
+    assert scores.matches("b")[columns].fillna("").values.tolist() == [
+        [1, "t", "matched", "t"],
+        [51, "l", "conflict", "t"],
+        [200, "l", "extra", ""],
+        [100, "l", "missed", "l"],
+    ]
+    assert scores.matches().groupby(["rater", "image"]).size().to_dict() == {
+        ("b", "p.png"): 4,
+        ("c", "p.png"): 3,
+    }
+    settled = [[1, "t", 3], [100.5, "l", 2]]
+    assert scores.consensus()[["x", "class", "votes"]].values.tolist() == settled
+    assert scores.consensus(with_contested=True).query("contested")["x"].tolist() == [50.5, 200]
+    assert scores.analysis("patches").tables["patches"]["contested_cells"].tolist() == [2]
+    confusion = scores.confusion()
+    assert confusion.loc["t", ["t", "l", "not marked"]].tolist() == [2, 1, 1]
+    assert scores.confusion("b").loc["not marked", "l"] == 1
+    assert scores.plot("radius-curve").axes[0].get_xlabel() == "match radius (µm)"
+    for call, cause in (
+        (lambda: scores.matches("a"), "is the anchor"),
+        (lambda: scores.plot("rounds"), "no chart. Rounds: there is only one"),
+        (lambda: scores.plot("kappa"), "no analysis 'kappa'"),
+    ):
+        with pytest.raises(ConcordError, match=cause):
+            call()
+
+
+def test_the_example_notebook_runs():
+    import nbformat
+    from nbclient import NotebookClient
+
+    notebook = nbformat.read(ROOT / "examples" / "disagreements.ipynb", as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    NotebookClient(notebook, resources={"metadata": {"path": ROOT / "examples"}}).execute()
+    shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", ())]
+    assert "<h2>Findings</h2>" in shown[0]["text/html"]
+    assert "image/png" in shown[-1]
+
+
 def test_the_detector_gives_a_points_table():
     found = concord.detect(SAMPLE / "images" / "patch_01.jpg", mpp=0.25)
     assert set(found["class"]) == {"tumor", "lymphocyte", "other"}
@@ -84,5 +129,6 @@ def test_text_spans_are_scored_too(tmp_path):
     scores = concord.score_text(tmp_path, models="b")
     assert scores.pairs[["span_concordance", "span_f1"]].values.tolist() == [[1 / 2, 2 / 3]]
     assert scores.disagreements["passage"].tolist() == ["numb"]
+    assert scores.findings["text"][0] in scores._repr_html_()
     means = scores.by_kind.set_index(["measure", "group"])["mean"]
     assert means["span_f1", "human–model"] == 2 / 3
