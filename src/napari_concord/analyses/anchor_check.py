@@ -54,7 +54,7 @@ def _table(check: AnchorCheck, anchor: str | None) -> Table:
     table = pd.DataFrame(
         {
             "rank": rows.index + 1,
-            "rater": rows["rater"].mask(is_anchor, rows["rater"] + " (the anchor)"),
+            "rater": [name + " (the anchor)" * (name == anchor) for name in rows["rater"]],
             "mF1 against the consensus": rows["consensus_mf1"],
             "95% interval": list(map(interval, rows["low"], rows["high"])),
             "rank correlation as the anchor": rows["spearman"],

@@ -23,7 +23,7 @@ from napari_concord.analyses.base.scored import ScoredReadings
 from napari_concord.analyses.base.words import joined
 from napari_concord.analyses.documents.score_sheet import ScoreSheet, score_sheet
 from napari_concord.api.arguments import Names, name_list
-from napari_concord.api.reporting import current_progress
+from napari_concord.api.reporting import current_progress, reporting
 from napari_concord.api.study_base import Source, internal_source
 from napari_concord.formats import ReadOptions
 from napari_concord.model.errors import ConcordError
@@ -66,12 +66,15 @@ def score(
     options = ReadOptions(
         mpp=mpp, image=image, pattern=pattern, format=format, rater_from_file_name=True
     )
-    loaded = load_readings(given, options, reading)
+    told: list[str] = []  # such as a damaged reading that is left out, which the scores must state
+    with reporting(notify=told.append):
+        loaded = load_readings(given, options, reading)
     terms = Terms(
         *(anchor, radius_um, round, assisted, quorum),
         *(None if classes is None else name_list(classes), class_map or {}, name_list(models)),
     )
-    found = ScoredReadings(*scored(loaded, terms, scoring), seed, _name(given), loaded.notices)
+    notices = list(dict.fromkeys([*told, *loaded.notices]))
+    found = ScoredReadings(*scored(loaded, terms, scoring), seed, _name(given), notices)
     if loaded.study_location:
         # Opened anew when needed, since the scores may outlive a `with Study(...)` block.
         found.open_study = partial(Study, loaded.study_location)
