@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from napari_concord.model.entities import Reading
 from napari_concord.store import schema
 from napari_concord.store.database import Database
 
@@ -30,9 +31,16 @@ def damaged_rows(database: Database) -> Damage:
     return damage
 
 
-def damaged_reading_rows(db: sa.Connection, uuid: str | None = None) -> list[int]:
-    """Their rowids: of all readings, or of one."""
-    return [row[0] for row in _differing(db, "reading", (), {"uuid": uuid} if uuid else {})]
+def damaged_reading_rows(db: sa.Connection) -> list[int]:
+    """Their rowids."""
+    return [row[0] for row in _differing(db, "reading", ())]
+
+
+def has_damaged_row(db: sa.Connection, reading: Reading) -> bool:
+    """By its place, since a row that is past reading gives a blank reading with a new uuid."""
+    place = {name: getattr(reading, name) for name in ("patch_id", "rater_id", "round", "repeat")}
+    uuid = db.scalar(sa.select(schema.reading.c.uuid).filter_by(**place))
+    return bool(uuid and _differing(db, "reading", (), {"uuid": uuid}))
 
 
 def whose(db: sa.Connection, rater_id: object, patch_id: object) -> str:

@@ -13,7 +13,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Origin, Points, new_points, xy_of
 from napari_concord.store import history
 from napari_concord.store.changes import Change
-from napari_concord.store.damage import damaged_reading_rows
+from napari_concord.store.damage import has_damaged_row
 from napari_concord.store.database import RESTORE_IT, Damaged, Disconnected
 from napari_concord.store.history import Edit, Save
 from napari_concord.store.journal import store_or_keep
@@ -39,7 +39,7 @@ class Editor:
         old = self.reading
         with self.study.connection() as db, history.naming_damage(self.study, old):
             self.reading = self.study.reading(old.patch_id, old.rater_id, old.round, old.repeat)
-            if self.study.path and damaged_reading_rows(db, self.reading.uuid):
+            if self.study.path and has_damaged_row(db, old):
                 raise Damaged("Its record is damaged.", RESTORE_IT)
             edits = history.edits_of(self.study, self.reading.uuid)
             line = history.lineage(edits, self.reading.head)

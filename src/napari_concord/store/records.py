@@ -66,7 +66,7 @@ def batches(items: Sequence[T]) -> list[Sequence[T]]:
     return [items[start : start + 500] for start in range(0, len(items), 500)]
 
 
-def as_reading(row: sa.Row[Any]) -> Reading:
+def as_reading(row: Sequence[Any]) -> Reading:
     """A whole row of the reading table, whose columns are in the order of the fields."""
     uuid, patch_id, rater_id, round, repeat, position, state, *rest = row
     return Reading(uuid, patch_id, rater_id, round, repeat, position, _STATES[state], *rest)
