@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from napari_concord.cli._console import print_json, print_table
+from napari_concord.api.reporting import reporting
+from napari_concord.cli._console import notice, print_json, print_table
 from napari_concord.cli._options import AsJson, StudyArg
 from napari_concord.model.words import counted
 
@@ -27,7 +28,7 @@ def _opened(
 ) -> Iterator[tuple["StudyAdjudication", "Adjudication"]]:
     from napari_concord.api.study import Study
 
-    with Study(study) as opened:
+    with Study(study) as opened, reporting(notify=notice):
         yield opened.adjudication, opened.adjudication.open(patch, in_meeting=meeting)
 
 
