@@ -114,7 +114,7 @@ import os
 from pathlib import Path
 import torch
 from napari_concord.cli._app import build_app
-from napari_concord.detector import devices, in_images, training
+from napari_concord.detector import in_images, processes, training
 from napari_concord.detector.recipes import RECIPES, Architecture, Recipe
 
 def note(text):
@@ -135,7 +135,7 @@ def concord(*args):
 
 training._fit, in_images._finding_in, RECIPES["tiny"] = fit, finding_in, {tiny!r}
 model, study = {str(model)!r}, {study.location!r}
-with devices.process_group(torch.device("cpu")):
+with processes.process_group(torch.device("cpu")):
     concord("train", study, "-o", model, "--recipe", "tiny", "--init", "random")
     concord("detect", *{images}, "--mpp", "0.5", "--model", model, "-o", model + ".csv")
     concord("detect", study, "--model", model)

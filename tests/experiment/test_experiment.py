@@ -4,12 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from napari_concord.api.report import report_document
+from napari_concord.api.study import around
 from napari_concord.detector.model_info import read_info
 from napari_concord.experiment.design import design_experiment
 from napari_concord.experiment.results import latest_results
 from napari_concord.model.entities import Kind, PatchSet
 from napari_concord.model.errors import Cancelled
-from napari_concord.report.experiment import experiment_sections
 from napari_concord.store.classes import update_class
 from napari_concord.store.patches import update_patches
 from tests.detector.conftest import Dots
@@ -31,6 +32,10 @@ def run(study, tiny, tmp_path):
     return run
 
 
+def section_of(study):
+    return next(s for s in report_document(around(study)).sections if "experiment" in s.title)
+
+
 def checksums(folder):
     return {path.name: read_info(path).checksum for path in folder.glob("*.safetensors")}
 
@@ -50,9 +55,9 @@ def test_the_better_raters_give_the_better_detector(concord, study, finish, tmp_
     again = concord("experiment", study.location, *QUICK, *flags, "--json")
     assert "2 of 2 runs are done" in again.err
     assert again.json["tests"][0]["p_exact"] == 2 / 2**6
-    assert not experiment_sections(study)[0].parts[0].text
+    assert not section_of(study).parts[0].text
     finish(study, "train_10.png", "poor", [], [])
-    assert "have changed" in experiment_sections(study)[0].parts[0].text
+    assert "have changed" in section_of(study).parts[0].text
 
 
 def test_an_interrupted_grid_resumes_and_redoes_only_what_changed(run, study, finish, tmp_path):

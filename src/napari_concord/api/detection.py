@@ -1,9 +1,8 @@
 """Finding cells with a model, in image files or in a study."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,12 +11,12 @@ from napari_concord.api.points import plain_table
 from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.detector.counts import Count
+from napari_concord.detector.in_images import checked_images, detect_in_images, points_in_images
+from napari_concord.detector.in_study import detect_in_study
+from napari_concord.detector.opening import is_installed, open_source
+from napari_concord.detector.outputs import check_writable
+from napari_concord.detector.region_detection import DetectionTask
 from napari_concord.model.entities import PatchSet
-from napari_concord.model.errors import require_extra
-
-if TYPE_CHECKING:
-    from napari_concord.detector.in_images import ImageFile
-    from napari_concord.detector.region_detection import DetectionTask
 
 
 def detect(
@@ -33,22 +32,13 @@ def detect(
     detector; by default the shipped one, for breast H&E.
     """
     task = detection_task(model, device)
-    from napari_concord.detector.in_images import points_in_images
+    files = checked_images([Path(each) for each in path_list(images)], mpp)
+    return plain_table(points_in_images(files, task).points)
 
-    return plain_table(points_in_images(_files(images, mpp), task).points)
 
-
-def count_in_images(images: Paths, mpp: float | None, task: "DetectionTask") -> list[Count]:
+def count_in_images(images: Paths, mpp: float | None, task: DetectionTask) -> list[Count]:
     """Like `detect`, but the points go to the task's output, and only their counts come back."""
-    from napari_concord.detector.in_images import detect_in_images
-
-    return detect_in_images(_files(images, mpp), task)
-
-
-def _files(images: Paths, mpp: float | None) -> Sequence["ImageFile"]:
-    from napari_concord.detector.in_images import checked_images
-
-    return checked_images([Path(each) for each in path_list(images)], mpp)
+    return detect_in_images(checked_images([Path(each) for each in path_list(images)], mpp), task)
 
 
 def detection_task(
@@ -60,14 +50,14 @@ def detection_task(
     format: str | None = None,
     fast: bool = False,
     all_tiles: bool = False,
-) -> "DetectionTask":
-    require_extra("detector", "Detection")
-    from napari_concord.detector.devices import device_notices
-    from napari_concord.detector.inference import open_detector
-    from napari_concord.detector.region_detection import DetectionTask
+) -> DetectionTask:
+    if output:
+        check_writable(Path(output), [model])
+    detector = open_source(model, device, fast)
+    if not is_installed(model):
+        from napari_concord.detector.devices import device_notices
 
-    detector = open_detector(Path(model) if model else None, device, fast)
-    tell(*device_notices(device))
+        tell(*device_notices(device))
     path = Path(output) if output else None
     return DetectionTask(detector, rater, path, format, not all_tiles, current_progress(), tell)
 
@@ -96,6 +86,4 @@ class DetectionActions(StudyBase):
         task = detection_task(
             model, device, rater=rater, output=output, format=format, fast=fast, all_tiles=all_tiles
         )
-        from napari_concord.detector.in_study import detect_in_study
-
         return detect_in_study(self._store, task, its_set, class_map)

@@ -9,15 +9,18 @@ import pandas as pd
 
 from napari_concord.agreement.groups import PAPER_COMPARISONS, PAPER_GROUPS
 from napari_concord.api.arguments import Names, name_list
+from napari_concord.api.learning import LearningActions
+from napari_concord.api.prefill import PrefillActions
 from napari_concord.api.reporting import current_progress, tell
-from napari_concord.api.study_base import StudyBase
-from napari_concord.detector.model_info import ModelInfo
+from napari_concord.detector.model_info import SHIPPED_MODEL, ModelInfo
+from napari_concord.detector.outputs import check_model_output
+from napari_concord.detector.platforms import require_torch
 from napari_concord.detector.processes import rank_and_count
 from napari_concord.detector.recipes import Recipe, named_recipe
 from napari_concord.detector.study_data import training_data
 from napari_concord.experiment.design import design_experiment
 from napari_concord.experiment.results import Results, store_results
-from napari_concord.model.errors import ConcordError, require_extra
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.words import counted, listed
 from napari_concord.store.groups import checked_lineup, group_readings, raters_in
 from napari_concord.store.scoreboard import Scoreboard
@@ -31,7 +34,7 @@ class Groups:
     unscored: list[str]  # people with no conformity, who are in no group
 
 
-class TrainingActions(StudyBase):
+class TrainingActions(LearningActions, PrefillActions):
     def train(
         self,
         output: str | os.PathLike[str],
@@ -52,7 +55,8 @@ class TrainingActions(StudyBase):
         grows, a resumed run's earlier points first. Under `torchrun`, all processes but the first
         return None.
         """
-        require_extra("detector", "Training")
+        require_torch("Training")
+        check_model_output(Path(output), [SHIPPED_MODEL, init])
         from napari_concord.detector.devices import device_notices
         from napari_concord.detector.training import TrainingOptions, train
 
@@ -113,7 +117,7 @@ class TrainingActions(StudyBase):
         """
         own_recipe = _recipe(recipe, steps)
         design = design_experiment(self._store, by, compare, with_test)
-        require_extra("detector", "The experiment")
+        require_torch("The experiment")
         from napari_concord.detector.devices import device_notices
         from napari_concord.detector.training import TrainingOptions
         from napari_concord.experiment.runs import run_experiment
@@ -129,7 +133,7 @@ class TrainingActions(StudyBase):
     @property
     def experiment_folder(self) -> Path:
         """Where `experiment` keeps its models by default."""
-        stem = self._store.database.path or Path(f"study-{self._store.uuid[:8]}")
+        stem = self._store.path or Path(f"study-{self._store.uuid[:8]}")
         return stem.with_suffix(".experiment")
 
 

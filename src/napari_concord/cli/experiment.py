@@ -1,8 +1,7 @@
 """`concord experiment`: whether fewer, better raters give a better detector."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,11 +15,9 @@ from napari_concord.cli._options import (
     Steps,
     StudyArg,
 )
-from napari_concord.model.errors import ConcordError, require_extra
-from napari_concord.model.words import counted
+from napari_concord.model.errors import ConcordError
 
 if TYPE_CHECKING:
-    from napari_concord.experiment.design import Design
     from napari_concord.experiment.results import Results
 
 app = typer.Typer()
@@ -63,46 +60,35 @@ def experiment(
     as_json: AsJson = False,
 ) -> None:
     """Train a detector on each conformity group, and compare them. Run it again to resume."""
-    from napari_concord.agreement.groups import PAPER_COMPARISONS
-    from napari_concord.detector.recipes import named_recipe
-    from napari_concord.experiment.design import design_experiment
-    from napari_concord.experiment.results import store_results
-    from napari_concord.report.page import check_destination
-    from napari_concord.report.writing import write_report
-    from napari_concord.store import Study
+    from napari_concord.api.report import write_report
+    from napari_concord.api.study import Study
+    from napari_concord.model.outputs import check_output
+    from napari_concord.render.html import check_destination
 
-    chosen = named_recipe(recipe)
-    chosen = replace(chosen, steps=steps or chosen.steps)
-    pairs = [_pair(text) for text in compare] if compare else PAPER_COMPARISONS
+    design: dict[str, Any] = {"by": by, "seeds": seeds, "steps": steps, "recipe": recipe}
+    design |= {"compare": [_pair(text) for text in compare]} if compare else {}
     with Study(location) as study:
-        design = design_experiment(study, by, pairs, with_test)
-        stem = study.database.path or Path(f"study-{study.uuid[:8]}")
-        folder = folder or stem.with_suffix(".experiment")
+        folder = folder or study.experiment_folder
         if output:
+            check_output(output)
             # The folder is yet to be made.
             check_destination(Path(output.name) if output.parent == folder else output)
-        plan = _plan(design, seeds, chosen.steps)
         if dry_run:
-            notice(*design.notices)
+            with progress_bar("Checking"):
+                plan = study.plan_experiment(with_test=with_test, **design)
             print_json({"plan": plan}) if as_json else print(plan)
             return
-        require_extra("detector", "The experiment")
-        from napari_concord.detector.devices import rank_and_count
-        from napari_concord.detector.training import TrainingOptions
-        from napari_concord.experiment.runs import run_experiment
-
-        if rank_and_count()[0] == 0:
-            notice(plan, *design.notices)
-        options = TrainingOptions(chosen, init=init, device=device)
-        with progress_bar("Training") as progress:
-            results = run_experiment(design, folder, options, seeds, progress, notice)
+        with progress_bar("Training"):
+            results = study.experiment(
+                folder, init=init, with_test=with_test, device=device, **design
+            )
         if results is None:
             return
-        store_results(study, results)
         _print(results, as_json)
-        with progress_bar("Writing the report") as progress:
-            written = write_report(study, output or folder / "report.html", progress=progress)
-    notice(f"Wrote {written.path}.")
+        report = output or folder / "report.html"
+        with progress_bar("Writing the report"):
+            write_report(study, report)
+    notice(f"Wrote {report}.")
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -112,23 +98,15 @@ def _pair(text: str) -> tuple[str, str]:
     return first, second
 
 
-def _plan(design: "Design", seeds: int, steps: int) -> str:
-    return (
-        f"{len(design.data)} groups × {counted(seeds, 'seed')}, each trained for {steps:,} steps, "
-        f"and scored on {len(design.scored):,} patches in {len(set(design.strata)):,} strata by "
-        f"{design.by}."
-    )
-
-
 def _print(results: "Results", as_json: bool) -> None:
-    from napari_concord.agreement.json_values import plain
+    from napari_concord.agreement.json_values import json_value
     from napari_concord.experiment.verdicts import tests_table, verdicts
 
     summary, tests, found = results.summary, tests_table(results), verdicts(results)
     if as_json:
         tests = tests.assign(verdict=[each.headline for each in found])
-        parts = {"groups": summary.reset_index(), "runs": results.runs, "tests": tests}
-        print_json(plain({"by": results.by, **parts, "methods": results.methods}))
+        tables = {"groups": summary.reset_index(), "runs": results.runs, "tests": tests}
+        print_json(json_value({"by": results.by, **tables, "methods": results.methods}))
         return
     totals = {"mean": "mf1", "SD over seeds": "seed_sd", "patches": "patches", "hours": "hours"}
     rows = [*results.table.itertuples(), *((name, *summary[own]) for name, own in totals.items())]

@@ -6,7 +6,6 @@ import typer
 
 from napari_concord.cli._console import cell, notice, print_json, print_table
 from napari_concord.cli._options import AGREEMENT_PANEL, AsJson, StudyArg
-from napari_concord.model.words import counted, listed
 
 app = typer.Typer()
 
@@ -21,37 +20,25 @@ def groups(
     as_json: AsJson = False,
 ) -> None:
     """Show each conformity group's raters, training patches, cells and hours."""
-    from napari_concord.agreement.groups import PAPER_GROUPS
-    from napari_concord.agreement.json_values import plain
-    from napari_concord.store import Study
-    from napari_concord.store.groups import checked_lineup, raters_in
-    from napari_concord.store.scoreboard import Scoreboard
+    from napari_concord.agreement.json_values import json_value
+    from napari_concord.api.reporting import reporting
+    from napari_concord.api.study import Study
 
-    with Study(location) as study:
-        scores = Scoreboard.load(study).scores
-        lineup = checked_lineup(study, scores)[0]
-    table, raters = lineup.table(names or PAPER_GROUPS), raters_in(lineup)
-    notice(*(f"Note: {line}" for line in scores.notices))
-    if lineup.unscored:
-        notice(f"Note: Left out, with no conformity: {listed(lineup.unscored)}.")
-    if untimed := int((lineup.readings["active_s"] == 0).sum()):
-        notice(
-            f"Note: {counted(untimed, 'reading has', 'readings have')} no recorded time, and so no "
-            "hours."
-        )
+    with Study(location) as study, reporting(notify=lambda line: notice(f"Note: {line}")):
+        found = study.groups(names) if names else study.groups()
     if as_json:
-        parts = {"groups": table, "raters": raters, "unscored": lineup.unscored}
-        print_json(plain({"anchor": scores.anchor, **parts}))
+        print_json(json_value(found))
         return
+    table, raters = found.groups, found.raters
     header = ("group", "raters", "patches", "cells", "hours", "lowest mF1", "highest mF1")
     print_table(header, table.assign(raters=table["raters"].map(len)).itertuples(index=False))
     rows = [
         (
-            *(own.rater, "anchor" if own.rater == scores.anchor else cell(own.mf1)),
+            *(own.rater, "anchor" if own.rater == found.anchor else cell(own.mf1)),
             *(own.patches, own.cells, own.hours),
             " ".join(table["group"][[own.rater in members for members in table["raters"]]]),
         )
         for own in raters.itertuples()
     ]
-    title = f"Raters, lowest first, against {scores.anchor}"
+    title = f"Raters, lowest first, against {found.anchor}"
     print_table(("rater", "mF1", "patches", "cells", "hours", "has patches in"), rows, title)

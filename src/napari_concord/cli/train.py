@@ -1,12 +1,11 @@
 """`concord train`: a detector from a study's finished training patches."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from napari_concord.cli._console import notice, print_table, progress_bar
+from napari_concord.cli._console import print_table, progress_bar
 from napari_concord.cli._options import (
     DETECTOR_PANEL,
     Device,
@@ -16,7 +15,6 @@ from napari_concord.cli._options import (
     Steps,
     StudyArg,
 )
-from napari_concord.model.errors import require_extra
 
 app = typer.Typer()
 
@@ -39,22 +37,19 @@ def train(
     device: Device = "auto",
 ) -> None:
     """Train a cell detector on a study. After an interruption, the same command resumes."""
-    require_extra("detector", "Training")
-    from napari_concord.detector.devices import rank_and_count
-    from napari_concord.detector.recipes import named_recipe
-    from napari_concord.detector.study_data import training_data
-    from napari_concord.detector.training import TrainingOptions, train
-    from napari_concord.store import Study
-    from napari_concord.store.groups import group_readings
+    from napari_concord.api.study import Study
 
-    chosen = named_recipe(recipe)
-    options = TrainingOptions(
-        replace(chosen, steps=steps or chosen.steps), seed, minutes, init, device
-    )
-    notify = notice if rank_and_count()[0] == 0 else lambda text: None
-    with Study(location) as study, progress_bar("Training") as progress:
-        data = training_data(study, group_readings(study, group) if group else None, notify)
-        info = train(data, output, options, progress, notify)
+    with Study(location) as study, progress_bar("Training"):
+        info = study.train(
+            output,
+            recipe=recipe,
+            group=group,
+            init=init,
+            steps=steps,
+            minutes=minutes,
+            seed=seed,
+            device=device,
+        )
     if info is None:
         return
     run = info.recipe

@@ -57,6 +57,12 @@ def named_targets(
     return targets
 
 
+def as_class_map(model_classes: Sequence[str], targets: Targets) -> dict[str, str]:
+    """What `named_targets` takes, to give these."""
+    pairs = zip(model_classes, targets, strict=True)
+    return {name: target.name if target else LEAVE_OUT for name, target in pairs}
+
+
 def rater_name(model_name: str, model_classes: Sequence[str], targets: Targets) -> str:
     """A model whose classes are read another way gives other points, and so is another rater."""
     changes = [

@@ -2,20 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import timedelta
 from functools import cache
 
 import torch
-from torch import distributed
 
-from napari_concord.detector.processes import rank_and_count
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
 from napari_concord.model.words import listed
 
-_LONGEST_WAIT = timedelta(days=2)  # one process may finish its slides long before another
 _OTHER_BUILD = "Install the build for your GPU from pytorch.org/get-started."
 _CPU_BUILD = f"This build of torch has no CUDA, like the one that pip gives Windows. {_OTHER_BUILD}"
 
@@ -77,19 +71,3 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type != "cpu":
         return torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
-@contextmanager
-def process_group(device: torch.device) -> Iterator[None]:
-    """Join the other processes of `torchrun`, if there are any."""
-    if rank_and_count()[1] == 1 or distributed.is_initialized():
-        yield
-        return
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
-    try:
-        yield
-    finally:
-        distributed.destroy_process_group()

@@ -22,6 +22,43 @@ _WARM_UP = 0.03  # the share of the run over which the learning rate rises
 _READERS = {"cuda": 8, "mps": 2}  # processes that cut crops
 
 
+def batches_of(
+    crops: Crops,
+    device: torch.device,
+    seed: int,
+    rank: int = 0,
+    first_step: int = 0,
+    ahead: bool = True,
+) -> Iterator[Batch]:
+    """Without end. A CPU has no core to spare for reading ahead, and a GPU must never wait."""
+    readers = _READERS.get(device.type, 0) if ahead else 0
+    loader = DataLoader(
+        crops.cutter,
+        batch_size=None,
+        sampler=(crops.order(seed, rank, step) for step in itertools.count(first_step)),
+        num_workers=readers,
+        # A fork would share the open slides' file positions, and the window's threads' locks.
+        multiprocessing_context="spawn" if readers else None,
+        generator=torch.Generator(),  # or it would draw on the seed that dropout uses
+    )
+    for images, *maps in loader:
+        images = images.to(device).contiguous(memory_format=training_layout(device))
+        yield Batch(images, *(each.to(device) for each in maps))
+
+
+def autocast(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it. Unlike float16, it cannot overflow."""
+    if device.type == "cuda":
+        enabled = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        enabled = fast_dtype(device) == torch.bfloat16
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+def cosine_rate(done: float) -> float:
+    return min(0.05 + done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+
+
 class Fitting:
     """A network on its way through a recipe. `average` is the network to keep.
 
@@ -56,31 +93,17 @@ class Fitting:
         if self.processes > 1:
             network = nn.parallel.DistributedDataParallel(network)
         rank = self.rank
-        batches = self._batches(crops, seed)
+        batches = batches_of(crops, self._device, seed, rank, self.step)
         class_weights = torch.tensor(crops.class_weights, dtype=torch.float32, device=self._device)
         start_s = time.monotonic() - self.elapsed_s
         done = self._share_done(budget_s)
         while done < 1:
             torch.manual_seed(hash((seed, rank, self.step)))  # for dropout
-            batch = Batch(*(maps.to(self._device) for maps in next(batches)))
-            self._descend(self._loss(network, batch, class_weights), done)
+            self._descend(self._loss(network, next(batches), class_weights), done)
             self.step, self.elapsed_s = self.step + 1, time.monotonic() - start_s
             self._averaged.update_parameters(self.network)
             done = self._share_done(budget_s)
             yield done
-
-    def _batches(self, crops: Crops, seed: int) -> Iterator[Batch]:
-        """A CPU has no core to spare for reading ahead, and a GPU must never wait."""
-        rank, readers = self.rank, _READERS.get(self._device.type, 0)
-        loader = DataLoader(
-            crops.cutter,
-            batch_size=None,
-            sampler=(crops.order(seed, rank, step) for step in itertools.count(self.step)),
-            num_workers=readers,
-            # A fork would share the open slides' file positions, and the window's threads' locks.
-            multiprocessing_context="spawn" if readers else None,
-        )
-        return iter(loader)
 
     def _share_done(self, budget_s: float) -> float:
         """The schedule follows whichever runs out first, so that a time budget ends it properly."""
@@ -90,18 +113,11 @@ class Fitting:
         return min(done.item(), 1.0)
 
     def _loss(self, network: nn.Module, batch: Batch, class_weights: Tensor) -> Tensor:
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._has_bfloat16()):
-            logits = (
-                network(batch.images.contiguous(memory_format=self._layout)).float().contiguous()
-            )
+        with autocast(self._device):
+            logits = network(batch.images).float().contiguous()
         if self._recipe.loss == "dice":
             return dice_loss(logits, batch, self._recipe.radius_px)
         return centres_loss(logits, batch, self._recipe.radius_px, class_weights)
-
-    def _has_bfloat16(self) -> bool:
-        if self._device.type == "cuda":
-            return torch.cuda.is_bf16_supported(including_emulation=False)
-        return fast_dtype(self._device) == torch.bfloat16
 
     def _descend(self, loss: Tensor, done: float) -> None:
         if not loss.isfinite():
@@ -111,7 +127,7 @@ class Fitting:
             )
         rate = self._recipe.learning_rate
         if self._recipe.cosine:
-            rate *= min(0.05 + done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+            rate *= cosine_rate(done)
         for group in self._optimiser.param_groups:
             group["lr"] = rate
         self._optimiser.zero_grad()

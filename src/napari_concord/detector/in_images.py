@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.detector.counts import Count
-from napari_concord.detector.devices import process_group
+from napari_concord.detector.processes import gathered, own_share, process_group
 from napari_concord.detector.region_detection import (
     DetectionTask,
     Finding,
     find_cells,
-    gathered,
-    own_share,
+    unfamiliar_notices,
 )
 from napari_concord.detector.regions import Box, Region
 from napari_concord.formats import ImageInfo, WriteOptions, write_annotations
@@ -98,12 +97,15 @@ def points_in_images(images: Sequence[ImageFile], job: DetectionTask) -> Annotat
 def _findings(images: Sequence[ImageFile], job: DetectionTask) -> list[Finding]:
     own = own_share([i.box.width * i.mpp_x * i.box.height * i.mpp_y for i in images])
     with process_group(job.detector.predictor.device):
-        return gathered(
+        findings = gathered(
             {
                 position: _finding_in(images[position], job, stage(job.progress, done, len(own)))
                 for done, position in enumerate(own)
             }
         )
+    for notice in unfamiliar_notices(job.detector.info, {f.name: f.unfamiliar for f in findings}):
+        job.notify(notice)
+    return findings
 
 
 def _finding_in(image: ImageFile, job: DetectionTask, progress: Progress) -> Finding:

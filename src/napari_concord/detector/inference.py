@@ -1,105 +1,31 @@
-"""Detecting the cells of a region, tile by tile."""
+"""A model file's network as a detector."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
-from itertools import groupby, islice
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from napari_concord.detector.detections import Detections, classified
 from napari_concord.detector.devices import pick_device
-from napari_concord.detector.journal import Journal
 from napari_concord.detector.model_file import Model, load_model
 from napari_concord.detector.model_info import SHIPPED_MODEL
 from napari_concord.detector.predictor import Predictor
-from napari_concord.detector.prefetch import prefetched
-from napari_concord.detector.regions import Box, Region
-from napari_concord.detector.tiling import Grid, Tile
-from napari_concord.model.progress import Progress, no_progress
-from napari_concord.slides.tissue import TissueMask
-
-_GPU_READERS = 12
+from napari_concord.detector.tiled import TiledDetector
 
 
-class Detector:
+class Detector(TiledDetector):
     """A model, ready on a device. `eager` turns the speed-ups off."""
 
     def __init__(self, model: Model, device: str = "auto", *, eager: bool = False) -> None:
-        self.name, self.info = model.name, model.info
-        self.predictor = Predictor(
-            model.network, model.info.architecture, pick_device(device), eager
-        )
-
-    def grid(self, region: Region) -> Grid:
-        return Grid(region, self.info.architecture, self.info.mpp)
-
-    def detect(
-        self,
-        region: Region,
-        progress: Progress = no_progress,
-        *,
-        view: Box | None = None,
-        tissue: TissueMask | None = None,
-        journal: Journal | None = None,
-    ) -> Detections:
-        """The region's cells, or those in `view`; they are the same wherever the view lies.
-
-        Tiles with no `tissue` are skipped, and those in the `journal` are not computed again.
-        """
-        grid, view = self.grid(region), (view or region.box).within(region.box)
-        tiles = [
-            tile
-            for tile in grid.tiles_under(view)
-            if tissue is None or tissue.share(*grid.on_image(tile.seen)) > 0
-        ]
-        peaks = self.peaks(grid, tiles, min(self.info.thresholds), progress, journal)
-        return classified(peaks[view.holds(peaks[:, :2])], self.info.thresholds)
-
-    def peaks(
-        self,
-        grid: Grid,
-        tiles: Sequence[Tile],
-        floor: float,
-        progress: Progress = no_progress,
-        journal: Journal | None = None,
-    ) -> NDArray[np.float64]:
-        """Rows of x, y and a likelihood per class, for peaks that reach `floor`."""
-        claims = journal.read() if journal else {}
-        waiting = [tile for tile in tiles if tile.number not in claims]
-        progress(len(tiles) - len(waiting), len(tiles))
-        found = self._tile_peaks(grid, waiting, floor)
-        for done, (tile, peaks) in enumerate(found, len(tiles) - len(waiting) + 1):
-            claims[tile.number] = grid.claimed(tile, peaks)
-            if journal:
-                journal.append(tile.number, claims[tile.number])
-            progress(done, len(tiles))
-        wanted = {tile.number: claims[tile.number] for tile in tiles}
-        return grid.joined(wanted, 2 + len(self.info.classes))
-
-    def _tile_peaks(
-        self, grid: Grid, tiles: Sequence[Tile], floor: float
-    ) -> Iterator[tuple[Tile, NDArray[np.float32]]]:
-        predictor = self.predictor
-        readers = 1 if predictor.device.type == "cpu" else _GPU_READERS
-        ordered = sorted(tiles, key=_size, reverse=True)  # a batch needs tiles of one size
-        with closing(prefetched(grid.read, ordered, readers, 2 * predictor.batch)) as pixels:
-            for _, alike in groupby(ordered, _size):
-                while batch := list(islice(alike, predictor.batch)):
-                    images = list(islice(pixels, len(batch)))
-                    yield from zip(batch, predictor.peaks(images, floor), strict=True)
+        predictor = Predictor(model.network, model.info.architecture, pick_device(device), eager)
+        super().__init__(model.name, model.info, predictor)
 
 
 def open_detector(path: Path | None = None, device: str = "auto", fast: bool = False) -> Detector:
     """The model in a file, or else the shipped one. `fast` does not average over flips."""
     model = load_model(path or SHIPPED_MODEL)
-    if fast and model.info.architecture.views > 1:
-        info = replace(model.info, architecture=replace(model.info.architecture, views=1))
-        model = Model(f"{model.name}-fast", info, model.network)
-    return Detector(model, device)
+    return Detector(with_one_view(model) if fast else model, device)
 
 
-def _size(tile: Tile) -> tuple[int, int]:
-    return tile.seen.width, tile.seen.height
+def with_one_view(model: Model) -> Model:
+    if model.info.architecture.views == 1:
+        return model
+    info = replace(model.info, architecture=replace(model.info.architecture, views=1))
+    return Model(f"{model.name}-fast", info, model.network)

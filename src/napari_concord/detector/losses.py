@@ -11,15 +11,29 @@ _CLASS_SHARE = 0.4
 _LABEL_SMOOTHING = 0.05
 
 
-def centres_loss(logits: Tensor, batch: Batch, radius_px: float, class_weights: Tensor) -> Tensor:
-    """Cross-entropy with a Gaussian on each cell, plus that of the class near each centre."""
+def centres_loss(
+    logits: Tensor,
+    batch: Batch,
+    radius_px: float,
+    class_weights: Tensor,
+    marked: list[int] | None = None,
+) -> Tensor:
+    """Cross-entropy with a Gaussian on each cell, plus that of the class near each centre.
+
+    If only the `marked` classes compete, one that the patches happen to lack is not unlearned.
+    """
     heat = torch.exp(-0.5 * (batch.distance_px / radius_px) ** 2) * batch.on_patch
     is_cell = logits[:, 1:].logsumexp(dim=1) - logits[:, 0]
     finding = functional.binary_cross_entropy_with_logits(
         is_cell, heat, weight=batch.on_patch * (1 + 2 * heat)
     )
+    rivals, labels = logits[:, 1:], batch.labels
+    if marked is not None and len(marked) < rivals.shape[1]:
+        positions = labels.new_zeros(rivals.shape[1])
+        positions[marked] = torch.arange(len(marked), device=labels.device)
+        rivals, labels = rivals[:, marked], positions[labels]
     naming = functional.cross_entropy(
-        logits[:, 1:], batch.labels, reduction="none", label_smoothing=_LABEL_SMOOTHING
+        rivals, labels, reduction="none", label_smoothing=_LABEL_SMOOTHING
     )
     weights = heat * class_weights[batch.labels]
     naming = (naming * weights).sum() / weights.sum().clamp(min=_SMALLEST_WEIGHT)

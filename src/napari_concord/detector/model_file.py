@@ -1,8 +1,7 @@
 """Saving and loading a trained network, as safetensors in half precision."""
 
 import hashlib
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,9 +10,7 @@ from torch import Tensor, nn
 
 from napari_concord.detector.model_info import ModelInfo, read_info, reading_model
 from napari_concord.detector.network import build_network
-from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
-from napari_concord.model.outputs import check_output
 
 
 @dataclass(frozen=True)
@@ -25,8 +22,7 @@ class Model:
 
 def save_model(path: Path, network: nn.Module, info: ModelInfo) -> ModelInfo:
     """Write the file, and give back the description with its checksum."""
-    # Variances can pass the range of half precision, and are few.
-    weights = {name: x.half() if x.ndim > 1 else x for name, x in network.state_dict().items()}
+    weights = _stored_weights(network)
     info = replace(info, checksum=_checksum(weights))
     write_tensors(path, weights, info.metadata())
     return info
@@ -44,17 +40,20 @@ def load_model(path: Path) -> Model:
     return Model(info.rater_name(path), info, network.eval())
 
 
-def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Find out now, and not after hours of work."""
-    check_output(path, inputs)
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise ConcordError(f"Cannot write {path}. Name a file in a folder that you can write to.")
-
-
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
     contiguous = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     with replacing(path) as draft:
         draft.write_bytes(safetensors.torch.save(contiguous, metadata))
+
+
+def checksum_of(network: nn.Module) -> str:
+    """The one that its file will have."""
+    return _checksum(_stored_weights(network))
+
+
+def _stored_weights(network: nn.Module) -> dict[str, Tensor]:
+    # Variances can pass the range of half precision, and are few.
+    return {name: x.half() if x.ndim > 1 else x for name, x in network.state_dict().items()}
 
 
 def _checksum(weights: Mapping[str, Tensor]) -> str:

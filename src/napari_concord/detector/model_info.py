@@ -1,8 +1,9 @@
 """What a model file says about itself. Reading it needs no torch."""
 
 import json
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from napari_concord.detector.recipes import Architecture
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import MAX_MPP, MIN_MPP
+from napari_concord.store.prefill import state_name
 
 SHIPPED_MODEL = Path(__file__).with_name("breast-he.safetensors")
 FORMAT_VERSION = 1
@@ -30,12 +32,18 @@ class ModelInfo:
     scores: Mapping[str, Any]  # on the validation set; empty if there was none
     checksum: str = ""  # SHA-256 of the stored weights
 
+    @property
+    def appearances(self) -> Sequence[Sequence[float]]:
+        """Of some images that it learned from. Older models have none."""
+        return self.recipe.get("appearances", ())
+
     def metadata(self) -> dict[str, str]:
         return {_KEY: json.dumps({"version": FORMAT_VERSION, **asdict(self)}, allow_nan=False)}
 
     def rater_name(self, path: Path) -> str:
         """A model trained again under the same file name is another rater."""
-        return f"{path.stem}-{self.checksum[:6]}"
+        own = state_name(self.checksum)
+        return own if path.stem == own else f"{path.stem}-{self.checksum[:6]}"
 
 
 @contextmanager
@@ -70,6 +78,7 @@ def read_info(path: Path) -> ModelInfo:
             )
         architecture = stored["architecture"]
         architecture["atrous_rates"] = tuple(architecture["atrous_rates"])
+        stored["recipe"] = dict(stored["recipe"])
         stored["architecture"] = Architecture(**architecture)
         stored |= {key: tuple(stored[key]) for key in ("classes", "thresholds")}
         return _checked(ModelInfo(**stored))
@@ -91,6 +100,9 @@ def _checked(info: ModelInfo) -> ModelInfo:
         and built.stride_px in (2, 4),
         "tiling": 0 <= 4 * built.margin_px <= built.tile_px and 64 <= built.tile_px <= 4096,
         "peak finding": 0 < built.smoothing_px <= 16 and 0 < built.spacing_px <= 32,
+        "record of its images": all(
+            len(each) == 6 and all(map(math.isfinite, each)) for each in info.appearances
+        ),
         "number of views": 1 <= built.views <= 8,
     }
     for subject, sound in believable.items():

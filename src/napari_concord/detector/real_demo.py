@@ -6,9 +6,13 @@ from pathlib import Path
 import numpy as np
 import pooch
 
+from napari_concord.detector.in_study import detect_in_study
+from napari_concord.detector.opening import open_source
+from napari_concord.detector.platforms import require_torch
+from napari_concord.detector.region_detection import DetectionTask
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import PatchSet
-from napari_concord.model.errors import ConcordError, require_extra
+from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.files import replacing
 from napari_concord.model.messages import Remedy
 from napari_concord.model.progress import Progress, no_progress, stage, tracked
@@ -97,12 +101,8 @@ def _readings(study: Study, folder: Path) -> Annotations:
 
 def _add_detector(study: Study, progress: Progress, notify: Callable[[str], object]) -> None:
     try:
-        require_extra("detector", "Showing the detector as a rater")
+        require_torch("Showing the detector as a rater")
     except ConcordError as missing:
-        notify(str(missing))
+        notify(message_of(missing))
         return
-    from napari_concord.detector.in_study import detect_in_study
-    from napari_concord.detector.inference import open_detector
-    from napari_concord.detector.region_detection import DetectionTask
-
-    detect_in_study(study, DetectionTask(open_detector(), progress=progress))
+    detect_in_study(study, DetectionTask(open_source(None), progress=progress))

@@ -1,26 +1,20 @@
 """Detecting in many regions: sharing them out, skipping glass, resuming, and counting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
-import numpy as np
-from torch import distributed
-
+from napari_concord.detector.appearance import difference, warning
 from napari_concord.detector.detections import Detections
-from napari_concord.detector.inference import Detector
 from napari_concord.detector.journal import Journal
-from napari_concord.detector.model_file import check_writable
-from napari_concord.detector.processes import rank_and_count
+from napari_concord.detector.model_info import ModelInfo
 from napari_concord.detector.regions import Region
+from napari_concord.detector.tiled import TiledDetector
 from napari_concord.formats.registry import for_writing
 from napari_concord.model.names import checked_name
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.words import listed
 from napari_concord.slides.tissue import TissueMask, tissue_mask
-
-T = TypeVar("T")
 
 _MOST_TILES_IN_A_PATCH = 9  # anything larger is treated as a slide
 
@@ -29,7 +23,7 @@ _MOST_TILES_IN_A_PATCH = 9  # anything larger is treated as a slide
 class DetectionTask:
     """What to detect with, and where the points go. A bad `output` is refused before any work."""
 
-    detector: Detector
+    detector: TiledDetector
     rater: str | None = None  # in place of the model's own name
     output: Path | None = None
     format: str | None = None
@@ -42,7 +36,6 @@ class DetectionTask:
             checked_name(self.rater, "rater")
         if self.output:
             for_writing(self.output, self.format)
-            check_writable(self.output)
 
 
 @dataclass(frozen=True)
@@ -51,6 +44,7 @@ class Finding:
     cells: Detections
     area_mm2: float  # of the tissue on a slide, and otherwise of the whole region
     journal: Journal | None = None
+    unfamiliar: str | None = None  # how the image is unlike those that the model learned from
 
     def settle(self) -> None:
         """Call once the cells are safely stored."""
@@ -59,16 +53,28 @@ class Finding:
 
 
 def find_cells(
-    detector: Detector, region: Region, progress: Progress, skip_glass: bool = True
+    detector: TiledDetector, region: Region, progress: Progress, skip_glass: bool = True
 ) -> Finding:
     """All of a region's cells. On a slide, a second call takes up where the first was stopped."""
     tissue = slide_tissue(detector, region, progress) if skip_glass else None
     journal = Journal(region, detector.info) if _is_slide(detector, region) else None
     cells = detector.detect(region, progress, tissue=tissue, journal=journal)
-    return Finding(region.name, cells, area_mm2(region, tissue), journal)
+    return Finding(
+        region.name, cells, area_mm2(region, tissue), journal, difference(detector.info, region)
+    )
 
 
-def slide_tissue(detector: Detector, region: Region, progress: Progress) -> TissueMask | None:
+def unfamiliar_notices(info: ModelInfo, differences: Mapping[str, str | None]) -> list[str]:
+    """One for each kind of difference, from that of each image by name."""
+    notices: list[str] = []
+    for how in dict.fromkeys(filter(None, differences.values())):
+        names = [name for name, own in differences.items() if own == how]
+        verb = "is" if len(names) == 1 else "are"
+        notices.append(warning(f"{listed(names, 4)} {verb}", how, info))
+    return notices
+
+
+def slide_tissue(detector: TiledDetector, region: Region, progress: Progress) -> TissueMask | None:
     """The tissue, for a region so large that looking for it pays."""
     if not _is_slide(detector, region):
         return None
@@ -79,27 +85,5 @@ def area_mm2(region: Region, tissue: TissueMask | None) -> float:
     return region.area_mm2 * (float(tissue.share(*region.box)) if tissue else 1.0)
 
 
-def _is_slide(detector: Detector, region: Region) -> bool:
+def _is_slide(detector: TiledDetector, region: Region) -> bool:
     return len(detector.grid(region).tiles) > _MOST_TILES_IN_A_PATCH
-
-
-def own_share(sizes: Sequence[float]) -> list[int]:
-    """The positions that fall to this process, when the largest goes first to the least busy."""
-    rank, count = rank_and_count()
-    loads, own = np.zeros(count), []
-    for position in np.argsort(np.negative(sizes), kind="stable").tolist():
-        taker = loads.argmin()
-        loads[taker] += sizes[position]
-        if taker == rank:
-            own.append(position)
-    return sorted(own)
-
-
-def gathered(own: dict[int, T]) -> list[T]:
-    """Every process's results, in order of position, for the first process; none for the others."""
-    shares: list = [own]
-    if distributed.is_initialized():
-        shares = [{}] * distributed.get_world_size()
-        distributed.gather_object(own, shares if distributed.get_rank() == 0 else None)
-    results = dict(chain.from_iterable(share.items() for share in shares))
-    return [results[position] for position in sorted(results)]

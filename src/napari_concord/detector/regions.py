@@ -1,13 +1,17 @@
 """Pixels to detect in or learn from, read only when they are needed."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_concord.slides import Slide
+
+T = TypeVar("T")
+
+SAMPLES, _SAMPLE_SIDE_PX = 6, 512
 
 
 class Box(NamedTuple):
@@ -45,6 +49,14 @@ class Region:
     def area_mm2(self) -> float:
         return self.box.width * self.mpp_x * self.box.height * self.mpp_y / 1e6
 
+    def piece(self, side_um: float, centre: NDArray[np.float64] | None = None) -> Box:
+        """A box on it of at most this side, as near to `centre` as it can lie."""
+        corner, extent = np.array(self.box[:2]), np.array(self.box[2:])
+        size = np.minimum(np.ceil(side_um / np.array([self.mpp_x, self.mpp_y])), extent)
+        middle = corner + extent / 2 if centre is None else centre
+        start = np.clip(middle - size / 2, corner, corner + extent - size)
+        return Box(*start.astype(int).tolist(), *size.astype(int).tolist())
+
 
 @dataclass(frozen=True)
 class Example:
@@ -64,3 +76,27 @@ class TrainingData:
     validation: Sequence[Example]
     radius_um: float = 10.0
     unscored: Collection[str] = ()  # classes that are learned, but are no part of mF1
+
+
+def thinned(items: Sequence[T], most: int) -> Sequence[T]:
+    """An even sample."""
+    count = min(most, len(items))
+    return [items[number * len(items) // count] for number in range(count)]
+
+
+def cut_to(example: Example, box: Box) -> Example:
+    def points() -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        xy, labels = example.points()
+        return xy[box.holds(xy)], labels[box.holds(xy)]
+
+    return Example(replace(example.region, box=box), points)
+
+
+def samples_of(examples: Sequence[Example], mpp: float) -> list[Example]:
+    """A few pieces of bounded size, each around the cell nearest to the middle of them all."""
+    samples = []
+    for example in thinned(examples, SAMPLES):
+        xy = example.points()[0]
+        centre = xy[np.abs(xy - np.median(xy, axis=0)).sum(axis=1).argmin()] if len(xy) else None
+        samples.append(cut_to(example, example.region.piece(_SAMPLE_SIDE_PX * mpp, centre)))
+    return samples

@@ -82,7 +82,7 @@ class StudyExamples:
         self.patches = {patch.id: patch for patch in study.patches()}
         self.kinds = {rater.id: rater.kind for rater in study.raters()}
         classes = study.classes()
-        self._classes = [each for each in classes if each.merged_into is None]
+        self.classes = [each for each in classes if each.merged_into is None]
         self._labels = label_lookup(classes).astype(np.int64)
         self._marks = lru_cache(_CACHED_READINGS)(self._read_marks)
         self._latest: dict[int, dict[int, Reading]] = defaultdict(dict)
@@ -103,11 +103,11 @@ class StudyExamples:
     def data(self, train: Sequence[Reading], judged: Sequence[Sequence[Reading]]) -> TrainingData:
         """To learn from each of `train`, and to score against each patch's `judged` readings."""
         return TrainingData(
-            [each.name for each in self._classes],
+            [each.name for each in self.classes],
             [Example(self._region(each), partial(self._marks, each)) for each in train],
             [Example(self._region(own[0]), partial(self._reference, own)) for own in judged],
             self._settings.radius_um,
-            [each.name for each in self._classes if not each.scored],
+            [each.name for each in self.classes if not each.scored],
         )
 
     def _region(self, reading: Reading) -> Region:
@@ -123,7 +123,7 @@ class StudyExamples:
         if len(readings) == 1 or self.kinds[readings[0].rater_id] == Kind.REFERENCE:
             return self._marks(max(readings, key=lambda each: bool(each.based_on)))
         image = self.patches[readings[0].patch_id].image
-        scored = np.array([each.scored for each in self._classes])
+        scored = np.array([each.scored for each in self.classes])
         crowd = Crowd.of([self._marks(each) for each in readings]).only(scored)
         reach = Reach.of(self._settings.radius_um, image.mpp_x, image.mpp_y)
         cells = group_cells(crowd, reach, len(scored))

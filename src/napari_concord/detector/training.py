@@ -11,17 +11,20 @@ import numpy as np
 import torch
 from torch import nn
 
+from napari_concord.detector.appearance import MOST_KEPT, appearances_of
 from napari_concord.detector.checkpoint import Checkpoint
 from napari_concord.detector.crops import Crops
-from napari_concord.detector.devices import pick_device, process_group
+from napari_concord.detector.devices import pick_device
 from napari_concord.detector.fitting import Fitting
 from napari_concord.detector.inference import Detector
-from napari_concord.detector.model_file import Model, check_writable, load_model, save_model
+from napari_concord.detector.model_file import Model, load_model, save_model
 from napari_concord.detector.model_info import SHIPPED_MODEL, ModelInfo
 from napari_concord.detector.network import adopt_weights, build_network
+from napari_concord.detector.outputs import check_model_output
+from napari_concord.detector.processes import process_group
 from napari_concord.detector.recipes import Recipe
-from napari_concord.detector.regions import TrainingData
-from napari_concord.detector.validation import UNTUNED_THRESHOLD, Validation, thinned
+from napari_concord.detector.regions import TrainingData, thinned
+from napari_concord.detector.validation import MOST_PATCHES, UNTUNED_THRESHOLD, Validation
 from napari_concord.model.errors import Cancelled, ConcordError
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.words import listed
@@ -90,7 +93,8 @@ def train(
     record |= {"steps": fitting.step, "minutes": round(fitting.elapsed_s / 60, 1)}
     record |= {"seed": options.seed, "init": start, "processes": fitting.processes}
     record |= {"patches": len(patches), "cells": int(crops.class_counts.sum())}
-    info = replace(info, recipe=record)
+    regions = [example.region for example in thinned(data.train, MOST_KEPT)]
+    info = replace(info, recipe=record | {"appearances": appearances_of(regions, recipe.mpp)})
     if data.validation:
         info = _validated(fitting.average, info, data, options.device, lambda *_: progress(1, 1))
     else:
@@ -103,9 +107,7 @@ def train(
 def _check(data: TrainingData, output: Path, options: TrainingOptions) -> None:
     if not data.train:
         raise ConcordError("There are no finished training patches to learn from.")
-    check_writable(output, [SHIPPED_MODEL, Path(options.init)])
-    if output.suffix.lower() != ".safetensors":
-        raise ConcordError(f"A model's file name must end in .safetensors, unlike {output}.")
+    check_model_output(output, [SHIPPED_MODEL, Path(options.init)])
     if options.recipe.batch < 2:
         raise ConcordError("A batch needs at least two crops, for batch normalisation.")
     if options.minutes is not None and not options.minutes > 0:
@@ -190,6 +192,8 @@ def _validated(
     network: nn.Module, info: ModelInfo, data: TrainingData, device: str, progress: Progress
 ) -> ModelInfo:
     detector = Detector(Model("", info, network), device)
-    validation = Validation(detector, replace(data, validation=thinned(data.validation)), progress)
+    validation = Validation(
+        detector, replace(data, validation=thinned(data.validation, MOST_PATCHES)), progress
+    )
     thresholds = validation.best_thresholds()
     return replace(info, thresholds=thresholds, scores=validation.scores(thresholds))

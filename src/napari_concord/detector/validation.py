@@ -1,7 +1,7 @@
 """Choosing thresholds on the validation set, and scoring them there."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,26 +9,19 @@ from numpy.typing import NDArray
 from napari_concord.agreement.cells import TIED
 from napari_concord.agreement.coefficients import counts_of, f1, mean_f1
 from napari_concord.agreement.crowd import Crowd, Reach
-from napari_concord.agreement.json_values import plain
+from napari_concord.agreement.json_values import json_value
 from napari_concord.agreement.matching import Rule, confusions, match
 from napari_concord.detector.detections import classified
-from napari_concord.detector.inference import Detector
-from napari_concord.detector.regions import TrainingData
+from napari_concord.detector.regions import TrainingData, thinned
+from napari_concord.detector.tiled import TiledDetector
 from napari_concord.model.progress import Progress, no_progress, tracked
-
-T = TypeVar("T")
 
 UNTUNED_THRESHOLD = 0.3
 _CANDIDATES = np.arange(10, 91, 2) / 100
 _STRICT_RADIUS_UM = 3.0
-_MOST_PATCHES = 300
+MOST_PATCHES = 300  # are enough to choose thresholds on
 # With fewer patches, a threshold for each class fits them and does worse on new ones.
 _PATCHES_FOR_CLASS_THRESHOLDS = 30
-
-
-def thinned(patches: Sequence[T], most: int = _MOST_PATCHES) -> Sequence[T]:
-    """An even sample; by default, enough to choose thresholds on."""
-    return patches[:: max(-(-len(patches) // most), 1)]
 
 
 class Validation:
@@ -38,7 +31,7 @@ class Validation:
     """
 
     def __init__(
-        self, detector: Detector, data: TrainingData, progress: Progress = no_progress
+        self, detector: TiledDetector, data: TrainingData, progress: Progress = no_progress
     ) -> None:
         self._classes = np.array(detector.info.classes, object)
         self._scored = np.array([name not in data.unscored for name in self._classes])
@@ -52,7 +45,7 @@ class Validation:
 
     def best_thresholds(self, among: Sequence[int] | None = None) -> tuple[float, ...]:
         """Those with the highest mF1, averaged over the study's radius and 3 µm."""
-        among = thinned(range(len(self._peaks)) if among is None else among)
+        among = thinned(range(len(self._peaks)) if among is None else among, MOST_PATCHES)
         thresholds = np.full(len(self._classes), UNTUNED_THRESHOLD)
         groups = [np.ones(len(self._classes), bool)]
         if len(among) >= _PATCHES_FOR_CLASS_THRESHOLDS:
@@ -79,7 +72,7 @@ class Validation:
             }
             for radius_um, counts in zip(self._radii_um, pooled, strict=True)
         ]
-        return plain({"patches": len(among), "by_radius": by_radius})
+        return json_value({"patches": len(among), "by_radius": by_radius})
 
     def counts(self, thresholds: Sequence[float], among: Iterable[int]) -> NDArray[np.int64]:
         """By patch, radius (the study's first), scored class, and TP, FP, FN."""

@@ -40,9 +40,9 @@ class Design:
 
     def plan(self, seeds: int, steps: int) -> str:
         return (
-            f"{len(self.data)} groups × {counted(seeds, 'seed')}, each trained for {steps:,} steps, "
-            f"and scored on {len(self.scored):,} patches in {len(set(self.strata)):,} strata by "
-            f"{self.by}."
+            f"{len(self.data)} groups × {counted(seeds, 'seed')}, each trained for {steps:,} "
+            f"steps, and scored on {len(self.scored):,} patches in {len(set(self.strata)):,} "
+            f"strata by {self.by}."
         )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image
 
 from napari_concord.agreement.groups import Lineup, parse_group
-from napari_concord.agreement.json_values import plain
+from napari_concord.agreement.json_values import json_value
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.threads import in_threads
 from napari_concord.detector.study_data import StudyRegions, check_pictures
@@ -53,7 +53,7 @@ def export_group(study: Study, group: str, folder: Path, progress: Progress = no
         write_csv(_image_list(patches, files), draft / "images.csv")
         write_annotations(_points(study, readings, known, files), draft / "points.csv")
         manifest = _why(study, group, lineup, scores) | _what(study, readings, known, files)
-        write_json(plain(manifest), draft / "manifest.json")
+        write_json(json_value(manifest), draft / "manifest.json")
     return len(readings)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from napari_concord.agreement.json_values import plain
+from napari_concord.agreement.json_values import json_value
 from napari_concord.model.entities import Kind
 from napari_concord.model.events import Event
 from napari_concord.store import Study
@@ -85,7 +85,7 @@ class _Finished(Event):
 
 def store_results(study: Study, results: Results) -> None:
     """Keep them in the study's log, so that they travel with it and reach every report."""
-    record(study, _Finished(VERSION, **plain(results)))
+    record(study, _Finished(VERSION, **json_value(results)))
 
 
 def latest_results(study: Study) -> Results | None:

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from torch import distributed
 
 from napari_concord.agreement.coefficients import mean_f1
-from napari_concord.detector.devices import pick_device, process_group
+from napari_concord.detector.devices import pick_device
 from napari_concord.detector.inference import Detector
 from napari_concord.detector.model_file import load_model, save_model
-from napari_concord.detector.processes import rank_and_count
+from napari_concord.detector.outputs import make_folder
+from napari_concord.detector.processes import process_group, rank_and_count
 from napari_concord.detector.training import TrainingOptions, parent_model, train
 from napari_concord.detector.validation import Validation
 from napari_concord.experiment.design import Design, source_of
@@ -61,7 +62,7 @@ def run_experiment(
         for seed, group in product(range(options.seed, options.seed + seeds), design.data)
         for key in [digest((design.keys[group], options.recipe, start))[:10]]
     ]
-    _make(folder)
+    make_folder(folder)
     rank, processes = rank_and_count()
 
     def report(run: _Run, own: Counts) -> None:
@@ -97,13 +98,6 @@ def run_experiment(
     }
     table = table.reset_index(drop=True)
     return Results(design.by, design.groups, table, design.comparisons, methods, design.evidence)
-
-
-def _make(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ConcordError(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
 
 def _say_what_is_left(runs: Sequence[_Run], done: int, notify: Callable[[str], object]) -> None:

@@ -21,7 +21,7 @@ from napari_concord.model.points import Origin, new_points, xy_of
 from napari_concord.plugin import launch
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
 from napari_concord.simulate.pyramid import write_repeated_pyramid
-from napari_concord.store import history
+from napari_concord.store import Study, history
 from napari_concord.store.classes import update_class
 from napari_concord.store.images import add_images
 from napari_concord.store.patches import update_patches
@@ -34,7 +34,7 @@ class KnownDetector:
     """Finds the same four cells everywhere, once `free` is set."""
 
     name = "known"
-    info = SimpleNamespace(classes=("tumor", "lymphocyte", "other"))
+    info = SimpleNamespace(classes=("tumor", "lymphocyte", "other"), checksum="", appearances=())
 
     def __init__(self):
         self.calls, self.free = [], threading.Event()
@@ -56,7 +56,7 @@ class KnownDetector:
 def detector(monkeypatch):
     inference = pytest.importorskip("napari_concord.detector.inference")
     known = KnownDetector()
-    monkeypatch.setattr(inference, "open_detector", lambda path: known)
+    monkeypatch.setattr(inference, "open_detector", lambda *_: known)
     return known
 
 
@@ -204,5 +204,6 @@ def test_in_a_campaign_a_control_takes_as_long_as_any_patch(detector, study):
     update_patches(study, [1], set=PatchSet.CONTROL)
     update_patches(study, [3], set=PatchSet.TRAIN)
     plan_campaign(study, Plan(), ["one", "two"], "rater_1")
-    first, second = Prefiller(study), Prefiller(study)
-    assert [propose(each) for each in (first, first, second, second)] == [1, 1, 2, 2]
+    with Study(study.location) as colleagues:
+        first, second = Prefiller(study), Prefiller(colleagues)
+        assert [propose(each) for each in (first, first, second, second)] == [1, 1, 2, 2]

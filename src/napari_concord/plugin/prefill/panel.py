@@ -1,17 +1,20 @@
 """The pre-fill controls of the Annotate dock. They behave alike on every patch."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QMenu, QSlider, QVBoxLayout, QWidget
 
+from napari_concord.api.prefill import unmapped_classes
 from napari_concord.campaign.opened_packet import is_packet_study
-from napari_concord.detector.class_mapping import Targets, namesakes
-from napari_concord.detector.prefill import Prefiller, Proposals, is_slide, unmarked
+from napari_concord.detector.class_mapping import as_class_map, named_targets, namesakes
+from napari_concord.detector.opening import classes_of
+from napari_concord.detector.prefill import Proposals, is_slide, unmarked
 from napari_concord.detector.regions import Box
-from napari_concord.model.entities import Reading, State
+from napari_concord.model.entities import Patch, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Points, new_points, xy_of
 from napari_concord.model.progress import Progress
@@ -23,6 +26,7 @@ from napari_concord.plugin.files import choose_file, home_of
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
 from napari_concord.plugin.prefill.fields import Fields
 from napari_concord.plugin.widgets.text import button, caption, confirm, row, tooltip
+from napari_concord.store import Study
 
 _SYMBOL, _SYMBOL_SIZE = "cross", 0.9
 _PREFILL_TIP = (
@@ -40,7 +44,8 @@ class PrefillPanel(QWidget):
     ) -> None:
         super().__init__()
         self._context, self._workspace, self._upcoming = context, context.workspace, upcoming
-        self._prefiller: Prefiller | None = None
+        self._model: Path | None = None
+        self._class_map: dict[str, str] | None = None
         self._proposals: Proposals | None = None
         self._unmarked = new_points()
         self._in_use = False  # nothing is predicted for a rater who never asks
@@ -101,14 +106,14 @@ class PrefillPanel(QWidget):
         return self._unmarked[~(self._unmarked["score"] < self.slider.value() / 100)]
 
     def prefill(self) -> None:
-        editor, prefiller = self._workspace.editor, self._prefiller
-        if not (editor and prefiller and self._workspace.settings.prefill):
+        editor = self._workspace.editor
+        if not (editor and self._workspace.settings.prefill):
             return
         patch, reading = editor.patch, editor.reading
         if self._context.canvas.tissue.slide is None:
             raise ConcordError(_UNREADABLE)
         try:
-            if prefiller.needs_targets(patch):
+            if self._needs_class_map(editor.study, patch):
                 self._ask_targets()
                 return
         except ConcordError as error:
@@ -119,9 +124,15 @@ class PrefillPanel(QWidget):
         if unaided and not confirm(self, question, "Pre-fill"):
             return
         view = self._view() if is_slide(patch) else None
-        self.bar.run(
-            "Finding cells…", lambda progress: prefiller.propose(patch, view, progress), self._offer
-        )
+        propose = partial(self._proposer(), patch.name, view=view)
+        self.bar.run("Finding cells…", lambda _: propose(), self._offer)
+
+    def _proposer(self) -> Callable[..., Proposals]:
+        propose = self._workspace.actions.propose
+        return partial(propose, model=self._model, class_map=self._class_map)
+
+    def _needs_class_map(self, study: Study, patch: Patch) -> bool:
+        return not self._class_map and bool(unmapped_classes(study, patch.name, self._model))
 
     def accept(self) -> None:
         editor = self._workspace.editor
@@ -137,13 +148,12 @@ class PrefillPanel(QWidget):
         self._proposals = None
         self._leave_out_marked()
 
-    def use(self, model: Path | None, targets: Targets | None = None) -> None:
+    def use(self, model: Path | None, class_map: dict[str, str] | None = None) -> None:
         """Pre-fill with another model file, or with its classes read another way."""
         if self._workspace.study:
-            prefiller = Prefiller(self._workspace.study, model, targets)
-            prefiller.model_classes()  # refuses a bad file
+            classes_of(model)  # refuses a bad file
             self._ahead.cancel()
-            self._prefiller = prefiller
+            self._model, self._class_map = model, class_map
             self.dismiss()
             self.prefill()
 
@@ -159,15 +169,16 @@ class PrefillPanel(QWidget):
             self._predict_ahead()
 
     def _predict_ahead(self) -> None:
-        study, prefiller = self._workspace.study, self._prefiller
-        if not (study and prefiller and self._in_use and self._workspace.settings.prefill):
+        study = self._workspace.study
+        if not (study and self._in_use and self._workspace.settings.prefill):
             return
         if reading := self._upcoming():
+            propose = self._proposer()
 
             def predict(progress: Progress) -> None:
                 patch = study.patch(reading.patch_id)
-                if not (is_slide(patch) or prefiller.needs_targets(patch)):
-                    prefiller.propose(patch, None, progress)
+                if not (is_slide(patch) or self._needs_class_map(study, patch)):
+                    propose(patch.name)
 
             self._ahead.start(predict, lambda _: None)
 
@@ -176,15 +187,14 @@ class PrefillPanel(QWidget):
         return Box(*corner.tolist(), *(far - corner).tolist())
 
     def _ask_targets(self) -> None:
-        if prefiller := self._prefiller:
-            names, classes = prefiller.model_classes(), self._workspace.classes
-            dialog = ClassDialog(
-                self, names, classes, prefiller.targets or namesakes(names, classes)
-            )
-            dialog.accepted.connect(
-                self._context.guarded(lambda: self.use(prefiller.model, dialog.targets))
-            )
-            dialog.open()
+        model, renames = self._model, self._class_map
+        names, classes = classes_of(model), self._workspace.classes
+        targets = named_targets(names, classes, renames) if renames else namesakes(names, classes)
+        dialog = ClassDialog(self, names, classes, targets)
+        dialog.accepted.connect(
+            self._context.guarded(lambda: self.use(model, as_class_map(names, dialog.targets)))
+        )
+        dialog.open()
 
     def _choose_model(self) -> None:
         kinds = {"Models": [".safetensors"]}
@@ -194,7 +204,7 @@ class PrefillPanel(QWidget):
     def _on_opened(self) -> None:
         study = self._workspace.study
         in_packet = study is not None and is_packet_study(study)
-        self._prefiller = Prefiller(study, stored_only=in_packet) if study else None
+        self._model = self._class_map = None
         self._in_use = False
         self._options.setVisible(not in_packet)
         self.dismiss()
