@@ -1,6 +1,7 @@
 """Jobs, tables and the key file, which need no napari window."""
 
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,12 @@ from napari_concord.model.messages import Message, Remedy
 from napari_concord.plugin.canvas import keymap
 from napari_concord.plugin.canvas.modes import Action, Mode, Modes
 from napari_concord.plugin.dock_parts.dock import section
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.jobs import Job
+from napari_concord.plugin.widgets.banner import Banner
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import stack_in
+from napari_concord.plugin.workspace import Workspace
 
 
 @pytest.fixture
@@ -122,3 +126,49 @@ def test_a_jobs_notices_follow_its_result_and_outlast_a_next_step(job, qtbot):
     )
     qtbot.waitUntil(lambda: len(heard) == 2)
     assert heard == [None, ["No pixel size. Fill it in.", "Next."]]
+
+
+def test_a_job_bar_shows_news_refusals_and_notices_and_is_otherwise_hidden(job, qtbot):
+    workspace, holder, elsewhere = Workspace(), QWidget(), []
+    workspace.told.connect(lambda notices: elsewhere.extend(notices))
+    bar = JobBar(SimpleNamespace(workspace=workspace, job=lambda report: job))
+    stack_in(holder, bar)
+    qtbot.addWidget(holder)
+    holder.show()
+
+    def outcome(work, on_done):
+        bar.run("Working…", work, on_done)
+        qtbot.waitUntil(lambda: not job.running)
+        return bar.text, bar.isVisible()
+
+    def refuse(_progress):
+        raise ConcordError("No size.", Remedy(command="Use --mpp.", window="Fill it in."))
+
+    assert not bar.isVisible()
+    assert outcome(lambda _: tell("Depth is ignored."), lambda _: bar.say("Imported.")) == (
+        "Imported.\nDepth is ignored.",
+        True,
+    )
+    assert outcome(refuse, pytest.fail) == ("No size. Fill it in.", True)
+    assert outcome(lambda _: None, lambda _: None) == ("", False)
+    outcome(lambda _: tell("After its dialog."), lambda _: holder.close())
+    assert elsewhere == ["After its dialog."]
+
+
+def test_a_notice_across_the_canvas_stays_until_it_is_clicked(qtbot):
+    canvas = QWidget()
+    qtbot.addWidget(canvas)
+    banner = Banner(canvas)
+    canvas.show()
+    banner.notify([f"Notice {number}." for number in range(6)])
+    banner.problem("A problem.")
+    seen = []
+    for _ in range(3):
+        seen.append(banner.text().splitlines()[-2:])
+        qtbot.mouseClick(banner, Qt.MouseButton.LeftButton)
+    assert seen == [
+        ["A problem."],
+        ["Notice 4.", "Click for 1 more."],
+        ["Notice 5.", "Click to close."],
+    ]
+    assert not banner.isVisible()

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from napari_concord.agreement import scoring
+from napari_concord.model.entities import Kind
 from napari_concord.simulate.crowd import simulate_crowd
 from napari_concord.store import create_study
 from napari_concord.store.classes import update_class
@@ -9,6 +10,7 @@ from napari_concord.store.editor import Editor
 from napari_concord.store.importing import import_annotations, read_for
 from napari_concord.store.indexing import reading_set_of
 from napari_concord.store.patches import update_patches
+from napari_concord.store.repairs import set_rater_kind
 from napari_concord.store.scoreboard import Scoreboard, View
 
 
@@ -69,6 +71,8 @@ def test_reloading_follows_every_setting(crowd):
         lambda: update_class(crowd, 3, scored=False),
         lambda: update_class(crowd, 2, merged_into=1),
         lambda: crowd.configure(anchor_id=crowd.rater("rater_003").id),
+        lambda: set_rater_kind(crowd, crowd.rater("rater_003").id, Kind.REFERENCE),  # the anchor
+        lambda: set_rater_kind(crowd, crowd.rater("rater_004").id, Kind.MODEL),
         lambda: update_patches(crowd, [1], excluded=True),
         lambda: update_patches(crowd, [2], set="control"),
         lambda: Editor(crowd, crowd.readings(patch_id=2)[0]).add((3, 3), 1),

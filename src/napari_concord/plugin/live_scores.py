@@ -18,6 +18,7 @@ from napari_concord.store.scoreboard import Scoreboard, View
 
 _POLL_MS = 500
 _PAUSE_MS = 700  # after a click, before slow work may compete with the next one
+_BEFORE_CANVAS = 20  # so that the study is read while the last one's layers are taken away
 _LARGEST_AT_ONCE = 200_000  # points on a patch; more are rescored in a worker
 
 
@@ -44,13 +45,13 @@ class LiveScores(QObject):
         self._refined: Scoreboard | None = None
         self._bounded: object = None  # the readings that `intervals` are of
         self._behind = False  # the board lacks an edit that was too large to score at once
-        self.loading, self._refining = context.job(report=False), context.job()
+        self.loading, self.refining = context.job(report=False), context.job()
         self._polling, self._bounding = context.job(report=False), context.job()
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._on_tick)
         self.loading.failed.connect(self._on_failed)
         self._polling.failed.connect(self._on_unreachable)
-        workspace.opened.connect(self._on_opened)
+        workspace.opened.connect(self._on_opened, priority=_BEFORE_CANVAS)
         workspace.closing.connect(self._on_closing)
         workspace.structure_changed.connect(self._on_structure_changed)
         workspace.readings_changed.connect(self.reload)
@@ -68,6 +69,11 @@ class LiveScores(QObject):
         return self.view.radius_um or self._workspace.settings.radius_um
 
     @property
+    def terms(self) -> tuple[object, ...] | None:
+        """The anchor, round, assistance and radius that the board is scored on."""
+        return _terms(self.board) if self.board else None
+
+    @property
     def confirmed_anchor(self) -> str | None:
         anchor = self._workspace.raters.get(self._workspace.settings.anchor_id or -1)
         return anchor.name if anchor else None
@@ -77,7 +83,7 @@ class LiveScores(QObject):
         self.view = replace(self.view, **changes)
         named = (r.id for r in self._workspace.raters.values() if r.name == self.view.anchor)
         self._anchor_id = next(named, None)
-        self._refining.cancel()
+        self.refining.cancel()
         self._bounding.cancel()
         self.reload()
 
@@ -195,9 +201,9 @@ class LiveScores(QObject):
             return
         if board.readings is not self._bounded and not self._bounding.running:
             self._bounding.start(lambda _: intervals(board.scores), partial(self._on_bounds, board))
-        if board is not self._refined and not self._refining.running:
+        if board is not self._refined and not self.refining.running:
             self._refined = None
-            self._refining.start(board.with_cells, partial(self._on_cells, board))
+            self.refining.start(board.with_cells, partial(self._on_cells, board))
 
     def _on_bounds(self, start: Scoreboard, bounds: pd.DataFrame) -> None:
         if self.board and _terms(self.board) == _terms(start):

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +14,14 @@ from napari_concord.agreement.patch_score import PatchScore
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import PatchScorer, voter_rows, with_kappa_all
 from napari_concord.agreement.selection import Selection, select
+from napari_concord.agreement.threads import in_threads
 from napari_concord.model.entities import PatchSet, Reading, State
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
-from napari_concord.store.history import stream_points
+from napari_concord.store.history import gather_points
 from napari_concord.store.indexing import index_of, label_lookup, reading_frame
-from napari_concord.store.study import Study
+from napari_concord.store.study import Study, batches
 
 Marks = tuple[Floats, Labels]
 
@@ -74,9 +76,8 @@ class Scoreboard:
                 previous = None
             known = dict(zip(previous._heads, previous.marks, strict=True)) if previous else {}
             fresh = [reading for reading in readings if reading.head not in known]
-            stream = stream_points(study, fresh)
-            for reading, points in zip(tracked(fresh, progress), stream, strict=True):
-                known[reading.head] = (xy_of(points), labels[points["class_id"]])
+            for batch in tracked(batches(fresh), progress):
+                known |= _marks_by_head(study, batch, labels)
         radius_um = view.radius_um or settings.radius_um
         board = cls(
             replace(view, anchor=view_anchor),
@@ -172,18 +173,32 @@ class Scoreboard:
 
     def _rescored(self, patches: Sequence[int], progress: Progress = no_progress) -> "Scoreboard":
         results, scored = dict(self._results), tuple(self.index.classes["scored"])
-        for patch in tracked(patches, progress):
+        readings, stale = self.readings, {}
+        for patch in patches:
             chosen = self.selection.patches[patch]
             inputs = (
-                self.readings[chosen.anchor].head if chosen.anchor >= 0 else self.quorum,
-                tuple(self.readings[row].head for row in chosen.others),
+                readings[chosen.anchor].head if chosen.anchor >= 0 else self.quorum,
+                tuple(readings[row].head for row in chosen.others.tolist()),
                 chosen.people.tobytes(),
                 len(voter_rows(self.index, chosen)),  # which says whether the anchor is a person
                 *(scored, self.reaches[patch]),
             )
             if patch not in results or results[patch][0] != inputs:
-                results[patch] = (inputs, self._scorer.score(chosen))
+                stale[patch] = inputs
+        score, work = self._scorer.score, [self.selection.patches[patch] for patch in stale]
+        found = in_threads(score, work, progress) if len(work) > 1 else map(score, work)
+        results.update(zip(stale, zip(stale.values(), found, strict=True), strict=True))
         return replace(self, _results=results)
+
+
+def _marks_by_head(
+    study: Study, readings: Sequence[Reading], labels: NDArray[np.int32]
+) -> dict[str | None, Marks]:
+    """Converted together, which for a crowd's small readings is several times faster."""
+    points, offsets = gather_points(study, readings)
+    xy, own = xy_of(points), labels[points["class_id"]]
+    spans = zip(readings, pairwise(offsets.tolist()), strict=True)
+    return {reading.head: (xy[start:stop], own[start:stop]) for reading, (start, stop) in spans}
 
 
 def _eligibility(reading: Reading) -> Hashable:
