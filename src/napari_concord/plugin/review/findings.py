@@ -1,0 +1,118 @@
+"""The findings that the report opens with, in a few lines above the live scores."""
+
+from collections.abc import Sequence
+from functools import partial
+from time import monotonic
+
+from qtpy.QtCore import QSize, Qt, QTimer, Signal
+from qtpy.QtGui import QResizeEvent, QShowEvent
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
+
+from napari_concord.analyses.base.result import Finding, Severity
+from napari_concord.model.words import counted
+from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.dock import section
+from napari_concord.plugin.live_scores import LiveScores
+from napari_concord.plugin.names import masked_text
+from napari_concord.plugin.review.report_files import findings_work
+from napari_concord.plugin.widgets.text import ring, stack_in, tooltip
+
+_COLOURS = {
+    Severity.CRITICAL: "#e0453a",
+    Severity.ALERT: "#e0453a",
+    Severity.WARNING: "#e09a00",
+    Severity.INFO: "#4c8fd6",
+}
+_MOST_LINES = 5
+_LOOK_EVERY_MS = 1000
+_REST = 4  # times as long as they took, so that in a busy study the live scores come first
+
+
+class Findings(QWidget):
+    """Other terms empty the list at once. After new readings it stays until the next is ready."""
+
+    rater_wanted = Signal(str)  # by true name
+
+    def __init__(self, context: WindowContext, live: LiveScores) -> None:
+        super().__init__()
+        self.findings: Sequence[Finding] = ()
+        self._workspace, self._live = context.workspace, live
+        self._terms: object = None
+        self._pulse: object = None  # the study's, as of the findings
+        self._rested_s = 0.0
+        self.list = QListWidget(wordWrap=True, iconSize=QSize(10, 10))
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the tissue
+        self.list.itemClicked.connect(self._on_clicked)
+        fold = section("Findings", self.list, expanded=True)
+        self.heading = fold.heading
+        stack_in(self, fold)
+        self._job = context.job(report=False)
+        self._job.failed.connect(self._on_failed)
+        self._timer = QTimer(self, singleShot=True, interval=_LOOK_EVERY_MS)
+        self._timer.timeout.connect(self._follow)
+        live.changed.connect(self._follow)
+        live.refined.connect(self._follow)
+        self._workspace.structure_changed.connect(self._follow)
+        self._workspace.editor_changed.connect(self._follow)
+        self._show(())
+        self._follow()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._follow()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _follow(self) -> None:
+        workspace, live = self._workspace, self._live
+        terms = (live.terms, workspace.masked) if workspace.study and live.board else None
+        if terms != self._terms:
+            self._job.cancel()
+            self._terms, self._pulse, self._rested_s = terms, None, 0.0
+            self._show(())
+        behind = terms is not None and self._pulse != live.pulse
+        held = workspace.editing is not None  # a click must not compete with them
+        if behind and not held and self.isVisible() and not self._job.running:
+            if live.refining.running or monotonic() < self._rested_s:
+                self._timer.start()
+            else:
+                done = partial(self._on_found, live.pulse, monotonic())
+                self._job.start(findings_work(workspace, live), done)
+        title = counted(len(self.findings), "finding") if self.findings else "Findings"
+        if behind:
+            title += " (paused while you annotate)" if held else " (computing…)"
+        self.heading.setText(title)
+
+    def _on_found(self, pulse: object, started_s: float, findings: list[Finding]) -> None:
+        self._pulse, self._rested_s = pulse, monotonic() + _REST * (monotonic() - started_s)
+        self._show(findings)
+        self._follow()
+
+    def _on_failed(self, message: str) -> None:
+        reason = masked_text(self._workspace, message)
+        self._on_found(self._live.pulse, monotonic(), [Finding(reason, (), Severity.WARNING)])
+
+    def _show(self, findings: Sequence[Finding]) -> None:
+        if findings != self.findings:
+            self.findings = findings
+            self.list.clear()
+            for each in findings:
+                item = QListWidgetItem(ring(_COLOURS[each.severity]), each.headline, self.list)
+                item.setToolTip(tooltip("\n".join([each.headline, *each.evidence])))
+        self._fit()
+
+    def _fit(self) -> None:
+        self.list.doItemsLayout()
+        needed_px = sum(map(self.list.sizeHintForRow, range(self.list.count())))
+        most_px = _MOST_LINES * self.fontMetrics().lineSpacing()
+        self.list.setFixedHeight(needed_px and min(needed_px, most_px) + 2 * self.list.frameWidth())
+
+    def _on_clicked(self, item: QListWidgetItem) -> None:
+        workspace, shown = self._workspace, self.findings[self.list.row(item)].rater
+        for rater in workspace.raters.values():
+            if workspace.rater_name(rater.id) == shown:
+                self.rater_wanted.emit(rater.name)
