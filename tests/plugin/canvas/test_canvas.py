@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -172,6 +173,7 @@ def test_the_shortcuts_draw_what_napari_would(study, context, hand, monkeypatch)
         "move": move,
         "set_visible": lambda _viewer, layer, visible: setattr(layer, "visible", visible),
         "redraw": lambda _viewer, layer: layer.refresh(),
+        "one_camera_move": lambda _viewer: nullcontext(),
         "skip_view_updates": lambda _layer: None,
     }.items():
         monkeypatch.setattr(visuals, name, unaided)

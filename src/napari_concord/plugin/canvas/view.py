@@ -7,6 +7,7 @@ from psygnal import Signal
 from qtpy.QtCore import QPointF, QTimer
 
 from napari_concord.plugin import napari_private
+from napari_concord.plugin.canvas import visuals
 from napari_concord.plugin.canvas.frame import Frame
 from napari_concord.plugin.canvas.modes import XY
 
@@ -28,6 +29,7 @@ class View:
 
     def __init__(self, viewer: Viewer) -> None:
         self.frame = Frame()
+        self._viewer = viewer
         self._camera = viewer.scene.camera
         self._widget = napari_private.canvas_widget(viewer)
         self._timer = QTimer(self._widget, singleShot=True, interval=_SETTLE_MS)
@@ -69,14 +71,12 @@ class View:
     def centre_on(self, xy: ArrayLike, width_um: float | None = None) -> None:
         """Put a pixel in the middle, and zoom so that the shorter side spans `width_um`."""
         self._fitted = None
-        self._camera.center = (0, *self.frame.to_world(xy))
-        if width_um:
-            self._camera.zoom = self._size().min() / width_um * self.frame.um_per_unit
+        zoom = self._size().min() / width_um * self.frame.um_per_unit if width_um else None
+        self._move(xy, zoom or self._camera.zoom)
 
     def fit(self, box: ArrayLike) -> None:
         corners = np.asarray(box, dtype=float)
-        self.centre_on(corners.mean(axis=0))
-        self._camera.zoom = self._zoom_for(corners)
+        self._move(corners.mean(axis=0), self._zoom_for(corners))
         self._fitted = corners, self._size()
 
     def pan(self, start: QPointF, end: QPointF) -> None:
@@ -91,6 +91,12 @@ class View:
         self._timer.stop()
         for event in self._events:
             event.disconnect(self._on_moved)
+
+    def _move(self, xy: ArrayLike, zoom: float) -> None:
+        centre = (0, *self.frame.to_world(xy))
+        if (centre, zoom) != (tuple(self._camera.center), self._camera.zoom):
+            with visuals.one_camera_move(self._viewer):
+                self._camera.center, self._camera.zoom = centre, zoom
 
     def _on_moved(self) -> None:
         self.moved.emit()

@@ -4,6 +4,8 @@ For each assignment napari slices every layer again, resets the visual and links
 A test holds these shortcuts to the very pixels that napari draws unaided.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -77,6 +79,18 @@ def redraw(viewer: Viewer, layer: Layer) -> None:
 def skip_view_updates(layer: Layer) -> None:
     """In each frame napari finds which part of a layer is in view, for its levels and selection."""
     layer._update_draw = lambda **_: None
+
+
+@contextmanager
+def one_camera_move(viewer: Viewer) -> Iterator[None]:
+    """Tell every shader of the camera's new place once, and not twice for each assignment."""
+    camera = viewer.window._qt_viewer.canvas.view.camera
+    camera._resetting = True
+    try:
+        yield
+    finally:
+        camera._resetting = False
+        camera.view_changed()
 
 
 def _visual(viewer: Viewer, layer: Layer) -> Any:
