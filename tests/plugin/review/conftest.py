@@ -1,6 +1,6 @@
 import pytest
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QAbstractButton, QComboBox, QLabel, QTableView
+from qtpy.QtWidgets import QAbstractButton, QComboBox, QLabel, QListWidget, QTableView
 
 from napari_concord.plugin import launch
 
@@ -67,6 +67,8 @@ class Use:
         texts = []
         for each in widget.findChildren(QLabel) + widget.findChildren(QAbstractButton):
             texts += [each.text(), each.toolTip()]
+        for box in widget.findChildren(QListWidget):
+            texts += [box.item(at).toolTip() for at in range(box.count())]
         for box in widget.findChildren(QComboBox):
             texts += [box.itemText(at) for at in range(box.count())]
         for model in (table.model() for table in widget.findChildren(QTableView)):

@@ -166,6 +166,12 @@ def test_the_real_mitosis_study(data, concord, tmp_path, context, hand, review, 
     assert "the anchor marked no cells" in why
     assert all(row["κ all"] != "–" for row in rows if row["F1"] != "–")
     assert len(dock.scores.mf1_histogram.values) == 10
+    found = dock.scores.findings.list
+    printed = json.loads(concord("score", path, "--anchor", "ground_truth", "--json").out)
+    assert found.count() > 1
+    for row, finding in zip(range(found.count()), printed["findings"], strict=True):
+        assert finding["text"].startswith(found.item(row).text())
+    assert found.height() < 100
     assert context.window.width() == 1366
     assert context.window.height() == 768
     assert hand.canvas.width() > 850

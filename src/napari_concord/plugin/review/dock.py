@@ -36,6 +36,7 @@ class ReviewDock(Dock):
         self.body.addWidget(OpenButtons(context))
         self.body.addWidget(self.terms)
         self.body.addWidget(self.tabs, 1)
+        self.scores.findings.rater_wanted.connect(self._on_rater_wanted)
         self.report.rater_wanted.connect(self._on_rater_wanted)
         self.report.patch_wanted.connect(context.guarded(self._on_patch_wanted))
         self.tabs.currentChanged.connect(lambda _: self.report.files.offer(self.scores.rater))

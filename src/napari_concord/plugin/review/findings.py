@@ -9,6 +9,7 @@ from qtpy.QtGui import QResizeEvent, QShowEvent
 from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from napari_concord.analyses.base.result import Finding, Severity
+from napari_concord.model.messages import for_window
 from napari_concord.model.words import counted
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.dock import section
@@ -101,8 +102,12 @@ class Findings(QWidget):
             self.findings = findings
             self.list.clear()
             for each in findings:
-                item = QListWidgetItem(ring(_COLOURS[each.severity]), each.headline, self.list)
-                item.setToolTip(tooltip("\n".join([each.headline, *each.evidence])))
+                item = QListWidgetItem(
+                    ring(_COLOURS[each.severity]), for_window(each.headline), self.list
+                )
+                item.setToolTip(
+                    tooltip("\n".join(map(for_window, [each.headline, *each.evidence])))
+                )
         self._fit()
 
     def _fit(self) -> None:

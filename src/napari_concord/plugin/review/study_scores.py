@@ -12,6 +12,7 @@ from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.names import masked_text
+from napari_concord.plugin.review.findings import Findings
 from napari_concord.plugin.review.overview import LEGEND, Overview
 from napari_concord.plugin.review.scores import ScoresPanel
 from napari_concord.plugin.widgets.notices import Notices
@@ -36,7 +37,9 @@ class StudyScores(ScoresPanel):
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(context.guarded(self._show_stand_in))
         self.overview, self.notices = Overview(context), Notices()
-        self.column.insertWidget(0, self.notices)
+        self.findings = Findings(context, live)
+        self.column.insertWidget(0, self.findings)
+        self.column.insertWidget(1, self.notices)
         self.points = self._switch("Points", "Show both raters' own points, coloured by class.")
         self.slide = self._switch("Slide", "Show the slide's patches, coloured by agreement.")
         self.points.toggled.connect(lambda _: self._show_points())
