@@ -4,7 +4,7 @@ import pytest
 from napari_concord.agreement import scoring
 from napari_concord.model.entities import Kind
 from napari_concord.simulate.crowd import simulate_crowd
-from napari_concord.store import create_study
+from napari_concord.store import create_study, schema
 from napari_concord.store.classes import update_class
 from napari_concord.store.editor import Editor
 from napari_concord.store.importing import import_annotations, read_for
@@ -94,3 +94,16 @@ def test_a_click_rescores_only_its_patch(crowd):
     ):
         reused = [after.scores.results[row] is board.scores.results[row] for row in range(3)]
         assert reused == [False, True, True]
+
+
+def test_a_damaged_reading_is_left_out_and_named_for_as_long_as_it_is_damaged(crowd):
+    [reading] = crowd.readings(rater_id=crowd.rater("rater_004").id)
+    own = schema.snapshot.c.edit == reading.head
+    with crowd.transaction() as db:
+        packed = bytearray(db.execute(schema.snapshot.select().where(own)).one().points)
+        packed[30] ^= 1
+        db.execute(schema.snapshot.update().where(own).values(points=bytes(packed)))
+    first = Scoreboard.load(crowd, View("rater_001"))
+    for board in (first, Scoreboard.load(crowd, View("rater_001"), first)):
+        assert board.scores.rater_names == ["rater_002", "rater_003"]
+        assert "'rater_004' on 'patch_001.png'" in board.notices[0]

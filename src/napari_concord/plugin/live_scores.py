@@ -89,14 +89,13 @@ class LiveScores(QObject):
 
     def confirm(self) -> None:
         """Make the anchor and radius that are being tried the study's own."""
-        study, board = self._workspace.study, self.board
-        if study is None or board is None:
+        if self._workspace.study is None or self.board is None:
             return
-        settings: dict[str, float] = {"radius_um": self.radius_um}
-        if board.selection.anchor_rater >= 0:
-            settings["anchor_id"] = int(board.index.raters["id"].iloc[board.selection.anchor_rater])
+        chosen = self.board.selection
+        anchor = chosen.anchor if chosen.anchor_rater >= 0 else None
+        self._workspace.actions.configure(radius_um=self.radius_um, anchor=anchor)
+        if anchor:
             self.view, self._anchor_id = replace(self.view, anchor=None), None
-        study.configure(**settings)
         self.view = replace(self.view, radius_um=None)
         self._workspace.refresh()
 

@@ -11,6 +11,7 @@ from napari_concord.model.entities import Rater
 from napari_concord.model.errors import Cancelled, message_of
 from napari_concord.model.messages import for_window
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.restore_dialog import RestoreDialog
 from napari_concord.plugin.dock_parts.waiting import wait_for
 from napari_concord.plugin.files import choose_file, home_of
 from napari_concord.plugin.launch import joined, open_window, show_study, study_at
@@ -18,7 +19,7 @@ from napari_concord.plugin.recent import remember
 from napari_concord.plugin.server import ServerDialog
 from napari_concord.plugin.who import WhoDialog
 from napari_concord.store import Study
-from napari_concord.store.database import STUDY_SUFFIX, Disconnected, is_url
+from napari_concord.store.database import STUDY_SUFFIX, Damaged, Disconnected, is_url
 from napari_concord.store.postgres import address_of
 
 
@@ -49,7 +50,7 @@ def open_location(context: WindowContext, location: str | Path) -> None:
         elif workspace.study and _is_file_of(workspace.study, Path(location)):
             _show_again(context, workspace.study)
         else:
-            ask_and_show(context, wait_for(context, "Opening…", lambda _: Study(location)))
+            _open_file(context, Path(location))
 
 
 def open_in_new_window(study: Study, as_rater: str | None, anchor: str | None) -> bool:
@@ -88,6 +89,16 @@ def _ask_who(context: WindowContext, study: Study) -> Rater | None:
     if not accepted:
         raise Cancelled
     return joined(study, name) if name else None
+
+
+def _open_file(context: WindowContext, path: Path) -> None:
+    """In a worker, since a study of an earlier version is migrated first."""
+    try:
+        study = wait_for(context, "Opening…", lambda _: Study(path))
+    except Damaged as error:
+        RestoreDialog(context, path, lambda _: open_location(context, path), error.cause).open()
+    else:
+        ask_and_show(context, study)
 
 
 def _is_file_of(study: Study, path: Path) -> bool:

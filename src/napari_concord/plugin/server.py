@@ -4,13 +4,14 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 
+from napari_concord.api.study import around
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.messages import for_window
+from napari_concord.model.reporting import reporting
 from napari_concord.plugin.files import choose_folder
 from napari_concord.plugin.widgets.text import button, label, row
 from napari_concord.store import Study
 from napari_concord.store.postgres import EXAMPLE_URL, image_root, url_with
-from napari_concord.store.repairs import relink_images
 
 
 class ServerDialog(QDialog):
@@ -52,7 +53,8 @@ def locate_images(parent: QWidget, study: Study) -> None:
     title = "Choose the folder that holds the study's images"
     while folder := choose_folder(parent, title, Path.home()):
         try:
-            relink_images(study, folder)
+            with reporting(notify=lambda _: None):  # a notice names images too
+                around(study).relink(folder)
         except ConcordError:  # whose message names an image, which an annotator must not see
             title = "That folder holds none of the study's images. Choose another"
         else:

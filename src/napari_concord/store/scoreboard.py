@@ -19,9 +19,10 @@ from napari_concord.model.entities import PatchSet, Reading, State
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
-from napari_concord.store.history import gather_points
+from napari_concord.model.reporting import reporting
+from napari_concord.store.history import gather_whole
 from napari_concord.store.indexing import index_of, label_lookup, reading_frame
-from napari_concord.store.study import Study, batches
+from napari_concord.store.study import Study
 
 Marks = tuple[Floats, Labels]
 
@@ -52,6 +53,7 @@ class Scoreboard:
     index: ReadingIndex
     selection: Selection
     reaches: Sequence[Reach]
+    damage: Sequence[str]  # which readings were left out
     # By patch row. Each result is kept beside all that it was computed from.
     _results: Mapping[int, tuple[Hashable, PatchScore]]
     _cells: Mapping[int, tuple[Hashable, Cells]]
@@ -71,13 +73,15 @@ class Scoreboard:
             view_anchor = view.anchor or study.anchor_name()
             patches = study.patches(set=PatchSet.CONTROL) or study.patches()
             readings = study.readings_on(patches, state=State.FINISHED)
-            index = index_of(study, readings, patches)
             if previous and not np.array_equal(previous.labels, labels):
                 previous = None
             known = dict(zip(previous._heads, previous.marks, strict=True)) if previous else {}
             fresh = [reading for reading in readings if reading.head not in known]
-            for batch in tracked(batches(fresh), progress):
-                known |= _marks_by_head(study, batch, labels)
+            damage: list[str] = []
+            with reporting(notify=damage.append):
+                known |= _whole_marks(study, fresh, labels, progress)
+            readings = [reading for reading in readings if reading.head in known]
+            index = index_of(study, readings, patches)
         radius_um = view.radius_um or settings.radius_um
         board = cls(
             replace(view, anchor=view_anchor),
@@ -89,6 +93,7 @@ class Scoreboard:
             index,
             select(index, view_anchor, view.round, view.assisted),
             patch_reaches(index, radius_um),
+            damage,
             previous._results if previous else {},
             previous._cells if previous else {},
         )
@@ -157,6 +162,11 @@ class Scoreboard:
             return with_kappa_all(scores, cells)
         return replace(scores, kappa_all={patch: own.kappa_all for patch, own in cells.items()})
 
+    @property
+    def notices(self) -> list[str]:
+        """What to know before trusting `scores`."""
+        return [*self.damage, *self.scores.notices]
+
     def reading_set(self) -> ReadingSet:
         """The readings behind `scores`, for the analyses that need points."""
         index, crowd = self.index, Crowd.of(self.marks)
@@ -191,13 +201,16 @@ class Scoreboard:
         return replace(self, _results=results)
 
 
-def _marks_by_head(
-    study: Study, readings: Sequence[Reading], labels: NDArray[np.int32]
+def _whole_marks(
+    study: Study, readings: Sequence[Reading], labels: NDArray[np.int32], progress: Progress
 ) -> dict[str | None, Marks]:
-    """Converted together, which for a crowd's small readings is several times faster."""
-    points, offsets = gather_points(study, readings)
+    """By head, for the readings that are not damaged.
+
+    They are converted together, which for a crowd's small readings is several times faster.
+    """
+    whole, points, offsets = gather_whole(study, readings, progress)
     xy, own = xy_of(points), labels[points["class_id"]]
-    spans = zip(readings, pairwise(offsets.tolist()), strict=True)
+    spans = zip(whole, pairwise(offsets.tolist()), strict=True)
     return {reading.head: (xy[start:stop], own[start:stop]) for reading, (start, stop) in spans}
 
 

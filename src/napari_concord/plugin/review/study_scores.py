@@ -6,6 +6,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox
 
 from napari_concord.model.entities import Patch, PatchSet, Reading, State
+from napari_concord.model.messages import for_window
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
@@ -101,7 +102,7 @@ class StudyScores(ScoresPanel):
         self._stand_in = None
         if board.selection is not self._noticed:  # after a click, they wait for `refined`
             self._noticed = board.selection
-            self._say(board.scores.notices)
+            self._say(board.notices)
         self.patch_row = board.patch_row(workspace.patch.id) if workspace.patch else None
         self.show_scores(board.scores, board.marks, self._live.intervals)
         if workspace.patch is None and workspace.editing is None:
@@ -122,12 +123,12 @@ class StudyScores(ScoresPanel):
         self._say([message])
 
     def _say(self, notices: list[str]) -> None:
-        self.notices.say([masked_text(self._workspace, each) for each in notices])
+        self.notices.say([masked_text(self._workspace, for_window(each)) for each in notices])
 
     def _on_refined(self) -> None:
         if board := self._live.board:
             self.show_scores(board.scores, board.marks, self._live.intervals, redraw=False)
-            self._say(board.scores.notices)
+            self._say(board.notices)
 
     def _show_stand_in(self) -> None:
         """A large study takes seconds to score, and tissue is better to wait by than nothing."""
