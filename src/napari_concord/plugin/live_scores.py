@@ -45,7 +45,7 @@ class LiveScores(QObject):
         self._refined: Scoreboard | None = None
         self._bounded: object = None  # the readings that `intervals` are of
         self._behind = False  # the board lacks an edit that was too large to score at once
-        self.loading, self.refining = context.job(report=False), context.job()
+        self.loading, self._refining = context.job(report=False), context.job()
         self._polling, self._bounding = context.job(report=False), context.job()
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._on_tick)
@@ -74,6 +74,11 @@ class LiveScores(QObject):
         return _terms(self.board) if self.board else None
 
     @property
+    def is_refined(self) -> bool:
+        """Whether the board has its `kappa_all`."""
+        return self.board is self._refined
+
+    @property
     def confirmed_anchor(self) -> str | None:
         anchor = self._workspace.raters.get(self._workspace.settings.anchor_id or -1)
         return anchor.name if anchor else None
@@ -83,7 +88,7 @@ class LiveScores(QObject):
         self.view = replace(self.view, **changes)
         named = (r.id for r in self._workspace.raters.values() if r.name == self.view.anchor)
         self._anchor_id = next(named, None)
-        self.refining.cancel()
+        self._refining.cancel()
         self._bounding.cancel()
         self.reload()
 
@@ -200,9 +205,9 @@ class LiveScores(QObject):
             return
         if board.readings is not self._bounded and not self._bounding.running:
             self._bounding.start(lambda _: intervals(board.scores), partial(self._on_bounds, board))
-        if board is not self._refined and not self.refining.running:
+        if board is not self._refined and not self._refining.running:
             self._refined = None
-            self.refining.start(board.with_cells, partial(self._on_cells, board))
+            self._refining.start(board.with_cells, partial(self._on_cells, board))
 
     def _on_bounds(self, start: Scoreboard, bounds: pd.DataFrame) -> None:
         if self.board and _terms(self.board) == _terms(start):

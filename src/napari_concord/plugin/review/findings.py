@@ -78,7 +78,7 @@ class Findings(QWidget):
         behind = terms is not None and self._pulse != live.pulse
         held = workspace.editing is not None  # a click must not compete with them
         if behind and not held and self.isVisible() and not self._job.running:
-            if live.refining.running or monotonic() < self._rested_s:
+            if not live.is_refined or monotonic() < self._rested_s:
                 self._timer.start()
             else:
                 done = partial(self._on_found, live.pulse, monotonic())
