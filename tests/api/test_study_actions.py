@@ -11,6 +11,7 @@ from napari_concord.model import events
 from napari_concord.model.entities import State
 from napari_concord.model.errors import Cancelled
 from napari_concord.store import Study as Store
+from napari_concord.store.backups import backup_folder, backups_in
 from napari_concord.store.events import entries, last_event, record
 
 PIXELS = np.random.default_rng(0).integers(0, 255, (100, 200, 3), np.uint8)
@@ -131,14 +132,15 @@ def test_a_merge_keeps_a_backup_and_can_be_cancelled(study):
 
     with pytest.raises(ConcordError, match="two different"):
         study.merge_raters("r1", "R1")
-    assert not list(study.backups().query("reason.str.contains('merging')")["path"])
+    folder = backup_folder(store_of(study).path)
+    assert backups_in(folder, "before-merging-*") == []
     with pytest.raises(Cancelled), reporting(cancel_at_the_end):
         study.merge_raters("r 1", "r1")
     assert len(study.raters()) == 3
     study.merge_raters("r 1", "r1")
     study.merge_classes("other", "tumor")
     sizes = set()
-    for path in study.backups()["path"]:
+    for path in backups_in(folder, "before-merging-*"):
         with Store(path) as backup:
             sizes.add((len(backup.raters()), len(backup.classes())))
     assert {(3, 3), (2, 3)} <= sizes

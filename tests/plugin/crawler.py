@@ -110,12 +110,13 @@ class Crawler:
                 return
 
     def settle(self):
-        deadline, quiet = time.monotonic() + 180, 0
+        deadline, quiet = time.monotonic() + 100, 0
         while quiet < 2:
-            QTest.qWait(1)
+            QApplication.processEvents()
+            QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
             waiting = self._is_busy() or QApplication.activeModalWidget()
             quiet = 0 if waiting else quiet + 1
-            time.sleep(0.005 * bool(waiting))
+            time.sleep(0.02 if waiting else 0.003)
             assert time.monotonic() < deadline, f"{self.doing} does not end"
 
     def _work_next(self, holder, done):

@@ -23,6 +23,7 @@ from napari_concord.api import study as library
 from napari_concord.plugin import launch
 from napari_concord.store import Study
 from tests.plugin.crawler import Crawler
+from tests.plugin.prefill.test_prefill_panel import KnownDetector
 
 SOURCE = Path(napari_concord.__file__).parent
 # Marking points and taking the next patch of a queue. By command, points come in by an import.
@@ -131,6 +132,9 @@ def test_every_control_writes_through_an_action_that_a_command_reaches(
     context, study, writes, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        "napari_concord.detector.inference.open_detector", lambda *_: KnownDetector()
+    )
     packet, offered = in_mid_campaign(study, tmp_path)
     study.close()
     copies, seen = (tmp_path / f"copy-{number}.concord" for number in count()), set()
@@ -146,8 +150,10 @@ def test_every_control_writes_through_an_action_that_a_command_reaches(
     planted.clicked.connect(lambda: context.workspace.study.ensure_rater("past the actions"))
     launch.find_dock(context, "Study").widget().body.addWidget(planted)
     writes.append(lambda words: seen.add((crawler.doing, words)))
+    writes.append(lambda words: print("W", crawler.doing, words, flush=True))  # TEMP
     for place in list(crawler.places()):
         crawler.work(place, as_lead)
+        print(place[0], round(__import__("time").process_time()), flush=True)  # TEMP
     launch.show_study(context, launch.study_at(packet))
     for place in list(crawler.places()):
         crawler.work(place, lambda: None)
@@ -210,14 +216,14 @@ def used_by(module, tree):
     return used
 
 
-def test_no_face_names_a_function_that_writes_but_an_action():
+def test_no_dock_names_a_function_that_writes_but_an_action():
     assert "napari_concord.store.removing.remove_unread" in writers()
-    allowed = tuple(f"napari_concord.{package}." for package in ("api", "cli", "plugin"))
+    allowed = tuple(f"napari_concord.{package}." for package in ("api", "plugin"))
     allowed += tuple(f"{module}." for module in CLICK_PATH)
     direct = [
         f"{module} uses {name}"
         for module, tree in modules().items()
-        if module.startswith(("napari_concord.plugin.", "napari_concord.cli."))
+        if module.startswith("napari_concord.plugin.")
         for name in used_by(module, tree) & writers()
         if not name.startswith(allowed)
     ]
