@@ -11,6 +11,7 @@ import sys
 from functools import cache
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -132,9 +133,8 @@ def test_every_control_writes_through_an_action_that_a_command_reaches(
     context, study, writes, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        "napari_concord.detector.inference.open_detector", lambda *_: KnownDetector()
-    )
+    inference = SimpleNamespace(open_detector=lambda *_: KnownDetector())  # spares loading torch
+    monkeypatch.setitem(sys.modules, "napari_concord.detector.inference", inference)
     packet, offered = in_mid_campaign(study, tmp_path)
     study.close()
     copies, seen = (tmp_path / f"copy-{number}.concord" for number in count()), set()
