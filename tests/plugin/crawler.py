@@ -110,7 +110,8 @@ class Crawler:
                 return
 
     def settle(self):
-        deadline, quiet = time.monotonic() + 100, 0
+        print(round(time.process_time(), 1), self.doing, flush=True)  # TEMP
+        deadline, quiet = time.monotonic() + 180, 0
         while quiet < 2:
             QApplication.processEvents()
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -11,7 +11,6 @@ import sys
 from functools import cache
 from itertools import count
 from pathlib import Path
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -21,10 +20,10 @@ from qtpy.QtWidgets import QPushButton
 
 import napari_concord
 from napari_concord.api import study as library
+from napari_concord.model import errors
 from napari_concord.plugin import launch
 from napari_concord.store import Study
 from tests.plugin.crawler import Crawler
-from tests.plugin.prefill.test_prefill_panel import KnownDetector
 
 SOURCE = Path(napari_concord.__file__).parent
 # Marking points and taking the next patch of a queue. By command, points come in by an import.
@@ -121,6 +120,8 @@ def in_mid_campaign(study, folder):
     points = pd.DataFrame({"rater": "rater_4", "image": "a.png", "x": [40], "y": 40})
     lead.import_points(points.assign(**{"class": "tumor"}))
     points.assign(rater="rater_5", **{"class": "other"}).to_csv(folder / "new.csv", index=False)
+    proposals = pd.DataFrame({"image": lead.patches()["image"], "x": 70, "y": 70, "kind": "model"})
+    lead.import_points(proposals.assign(rater="model", **{"class": "tumor"}))
     lead.campaign.plan(anchor="rater_1")
     lead.campaign.packets(folder / "packets", "rater_4")
     (packet,) = (folder / "packets").iterdir()
@@ -133,8 +134,9 @@ def test_every_control_writes_through_an_action_that_a_command_reaches(
     context, study, writes, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    inference = SimpleNamespace(open_detector=lambda *_: KnownDetector())  # spares loading torch
-    monkeypatch.setitem(sys.modules, "napari_concord.detector.inference", inference)
+    # No network runs, as if it were not installed. Pre-fill offers a model's stored points.
+    monkeypatch.setattr(errors, "find_spec", lambda _: None)
+    context.window.setUpdatesEnabled(False)
     packet, offered = in_mid_campaign(study, tmp_path)
     study.close()
     copies, seen = (tmp_path / f"copy-{number}.concord" for number in count()), set()
