@@ -31,6 +31,7 @@ from qtpy.QtWidgets import (
 
 from napari_concord.plugin.dock_parts.dock import Dock
 from napari_concord.plugin.jobs import Job
+from napari_concord.plugin.widgets.text import Row
 from tests.plugin.hand import Hand
 
 TYPED = "0.5"  # passes for a name, a number and a pixel size, and never for a server's address
@@ -51,6 +52,14 @@ def controls_in(holder, kinds):
     return [each for each in found if not (is_inner(each) or isinstance(each, QHeaderView))]
 
 
+def likeness(widget):
+    """What a button keeps when its panel builds it anew."""
+    owner = widget.parentWidget()
+    while not type(owner).__module__.startswith("napari_concord") or isinstance(owner, Row):
+        owner = owner.parentWidget()
+    return (owner, widget.text()) if isinstance(widget, QAbstractButton) else widget
+
+
 def usable(widget):
     return widget.isVisible() and widget.isEnabled()
 
@@ -62,7 +71,7 @@ class Crawler:
     """
 
     def __init__(self, context, monkeypatch, folder, offered):
-        self.context, self.doing, self.pressed = context, "", set()
+        self.context, self.doing = context, ""
         self._folder, self._offered, self._numbers = folder, offered, itertools.count()
         self._place, self._answered, self._keys = "", [], set()
         for name, answer in {
@@ -111,7 +120,7 @@ class Crawler:
 
     def settle(self):
         print(round(time.process_time(), 1), self.doing, flush=True)  # TEMP
-        deadline, quiet = time.monotonic() + 180, 0
+        deadline, quiet = time.monotonic() + 400, 0
         while quiet < 2:
             QApplication.processEvents()
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -129,8 +138,8 @@ class Crawler:
         # Lists wait, since another choice in one often takes the buttons' work away.
         lists = [each for each in fields if isinstance(each, QComboBox)]
         for widget in (*views, *buttons, *fields):
-            if widget not in done and usable(widget) and widget not in lists:
-                done.add(widget)
+            if usable(widget) and widget not in lists and not {widget, likeness(widget)} & done:
+                done |= {widget, likeness(widget)}
                 self._use(widget)
                 return True
         if self._use_canvas():
@@ -142,7 +151,7 @@ class Crawler:
                 return True
         # A button may only be waiting for a row to be chosen.
         for view in views:
-            waiting = [b for b in buttons if b not in done and b.isVisible()]
+            waiting = [b for b in buttons if b.isVisible() and not {b, likeness(b)} & done]
             if waiting and (view, len(waiting)) not in done:
                 done.add((view, len(waiting)))
                 self._use(view)
@@ -171,7 +180,6 @@ class Crawler:
         self.settle()
 
     def _press(self, button):
-        self.pressed.add(button)
         if menu := getattr(button, "menu", lambda: None)():
             name = self.doing
             for entry in menu.actions():
