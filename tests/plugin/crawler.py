@@ -119,7 +119,6 @@ class Crawler:
                 return
 
     def settle(self):
-        print(round(time.process_time(), 1), self.doing, flush=True)  # TEMP
         deadline, quiet = time.monotonic() + 400, 0
         while quiet < 2:
             QApplication.processEvents()

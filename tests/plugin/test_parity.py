@@ -152,15 +152,12 @@ def test_every_control_writes_through_an_action_that_a_command_reaches(
     planted.clicked.connect(lambda: context.workspace.study.ensure_rater("past the actions"))
     launch.find_dock(context, "Study").widget().body.addWidget(planted)
     writes.append(lambda words: seen.add((crawler.doing, words)))
-    writes.append(lambda words: print("W", crawler.doing, words, flush=True))  # TEMP
     for place in list(crawler.places()):
         crawler.work(place, as_lead)
-        print(place[0], round(__import__("time").process_time()), flush=True)  # TEMP
     launch.show_study(context, launch.study_at(packet))
     for place in list(crawler.places()):
         crawler.work(place, lambda: None)
 
-    print(*sorted(seen, key=str), sep="\n")
     assert {control for control, words in seen if words is None} == {"Study > Planted"}
     assert [each for each in seen if each[1] and not has_command(each[1])] == []
     # The crawler must itself keep working: it has to get through dialogs, menus and the canvas.
