@@ -1,7 +1,7 @@
 """The flags of the commands that read or write other tools' files."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -38,6 +38,37 @@ OutputFormat = Annotated[
     str | None,
     typer.Option("--format", help=f"The format to write; by default by suffix. {_FORMAT_HELP}"),
 ]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="ROLE=HEADER",
+        help="A table's own header, or a column's number, for x, y, class, rater, image or votes. "
+        "Can be repeated.",
+    ),
+]
+CellClassName = Annotated[
+    str | None, typer.Option("--class", metavar="NAME", help="The class of points that have none.")
+]
+Units = Annotated[
+    Literal["px", "um", "mm"] | None,
+    typer.Option("--units", help="The units of x and y, where a file does not declare them."),
+]
+Sheet = Annotated[str | None, typer.Option("--sheet", help="The sheet of a workbook to read.")]
+
+
+def table_options(
+    column: list[str] | None, cell_class: str | None, units: str | None, sheet: str | None
+) -> dict[str, Any]:
+    """Those four flags, as the library's keywords."""
+    named: dict[str, list[str]] = {}
+    for pair in column or ():
+        role, _, header = pair.partition("=")
+        if not header.strip():
+            raise ConcordError(f"--column '{pair}' needs a role and a header, as in --column x=X.")
+        named.setdefault(role.strip().lower(), []).append(header)
+    columns = {role: names[0] if len(names) == 1 else names for role, names in named.items()}
+    return {"columns": columns, "cell_class": cell_class, "units": units, "sheet": sheet}
 
 
 def class_map(pairs: list[str] | None) -> dict[str, str]:

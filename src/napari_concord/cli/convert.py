@@ -1,7 +1,7 @@
 """`concord convert`: from any annotation format to another, with no study."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,10 +9,6 @@ from napari_concord.cli import _format_options as flags
 from napari_concord.cli._console import notice, print_table, progress_bar
 from napari_concord.cli._options import STUDY_PANEL, Mpp
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.units import MAX_MPP, MIN_MPP
-
-if TYPE_CHECKING:
-    from napari_concord.formats.options import ImageLookup
 
 app = typer.Typer()
 
@@ -46,6 +42,10 @@ def convert(
     output_format: flags.OutputFormat = None,
     pattern: flags.Pattern = None,
     class_map: flags.ClassMap = None,
+    column: flags.Column = None,
+    cell_class: flags.CellClassName = None,
+    units: flags.Units = None,
+    sheet: flags.Sheet = None,
     allow_empty: flags.AllowEmpty = False,
     dry_run: flags.DryRun = False,
     list_formats: Annotated[
@@ -54,47 +54,24 @@ def convert(
     ] = False,
 ) -> None:
     """Convert annotations from one tool's format to another's."""
-    from napari_concord import formats
-    from napari_concord.formats.registry import for_writing
-    from napari_concord.formats.summary import summary
+    from napari_concord.api.points import convert_points
 
-    if output:
-        for_writing(output, output_format)
-        if output.absolute() in [file.absolute() for file in files]:
-            raise ConcordError(f"{output} is one of the files to read. Write to another name.")
-    elif not dry_run:
+    if not (output or dry_run):
         raise ConcordError("Name the file to write with -o, or give --dry-run.")
-    image, image_info = _image_and_lookup(image)
-    options = formats.ReadOptions(
-        rater=rater,
-        image=image,
-        mpp=mpp,
-        format=source_format,
-        pattern=pattern,
-        class_map=flags.class_map(class_map),
-        image_info=image_info,
-        allow_empty=allow_empty,
-        rater_from_file_name=True,
-    )
-    with progress_bar("Reading") as progress:
-        annotations = formats.read_annotations(files, options, progress)
-    notice(*annotations.notices)
-    if output and not dry_run:
-        written = formats.WriteOptions(format=output_format, image_info=image_info)
-        notice(*formats.write_annotations(annotations, output, written))
-    print_table(*summary(annotations))
+    with progress_bar("Converting"):
+        counts = convert_points(
+            files,
+            output,
+            format=output_format,
+            source_format=source_format,
+            rater=rater,
+            image=image,
+            mpp=mpp,
+            pattern=pattern,
+            class_map=flags.class_map(class_map),
+            allow_empty=allow_empty,
+            dry_run=dry_run,
+            **flags.table_options(column, cell_class, units, sheet),
+        )
+    print_table(list(counts.columns), counts.to_numpy().tolist())
     notice("Nothing was written." if dry_run else f"Wrote {output}.")
-
-
-def _image_and_lookup(image: str | None) -> tuple[str | None, "ImageLookup | None"]:
-    """Where --image is a file, its header supplies what a study otherwise would."""
-    from napari_concord.formats import ImageInfo
-    from napari_concord.slides import is_image, open_slide
-
-    if not image or not is_image(Path(image)) or not Path(image).exists():
-        return image, None
-    with open_slide(Path(image)) as slide:
-        believable = slide.mpp and all(MIN_MPP <= size <= MAX_MPP for size in slide.mpp)
-        mpp_x, mpp_y = slide.mpp if slide.mpp and believable else (None, None)
-        info = ImageInfo(slide.width, slide.height, mpp_x, mpp_y, slide.bounds_offset)
-    return Path(image).name, lambda name: info if name == Path(image).name else None

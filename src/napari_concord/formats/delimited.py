@@ -1,29 +1,38 @@
-"""Tables as people save them: any usual separator, a title above the header, empty rows."""
+"""Text tables as people save them: any usual separator, a title above the header, empty rows."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from napari_concord.formats.columns import NumberReader, refuse_rows, renamed, stacked, tidy
+from napari_concord.formats.columns import refuse_rows, renamed, tidy
 from napari_concord.formats.inputs import MAX_TABLE_BYTES, opening
-from napari_concord.formats.spreadsheet import restored
+from napari_concord.formats.numbers import NumberReader
+from napari_concord.formats.tables import (
+    HEADER_LINES,
+    Columns,
+    Head,
+    Positions,
+    Table,
+    find_head,
+    first_numbers,
+    is_numeral,
+    named_row,
+    typed_table,
+)
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.model.words import listed
 
 MAX_ROWS = 30_000_000
-MAX_COLUMNS = 2_000
-HEADER_LINES = 50
 _HEAD_CHARACTERS = 2**18
+_SNIFFED_CHARACTERS = 2_000  # the sniffer's time grows with the square
 _CHUNK_CELLS = 2_000_000
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;|,"
 _UNCLOSED = "a quotation mark is not closed on its row. Close it, or remove it."
 _TOO_MANY = (
     "the row has more values than the header has names. "
@@ -31,125 +40,53 @@ _TOO_MANY = (
 )
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The columns that a reader wants, in lower case. Headers match in any case."""
-
-    required: Collection[str]
-    optional: Collection[str] = ()
-    numbers: Collection[str] = ()
-    keep_others: bool = False  # as text, under their own headers
-    ragged: bool = False  # tab-separated rows may run past the header
-
-    def positions(self, header: Sequence[str], source: object) -> dict[str, int]:
-        """Where each wanted column is."""
-        positions: dict[str, int] = {}
-        for position, cell in enumerate(header):
-            known = header_key(cell) in (*self.required, *self.optional)
-            name = header_key(cell) if known else restored(tidy(cell))
-            if name in positions:
-                raise ConcordError(f"{source} has two columns named '{name}'. Remove one.")
-            if known or (self.keep_others and name):
-                positions[name] = position
-        if missing := [name for name in self.required if name not in positions]:
-            raise ConcordError(
-                f"{source} has no column {listed(missing)}. Its header has "
-                f"{listed(cell[:40] for cell in header if cell) or 'no names'}; "
-                f"it needs {listed(self.required)}."
-            )
-        return positions
-
-    def fit(self, row: Sequence[str]) -> tuple[int, int]:
-        """How much a row looks like the header; larger is better."""
-        keys = set(map(header_key, row))
-        return len(keys.intersection(self.required)), len(keys.intersection(self.optional))
-
-
-class _Layout(NamedTuple):
-    header_line: int
-    separator: str
-    width: int
-    cut: bool  # columns past `width` are ignored, not refused
-
-
-def header_key(cell: str) -> str:
-    # Lower-casing, unlike case folding, leaves the micro sign as it is.
-    return " ".join(cell.split()).lower().replace("μ", "µ")
-
-
-def read_head(path: Path) -> str:
+def first_lines(path: Path) -> list[str]:
     """The start of a text file: enough to tell its format and find its header."""
     with opening(path, MAX_TABLE_BYTES), path.open(encoding="utf-8-sig") as file:
-        return file.read(_HEAD_CHARACTERS)
+        text = file.read(_HEAD_CHARACTERS)
+    if "\0" in text:
+        raise ConcordError(f"{path} is not a text table. Save it as 'CSV UTF-8'.")
+    return [line[: csv.field_size_limit()] for line in text.split("\n")[:HEADER_LINES]]
 
 
-def head_rows(head: str) -> Iterator[tuple[int, str, list[str]]]:
-    """(line, separator, cells) for each way to split each of the first lines."""
-    for line, text in enumerate(islice(head.split("\n"), HEADER_LINES), start=1):
-        for separator in _SEPARATORS:
-            cut = text[: csv.field_size_limit()]
-            yield (
-                line,
-                separator,
-                next(csv.reader([cut], delimiter=separator, skipinitialspace=True)),
-            )
+def words_of(lines: Sequence[str]) -> list[list[str]]:
+    """Each line cut at every separator, which is enough to find the names in a header."""
+    return [[word.strip('" ') for word in re.split(f"[{_SEPARATORS}]", line)] for line in lines]
 
 
 def read_delimited(path: Path, columns: Columns, progress: Progress = no_progress) -> pd.DataFrame:
-    """The wanted columns, indexed by line: numbers as floats, text as categoricals.
-
-    Blank cells are missing and blank rows are dropped. Text such as `007` and `NA` stays text.
-    """
-    head = read_head(path)
-    if not head.strip():
-        raise ConcordError(f"{path} is empty.")
-    if "\0" in head:
-        raise ConcordError(f"{path} is not a text table. Save it as 'CSV UTF-8'.")
-    rows = (row for row in head_rows(head) if row[2])
-    line, separator, header = max(
-        rows, key=lambda row: (columns.fit(row[2]), -row[0], len(row[2])), default=(1, ",", [])
-    )
-    if len(header) > MAX_COLUMNS:
-        raise ConcordError(
-            f"{path} has more than {MAX_COLUMNS:,} columns. Remove those not needed."
-        )
-    positions = columns.positions(header, path)
-    # Semicolons come from the countries where 1.234 can be a thousand and more.
-    numbers = NumberReader(path, usual_mark=None if separator == ";" else ".")
-    fast = () if separator == ";" else columns.numbers
-    as_text = [position for name, position in positions.items() if name not in fast]
-    # Where no value can hold the separator, whatever follows the wanted columns can be left unread.
-    has_rows = bool("".join(head.split("\n")[line:]).strip())
-    cut = columns.ragged and separator == "\t" and has_rows
-    layout = _Layout(line, separator, max(positions.values()) + 1 if cut else len(header), cut)
-    try:
-        with opening(path, MAX_TABLE_BYTES):
-            chunks = _chunks(path, layout, as_text, progress)
-            return typed_table(chunks, positions, columns, numbers)
-    except pd.errors.ParserError as error:
-        raise _explained(error, path, line) from error
+    """The wanted columns, indexed by line."""
+    table = open_delimited(path, columns, progress)
+    return table.read(columns.positions(table.head.names, path), columns)
 
 
-def typed_table(
-    chunks: Iterable[pd.DataFrame],
-    positions: dict[str, int],
-    columns: Columns,
-    numbers: NumberReader,
-) -> pd.DataFrame:
-    """Pick and convert the wanted columns from pieces of a raw table."""
-    number_names = [name for name in positions if name in columns.numbers]
-    parts = []
-    for chunk in chunks:
-        raw = chunk.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
-        typed = numbers.read(raw, number_names)
-        for name in positions.keys() - typed.keys():
-            typed[name] = renamed(raw[name], lambda text: restored(tidy(text)))
-        parts.append(pd.DataFrame(typed, columns=list(positions)).dropna(how="all"))
-    return stacked(parts)
+def open_delimited(path: Path, columns: Columns, progress: Progress = no_progress) -> Table:
+    lines = first_lines(path)
+    words = words_of(lines)
+    places = (named_row(words, columns), first_numbers(words))
+    telling = next((lines[place] for place in places if place is not None), max(lines, key=len))
+    separator = _separator(telling[:_SNIFFED_CHARACTERS])
+    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
+    head = find_head(rows, columns, path)
+    # R quotes every name and every text, so that there a bare NA can only be a gap.
+    by_r = head.has_header and lines[head.line - 1].startswith('"') and '"NA"' not in str(lines)
+    return Table(head, _Rows(path, head, separator, by_r, progress).read)
+
+
+def _separator(line: str) -> str:
+    """Given several lines, the sniffer fails on titles and short rows, so it is given one."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(_SEPARATORS, key=re.sub(r"\d,\d", "", line).count, reverse=True)
+    with suppress(csv.Error):  # a table of one column
+        return sniffer.sniff(line, _SEPARATORS).delimiter
+    return ","
 
 
 class _Text(io.TextIOWrapper):
-    """Refuses NUL, at which pandas would silently cut a value short."""
+    """Counts its lines, and refuses NUL, at which pandas would silently cut a value short."""
+
+    line_ends = 0
+    ends_mid_line = False
 
     def read(self, size: int | None = -1) -> str:
         text = super().read(size)
@@ -157,65 +94,121 @@ class _Text(io.TextIOWrapper):
             raise ConcordError(
                 f"{self.name} is damaged, or not a text table. Save it as 'CSV UTF-8'."
             )
+        self.line_ends += text.count("\n")
+        self.ends_mid_line = not text.endswith("\n") if text else self.ends_mid_line
         return text
 
 
-def _chunks(
-    path: Path, layout: _Layout, as_text: list[int], progress: Progress
-) -> Iterator[pd.DataFrame]:
-    """The rows under the header. A spare last column catches rows that run over."""
-    size, next_line = path.stat().st_size, layout.header_line + 1
-    width = layout.width + (not layout.cut)
-    with path.open("rb") as raw, _Text(raw, encoding="utf-8-sig") as file:
-        for _ in range(layout.header_line):
-            file.readline()
-        reader = pd.read_csv(
-            file,
-            sep=layout.separator,
-            header=None,
-            names=range(width),
-            usecols=range(width) if layout.cut else None,
-            # Asked for categories outright, pandas would read 007 as 7.
-            dtype=dict.fromkeys(as_text, object),
-            keep_default_na=False,
-            na_values=[""],
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-            chunksize=_CHUNK_CELLS // width,
-        )
-        for chunk in reader:
-            if not isinstance(chunk.index, pd.RangeIndex):
-                raise ConcordError(f"{path}, line {next_line}: {_TOO_MANY}")
-            chunk.index = pd.RangeIndex(next_line, next_line + len(chunk))
-            next_line += len(chunk)
-            if next_line - layout.header_line - 1 > MAX_ROWS:
-                raise ConcordError(f"{path} has more than {MAX_ROWS:,} rows. Split it by image.")
-            for position in as_text:
-                chunk[position] = pd.Categorical.from_codes(*pd.factorize(chunk[position]))
-            _check_splitting(chunk, path, layout, as_text)
-            progress(raw.tell(), size)
-            yield chunk
+class _Rows:
+    """The rows under a header."""
 
+    def __init__(
+        self, path: Path, head: Head, separator: str, na_is_blank: bool, progress: Progress
+    ) -> None:
+        self._path, self._head, self._separator = path, head, separator
+        self._blanks = ["", "NA"] if na_is_blank else [""]
+        self._progress = progress
+        self._rows_span_lines = False
 
-def _check_splitting(chunk: pd.DataFrame, path: Path, layout: _Layout, as_text: list[int]) -> None:
-    if not layout.cut and (spare := chunk[layout.width]).notna().any():
-        refuse_rows(renamed(spare, tidy).notna(), spare, path, _TOO_MANY)
-    # Two stray quotation marks make one value of all the rows between them.
-    for position in as_text:
-        column = chunk[position]
-        if swallowing := [
-            text
-            for text in column.cat.categories.tolist()
-            if "\n" in text and text.count(layout.separator) >= max(layout.width - 1, 2)
-        ]:
-            refuse_rows(column.isin(swallowing), column, path, _UNCLOSED)
+    def read(self, positions: Positions, columns: Columns) -> pd.DataFrame:
+        # Semicolons come from the countries where 1.234 can be a thousand and more.
+        semicolons = self._separator == ";"
+        numbers = NumberReader(self._path, usual_mark=None if semicolons else ".")
+        as_text = [p for name, p in positions.items() if semicolons or name not in columns.numbers]
+        # Where no value can hold the separator, what follows the wanted columns can be left unread.
+        cut = columns.ragged and self._separator == "\t" and any(map(any, self._head.rows))
+        try:
+            with opening(self._path, MAX_TABLE_BYTES):
+                chunks = self._chunks(max(positions.values()) + 1 if cut else None, as_text)
+                table = typed_table(chunks, self._head, positions, columns, numbers)
+                if self._rows_span_lines:
+                    starts = self._starting_lines(positions, columns)
+                    table.index = pd.Index(starts[table.index - self._head.line - 1])
+        except (pd.errors.ParserError, csv.Error) as error:
+            raise self._explained(error) from error
+        return table
 
+    def _chunks(self, cut_at: int | None, as_text: list[int]) -> Iterator[pd.DataFrame]:
+        """Unless the rows are cut, a spare last column catches those that run over."""
+        path, header_line = self._path, self._head.line
+        size, next_line = path.stat().st_size, header_line + 1
+        width = cut_at or len(self._head.names) + 1
+        with path.open("rb") as raw, _Text(raw, encoding="utf-8-sig") as file:
+            for _ in range(header_line):
+                file.readline()
+            reader = pd.read_csv(
+                file,
+                sep=self._separator,
+                header=None,
+                names=range(width),
+                usecols=range(width) if cut_at else None,
+                # Asked for categories outright, pandas would read 007 as 7.
+                dtype=dict.fromkeys(as_text, object),
+                keep_default_na=False,
+                na_values=self._blanks,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+                chunksize=_CHUNK_CELLS // width,
+            )
+            for chunk in reader:
+                if not isinstance(chunk.index, pd.RangeIndex):
+                    raise ConcordError(f"{path}, line {next_line}: {_TOO_MANY}")
+                chunk.index = pd.RangeIndex(next_line, next_line + len(chunk))
+                next_line += len(chunk)
+                if next_line - header_line - 1 > MAX_ROWS:
+                    raise ConcordError(
+                        f"{path} has more than {MAX_ROWS:,} rows. Split it by image."
+                    )
+                for position in as_text:
+                    chunk[position] = pd.Categorical.from_codes(*pd.factorize(chunk[position]))
+                if not cut_at and (spare := chunk[width - 1]).notna().any():
+                    refuse_rows(renamed(spare, tidy).notna(), spare, path, _TOO_MANY)
+                self._progress(raw.tell(), size)
+                yield chunk
+            rows = next_line - header_line - 1
+            self._rows_span_lines = file.line_ends + file.ends_mid_line > rows
 
-def _explained(error: Exception, path: Path, header_line: int) -> ConcordError:
-    if found := re.search(r"fields in line (\d+)", str(error)):
-        return ConcordError(f"{path}, line {header_line + int(found[1])}: {_TOO_MANY}")
-    if found := re.search(r"inside string starting at row (\d+)", str(error)):
-        line = header_line + int(found[1]) + 1
-        return ConcordError(f"{path}, line {line}: {_UNCLOSED}")
-    return ConcordError(f"{path} cannot be read as a table: {str(error).strip()}")
+    def _starting_lines(self, positions: Positions, columns: Columns) -> np.ndarray:
+        """Where each row starts. Two stray quotation marks make one row of all between them.
+
+        A note of several lines differs from that, as at most one of its lines is a row by itself.
+        """
+        needed = [positions[name] for name in columns.required]
+        numeric = [positions[name] for name in columns.required if name in columns.numbers]
+
+        def is_row(line: str) -> bool:
+            # Quoted values are set aside, and what is left is split as if it had no quotes.
+            bare = re.sub(r'"([^"]+)"', lambda quoted: quoted[1].replace(self._separator, ""), line)
+            cells = [cell.strip('" \n') for cell in bare.split(self._separator)]
+            if numeric and len(cells) > max(needed) and all(is_numeral(cells[p]) for p in numeric):
+                return True
+            if len(cells) != len(self._head.names):
+                return False
+            return all(cells[p].upper() in ("", "NA") for p in numeric)
+
+        def taking(file: Iterator[str]) -> Iterator[str]:
+            for line in file:
+                lines.append(line)
+                yield line
+
+        starts, lines = [self._head.line + 1], list[str]()
+        with self._path.open(encoding="utf-8-sig") as file:
+            for _ in range(self._head.line):
+                file.readline()
+            for _ in csv.reader(taking(file), delimiter=self._separator, skipinitialspace=True):
+                if len(lines) > 1 and sum(map(is_row, lines)) > 1:
+                    raise ConcordError(f"{self._path}, line {starts[-1]}: {_UNCLOSED}")
+                starts.append(starts[-1] + len(lines))
+                lines.clear()
+        return np.array(starts)
+
+    def _explained(self, error: Exception) -> ConcordError:
+        path, header_line = self._path, self._head.line
+        if found := re.search(r"fields in line (\d+)", str(error)):
+            return ConcordError(f"{path}, line {header_line + int(found[1])}: {_TOO_MANY}")
+        if found := re.search(r"inside string starting at row (\d+)", str(error)):
+            return ConcordError(f"{path}, line {header_line + int(found[1]) + 1}: {_UNCLOSED}")
+        if "field limit" in str(error):
+            return ConcordError(f"{path}: a value is very long, or {_UNCLOSED}")
+        return ConcordError(f"{path} cannot be read as a table: {str(error).strip()}")

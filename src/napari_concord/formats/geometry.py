@@ -11,6 +11,8 @@ from napari_concord.formats.options import ImageInfo
 from napari_concord.model.units import checked_mpp
 
 XY = tuple[float, float]
+Polygon = Sequence[Sequence[XY]]  # its outer ring, then its holes
+_ELLIPSE_VERTICES = 64
 _DECIMALS = 6  # so that adding and taking away half a pixel gives back the same number
 
 
@@ -34,9 +36,15 @@ class Axes:
         return np.round(positions + self._shift(info), _DECIMALS)
 
     def from_pixels(self, xy: ArrayLike, info: ImageInfo) -> NDArray[np.float64]:
-        """The inverse of `to_pixels`. Every format that is written measures in pixels."""
+        """The inverse of `to_pixels`."""
         positions = np.asarray(xy, dtype=float).reshape(-1, 2)
-        return positions if self == CENTRE else np.round(positions - self._shift(info), _DECIMALS)
+        if self == CENTRE or not len(positions):
+            return positions
+        positions = np.round(positions - self._shift(info), _DECIMALS)
+        if self.unit_um:
+            mpp = [checked_mpp(size, "The image") for size in (info.mpp_x, info.mpp_y)]
+            return positions * mpp / self.unit_um
+        return positions
 
     def _shift(self, info: ImageInfo) -> NDArray[np.float64]:
         return np.asarray(info.bounds_offset if self.from_bounds else (0, 0)) - self.first_centre
@@ -54,10 +62,17 @@ class Outline(NamedTuple):
     low: XY
     high: XY
     is_rectangle: bool  # upright, so that it can be a patch
+    polygons: Sequence[Polygon] = ()  # none for a shape that can only be a cell
 
 
 def outline(*rings: Sequence[XY]) -> Outline:
-    """The shape made of one or more polygons."""
+    """The shape made of one or more polygons without holes."""
+    return with_holes([[ring] for ring in rings])
+
+
+def with_holes(polygons: Sequence[Polygon]) -> Outline:
+    """Its centre is that of the outer rings."""
+    rings = [polygon[0] for polygon in polygons]
     xs, ys = zip(*(vertex for ring in rings for vertex in ring), strict=True)
     (left, top), (right, bottom) = low, high = (min(xs), min(ys)), (max(xs), max(ys))
     moments = [_area_and_centroid(ring) for ring in rings]
@@ -65,16 +80,32 @@ def outline(*rings: Sequence[XY]) -> Outline:
     x, y = (sum(part * centroid[axis] for part, centroid in moments) for axis in (0, 1))
     # A line has no area, and a figure of eight can have its centroid anywhere.
     if not area or not (left <= x / area <= right and top <= y / area <= bottom):
-        return Outline(((left + right) / 2, (top + bottom) / 2), low, high, False)
+        return Outline(((left + right) / 2, (top + bottom) / 2), low, high, False, polygons)
     fills_its_box = area >= 0.9999 * (right - left) * (bottom - top)
-    return Outline((x / area, y / area), low, high, fills_its_box)
+    is_rectangle = fills_its_box and all(len(polygon) == 1 for polygon in polygons)
+    return Outline((x / area, y / area), low, high, is_rectangle, polygons)
 
 
-def box(corner: XY, opposite: XY, is_rectangle: bool = True) -> Outline:
-    """An upright rectangle, or the ellipse or turned shape that is centred in one."""
+def box(corner: XY, opposite: XY, degrees: float = 0) -> Outline:
+    """A rectangle, turned clockwise about its centre."""
+    return _inscribed(corner, opposite, degrees, [(-1, -1), (1, -1), (1, 1), (-1, 1)])
+
+
+def ellipse(corner: XY, opposite: XY, degrees: float = 0) -> Outline:
+    """The ellipse within that rectangle."""
+    angles = np.linspace(0, 2 * np.pi, _ELLIPSE_VERTICES, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    return _inscribed(corner, opposite, degrees, circle)._replace(is_rectangle=False)
+
+
+def _inscribed(corner: XY, opposite: XY, degrees: float, unit_ring: ArrayLike) -> Outline:
     (left, right), (top, bottom) = (sorted(pair) for pair in zip(corner, opposite, strict=True))
     centre = ((left + right) / 2, (top + bottom) / 2)
-    return Outline(centre, (left, top), (right, bottom), is_rectangle)
+    ring = np.multiply(unit_ring, ((right - left) / 2, (bottom - top) / 2))
+    if degrees:
+        cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+        ring = ring @ [[cos, sin], [-sin, cos]]
+    return Outline(centre, (left, top), (right, bottom), not degrees, [[ring + centre]])
 
 
 def _area_and_centroid(ring: Sequence[XY]) -> tuple[float, XY]:

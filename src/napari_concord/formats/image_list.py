@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.formats.columns import refuse_rows, renamed
-from napari_concord.formats.delimited import Columns, read_delimited
+from napari_concord.formats.delimited import read_delimited
 from napari_concord.formats.points_table import check_mpp, one_of
+from napari_concord.formats.tables import Columns
 from napari_concord.model.annotations import MAX_COORDINATE
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import ConcordError
@@ -26,7 +27,8 @@ def read_image_list(path: str | Path, mpp: float | None = None) -> pd.DataFrame:
     """One row for each patch, with its `line`. `mpp` replaces the list's own pixel sizes.
 
     `image` is a path as written, with forward slashes. `mpp`, `x`, `y`, `width` and `height` are
-    floats, NaN where blank. All other columns are text, "" where blank.
+    floats, NaN where blank. A width and height with no x and y are the whole image's. All other
+    columns are text, "" where blank.
     """
     path = Path(path)
     table = read_delimited(path, _COLUMNS)
@@ -42,8 +44,7 @@ def read_image_list(path: str | Path, mpp: float | None = None) -> pd.DataFrame:
         table["set"] = one_of(table["set"], tuple(PatchSet), path)
     if "x" in table or "y" in table:
         _check_rectangles(table, path)
-    else:
-        # A width and height alone describe the whole image, which says so itself.
+    elif "width" not in table or "height" not in table:
         table = table.drop(columns=list(_RECTANGLE), errors="ignore")
     for name in table.columns.difference(_COLUMNS.numbers):
         table[name] = table[name].astype(object).where(table[name].notna(), "").astype(str)

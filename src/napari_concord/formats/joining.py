@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.formats.columns import constant, renamed, stacked
+from napari_concord.formats.image_sizes import check_same_size
 from napari_concord.formats.names import mapped, spellings, unified
 from napari_concord.formats.options import ReadOptions
 from napari_concord.model.annotations import OPTIONAL_COLUMNS, POINT_COLUMNS, Annotations
@@ -38,20 +39,32 @@ def joined(parts: Sequence[Annotations], options: ReadOptions, notices: list[str
         )
     if options.mpp is not None:
         if "mpp" in points and (points["mpp"].dropna() != options.mpp).any():
-            notices.append(f"--mpp {options.mpp:g} replaced the pixel sizes in the table.")
+            notices.append(
+                f"The pixel size given, {options.mpp:g} µm, replaced those in the table."
+            )
         points["mpp"] = options.mpp
     if len(parts) > 1:
         _check_shared_readings(points, notices)
     _note_doubles(points, notices)
     result = Annotations(points, notices=notices)
+    raters = {folded(name): name for name in points["rater"].cat.categories}
     if drawn := [part.regions for part in parts if len(part.regions)]:
-        raters = {folded(name): name for name in points["rater"].cat.categories}
-        regions = pd.concat(drawn, ignore_index=True)
-        if "round" in regions:
-            regions["round"] = regions["round"].fillna(1).astype(int)
-        regions["rater"] = renamed(regions["rater"], lambda name: raters.get(folded(name), name))
-        result.regions = regions.drop_duplicates(ignore_index=True)
+        result.regions = _shapes(drawn, raters).drop_duplicates(ignore_index=True)
+    if drawn := [part.polygons for part in parts if len(part.polygons)]:
+        result.polygons = _shapes(drawn, raters)
+    for part in parts:
+        result.mappings += [each for each in part.mappings if each not in result.mappings]
+        for image, size in part.image_sizes.items():
+            check_same_size(image, result.image_sizes.setdefault(image, size), size)
     return result
+
+
+def _shapes(frames: list[pd.DataFrame], raters: dict[str, str]) -> pd.DataFrame:
+    shapes = pd.concat(frames, ignore_index=True)
+    if "round" in shapes:
+        shapes["round"] = shapes["round"].fillna(1).astype(int)
+    shapes["rater"] = renamed(shapes["rater"], lambda name: raters.get(folded(name), name))
+    return shapes
 
 
 def _with_columns(points: pd.DataFrame, columns: list[str]) -> pd.DataFrame:

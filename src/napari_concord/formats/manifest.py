@@ -9,6 +9,7 @@ from napari_concord.formats.inputs import load_json
 from napari_concord.formats.pages import write_json
 from napari_concord.formats.pattern import PathPattern
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 
 MANIFEST = "concord-export.json"
 _VERSION = 1
@@ -37,4 +38,9 @@ def read_manifest(folder: Path) -> Manifest | None:
         empty = frozenset(folder / name for name in content["empty"])
         return Manifest(PathPattern(content["pattern"]), empty)
     except (KeyError, TypeError, AttributeError) as error:
-        raise ConcordError(f"{path} is damaged. Remove it, and give a --pattern.") from error
+        raise ConcordError(
+            f"{path} is damaged.",
+            Remedy(
+                "Remove it, and give a --pattern.", "Remove it, and fill in “Pattern”.", "pattern"
+            ),
+        ) from error

@@ -1,8 +1,11 @@
 """What the user, or a study, knows that a file does not say."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
+
+from napari_concord.model.annotations import ColumnMapping
 
 
 class ImageInfo(NamedTuple):
@@ -13,8 +16,10 @@ class ImageInfo(NamedTuple):
     mpp_x: float | None = None
     mpp_y: float | None = None
     bounds_offset: tuple[float, float] = (0, 0)
+    path: Path | None = None  # for the formats that need more of its header
 
 
+UNITS_UM = {"px": None, "um": 1.0, "mm": 1000.0}
 ImageLookup = Callable[[str], ImageInfo | None]
 
 
@@ -45,10 +50,18 @@ class ReadOptions(_Options):
     class_map: Mapping[str, str] = field(default_factory=dict, hash=False)
     allow_empty: bool = False  # a file with no points is a finished, empty reading
     rater_from_file_name: bool = False  # as a last resort, in place of a refusal
+    # A table's header or column number for "x", "rater" and so on; several for "votes". In other
+    # formats, "class" names the field that holds the class.
+    columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict, hash=False)
+    cell_class: str | None = None  # for the points that have none
+    units: str | None = None  # of `UNITS_UM`, where a file does not declare its own
+    sheet: str | None = None
+    remembered: Sequence[ColumnMapping] = field(default=(), hash=False)  # newest first
 
 
 @dataclass(frozen=True, kw_only=True)
 class WriteOptions(_Options):
-    """`colours` gives "#rrggbb" by class name, for the formats that store one."""
+    """`colours` gives "#rrggbb" and `codes` an ontology's code, by class name."""
 
     colours: Mapping[str, str] = field(default_factory=dict, hash=False)
+    codes: Mapping[str, str] = field(default_factory=dict, hash=False)

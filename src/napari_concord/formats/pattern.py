@@ -4,11 +4,10 @@ import os
 import re
 from collections.abc import Collection
 from pathlib import Path
-from urllib.parse import unquote
 
 from napari_concord.formats.columns import tidy
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.files import file_name
+from napari_concord.model.files import name_in
 from napari_concord.model.words import listed
 
 MAX_FILES = 200_000
@@ -61,7 +60,7 @@ def _expression(part: str) -> str:
 def name_from_path(part: str) -> str:
     """Undo `file_name`, but leave a percent sign that it did not write."""
     part = os.fsencode(part).decode(errors="replace")
-    return tidy(unquote(part) if file_name(unquote(part)) == part else part)
+    return tidy(name_in(part))
 
 
 def files_under(folder: Path) -> list[Path]:

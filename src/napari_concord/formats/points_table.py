@@ -6,34 +6,29 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.formats.columns import constant, refuse_rows, renamed
-from napari_concord.formats.delimited import Columns, read_delimited
-from napari_concord.formats.drawing import NO_CLASS
+from napari_concord.formats.drawing import class_of_unclassed
 from napari_concord.formats.source import Source
 from napari_concord.formats.spreadsheet import write_csv
+from napari_concord.formats.tables import Columns
 from napari_concord.model.annotations import (
     MAX_COORDINATE,
     OPTIONAL_COLUMNS,
     POINT_COLUMNS,
-    UNCLASSIFIED,
     Annotations,
 )
 from napari_concord.model.entities import Kind
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.units import MAX_MPP, MIN_MPP
+from napari_concord.model.units import GIVE_TRUE_MPP, MAX_MPP, MIN_MPP
 from napari_concord.model.words import listed
 
 COLUMNS = Columns(
-    required=("x", "y", "class"),
-    optional=("rater", "image", *OPTIONAL_COLUMNS),
+    required=("x", "y"),
+    optional=("class", "rater", "image", *OPTIONAL_COLUMNS),
     numbers=("x", "y", "mpp", "round", "repeat", "score"),
 )
 MAX_ROUND = 999_999
 _YES = ("true", "yes", "y", "t", "1", "1.0")
 _NO = ("false", "no", "n", "f", "0", "0.0")
-
-
-def read(source: Source) -> Annotations:
-    return checked(read_delimited(source.path, COLUMNS, source.progress), source)
 
 
 def checked(table: pd.DataFrame, source: Source) -> Annotations:
@@ -46,6 +41,7 @@ def checked(table: pd.DataFrame, source: Source) -> Annotations:
     for what in ("rater", "image"):
         table[what] = _names(table, what, source)
     check_positions(table, source.path, blanks_allowed=True)
+    _blank_na(table, source)
     refuse_rows(
         table["x"].isna() & table["class"].notna(),
         table["class"],
@@ -53,11 +49,9 @@ def checked(table: pd.DataFrame, source: Source) -> Annotations:
         "the class '{}' has no x and y. For a reading that found nothing, leave all three blank.",
     )
     if (unclassed := table["x"].notna() & table["class"].isna()).any():
-        classes = table["class"].cat.set_categories(
-            sorted({*table["class"].cat.categories, UNCLASSIFIED})
-        )
-        table["class"] = classes.mask(unclassed, UNCLASSIFIED)
-        source.counts[NO_CLASS] += int(unclassed.sum())
+        name = class_of_unclassed(source, int(unclassed.sum()))
+        classes = table["class"].cat.set_categories(sorted({*table["class"].cat.categories, name}))
+        table["class"] = classes.mask(unclassed, name)
     for name, first in (("round", 1), ("repeat", 0)):
         if name in table:
             table[name] = _counts(table[name], first, source.path)
@@ -75,13 +69,23 @@ def checked(table: pd.DataFrame, source: Source) -> Annotations:
     return Annotations(table)
 
 
+def _blank_na(table: pd.DataFrame, source: Source) -> None:
+    """R writes NA for a gap. As a name it is kept wherever it could be one."""
+    for name in {"class", "assisted", "kind"}.intersection(table):
+        if "NA" in table[name].cat.categories:
+            gap = (table[name] == "NA") & (table["x"].isna() if name == "class" else True)
+            table[name] = table[name].mask(gap).cat.remove_unused_categories()
+    if "NA" in table["class"].cat.categories:
+        source.notices.append("'NA' was read as the name of a class. A blank cell means no class.")
+
+
 def check_mpp(mpp: pd.Series, path: object) -> None:
     refuse_rows(
         (mpp < MIN_MPP) | (mpp > MAX_MPP),
         mpp,
         path,
-        f"the pixel size of {{}} µm is outside {MIN_MPP:g}–{MAX_MPP:g} µm. "
-        "Correct it, or give the true size with --mpp.",
+        f"the pixel size of {{}} µm is outside {MIN_MPP:g}–{MAX_MPP:g} µm.",
+        GIVE_TRUE_MPP,
     )
 
 

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from napari_concord.formats import points_table, registry
-from napari_concord.formats.columns import NumberReader, constant
-from napari_concord.formats.delimited import typed_table
+from napari_concord.formats import any_table, points_table, registry
+from napari_concord.formats.columns import constant
 from napari_concord.formats.finding import find_sources
 from napari_concord.formats.joining import joined
-from napari_concord.formats.options import ReadOptions
+from napari_concord.formats.options import UNITS_UM, ReadOptions
 from napari_concord.formats.source import Source
-from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError
+from napari_concord.formats.tables import table_of
+from napari_concord.model.annotations import Annotations, Caveat
+from napari_concord.model.errors import ConcordError, message_of
+from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.units import checked_mpp
 from napari_concord.model.words import listed
@@ -24,7 +25,7 @@ from napari_concord.model.words import listed
 Paths = str | Path | Iterable[str | Path]
 _STEPS_PER_FILE = 100
 # What indexing a parsed document raises where it is not laid out as its format says.
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError, OverflowError)
 
 
 def read_annotations(
@@ -46,10 +47,7 @@ def check_table(table: pd.DataFrame, options: ReadOptions | None = None) -> Anno
     """Check a DataFrame laid out as the points table. Messages count its rows from 0."""
     source = Source(Path("The DataFrame"), options or ReadOptions())
     _check_options(source.options)
-    positions = points_table.COLUMNS.positions(list(map(str, table.columns)), source.path)
-    rows = [table.reset_index(drop=True)]
-    typed = typed_table(rows, positions, points_table.COLUMNS, NumberReader(source.path))
-    part = points_table.checked(typed, source)
+    part = any_table.read(source, table_of(table, source.path))
     return joined([_labelled(part, source)], source.options, _notices([source]))
 
 
@@ -88,9 +86,17 @@ def _share(progress: Progress, start: int, total: int) -> Progress:
 
 def _check_options(options: ReadOptions) -> None:
     if options.mpp is not None:
-        checked_mpp(options.mpp, "--mpp")
+        checked_mpp(options.mpp, "The image")
     if options.format:
         registry.named(options.format)
+    if options.units not in (None, *UNITS_UM):
+        raise ConcordError(f"There are no units '{options.units}'. Use one of {listed(UNITS_UM)}.")
+    for role, names in options.columns.items():
+        if role not in any_table.ROLES:
+            roles = listed(any_table.ROLES, most=len(any_table.ROLES))
+            raise ConcordError(f"No column can be named for '{role}'. Name one for any of {roles}.")
+        if role != any_table.VOTES and not isinstance(names, str):
+            raise ConcordError(f"Name one column for '{role}', by its header or its number.")
 
 
 def _read(source: Source) -> Annotations:
@@ -100,6 +106,8 @@ def _read(source: Source) -> Annotations:
         label = entry.label
         if entry is not registry.TABLE:
             source.counts[f"Files read as {label}"] += 1
+        if source.options.units and not entry.takes_units:
+            source.notices.append(f"{label} declares its own units, so those given were not used.")
         return entry.read(source)
     except _MALFORMED as error:
         cause = "its layout is not as expected"
@@ -118,8 +126,11 @@ def _require_points(part: Annotations, source: Source) -> Annotations:
         found = [
             f"{text}: {n:,}." for text, n in source.counts.items() if n and "Files" not in text
         ]
-        advice = "Leave it out; or, if its rater finished and found nothing, give --allow-empty."
-        raise ConcordError(" ".join([f"{source.path} holds no points.", *found, advice]))
+        advice = "Leave it out; or, if its rater finished and found nothing,"
+        remedy = Remedy(
+            f"{advice} give --allow-empty.", f"{advice} tick “Empty files count”.", "allow_empty"
+        )
+        raise ConcordError(f"{source.path} holds no points.", *found, remedy)
     return part
 
 
@@ -136,7 +147,7 @@ def _labelled(part: Annotations, source: Source) -> Annotations:
         if not given.isdecimal() or not 1 <= int(given) <= points_table.MAX_ROUND:
             raise ConcordError(f"{source.path} cannot be in round {given}. Rounds count from 1.")
         points["round"] = np.int32(given)
-        part.regions["round"] = np.int32(given)
+        part.regions["round"] = part.polygons["round"] = np.int32(given)
     points["file"] = constant(str(source.path), len(points))
     return part
 
@@ -148,10 +159,18 @@ def _notices(sources: list[Source]) -> list[str]:
         counts.update(source.counts)
         for notice in dict.fromkeys(source.notices):
             files[notice].append(source.path)
-    totals = [f"{text}: {count:,}." for text, count in counts.items() if count]
-    if len(sources) == 1:
-        return [*totals, *files]
-    return [*totals, *(f"{listed(paths, most=3)}: {notice}" for notice, paths in files.items())]
+    notices = [type(text)(f"{text}: {count:,}.") for text, count in counts.items() if count]
+    for notice, paths in files.items():
+        named = len(sources) > 1 and not isinstance(notice, Caveat)
+        notices.append(Message(f"{listed(paths, most=3)}:", notice) if named else notice)
+    if unused := list({name: None for source in sources for name in source.unused}):
+        remedy = Remedy(
+            "If one holds the class, name it with --column class=NAME.",
+            "If one holds the class, choose it under “Columns”.",
+            "columns",
+        )
+        notices.append(Caveat(f"Columns or fields that were not used: {listed(unused)}.", remedy))
+    return notices
 
 
 def _refusal(failures: dict[Path, ConcordError], total: int) -> ConcordError:
@@ -163,5 +182,6 @@ def _refusal(failures: dict[Path, ConcordError], total: int) -> ConcordError:
         by_cause[str(error).replace(str(path), "")].append(path)
     lines = [f"{len(failures):,} of {total:,} files cannot be read, so none was taken."]
     for first, *others in by_cause.values():
-        lines += [f"- {failures[first]}", *(f"  Likewise {path}" for path in others)]
-    return ConcordError("\n".join(lines))
+        lines.append(Message("-", message_of(failures[first])))
+        lines += [f"  Likewise {path}" for path in others]
+    return ConcordError(Message.joined("\n", lines))

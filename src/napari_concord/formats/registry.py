@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from napari_concord.formats import points_table
+from napari_concord.formats import any_table
 from napari_concord.formats.geometry import CENTRE, CORNER, QUPATH, Axes
 from napari_concord.formats.pages import Page
 from napari_concord.formats.source import Source, Syntax
+from napari_concord.formats.tables import Table
 from napari_concord.formats.tools import (
     aperio,
     asap,
@@ -23,6 +25,7 @@ from napari_concord.formats.tools import (
 )
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.words import listed
 
 
@@ -45,6 +48,8 @@ class Format:
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Annotations]
     writer: Writer | None = None
+    open_table: Callable[[Source], Table] | None = None  # for those read as any table
+    takes_units: bool = False
 
     @property
     def writable(self) -> bool:
@@ -52,7 +57,9 @@ class Format:
 
 
 TABLE = Format(
-    "table", "points table", (".csv", ".tsv"), Syntax.TABLE, lambda _: True, points_table.read
+    *("table", "points table", (".csv", ".tsv"), Syntax.TABLE, lambda _: True, any_table.read_text),
+    open_table=any_table.open_text,
+    takes_units=True,
 )
 
 # A file is offered to the formats of its syntax in this order.
@@ -83,7 +90,8 @@ FORMATS = (
            grand_challenge.recognises_midog, grand_challenge.read_midog),
     Format("tiger", "TIGER JSON", (".json",), Syntax.JSON,
            lambda _: False, grand_challenge.read_tiger),
-    Format("excel", "Excel workbook", (".xlsx", ".xlsm"), Syntax.ZIP, excel.recognises, excel.read),
+    Format("excel", "Excel workbook", (".xlsx", ".xlsm"), Syntax.ZIP, excel.recognises, excel.read,
+           open_table=partial(excel.open_table, must_be_clear=False), takes_units=True),
     TABLE,
 )
 # fmt: on
@@ -112,20 +120,34 @@ def for_reading(source: Source) -> Format:
             f"{source.path} is an old or locked Office file. Save it as plain .xlsx."
         )
     if source.path.suffix.lower() == ".jsonl":
-        raise ConcordError(f"{source.path} holds text spans, not points. Use `concord text`.")
+        advice = Remedy("Use `concord text`.", "Those are compared by the command `concord text`.")
+        raise ConcordError(f"{source.path} holds text spans, not points.", advice)
     if source.options.format:
         return named(source.options.format)
+    if source.syntax is Syntax.TABLE and (
+        source.options.columns.keys() - {"class"} or source.options.units
+    ):
+        return TABLE
     for entry in FORMATS:
         if entry.syntax is source.syntax and entry.recognises(source):
             return entry
     if source.syntax is Syntax.JSON and grand_challenge.recognises(source):
         raise ConcordError(
-            f"{source.path} is Grand Challenge JSON, which does not declare its units. Name its "
-            "format: 'ocelot' (pixels), 'midog' or 'tiger' (mm), with --format, "
-            "or --from in `concord convert`."
+            f"{source.path} is Grand Challenge JSON, which does not declare its units.",
+            Remedy(
+                "Name its format: 'ocelot' (pixels), 'midog' or 'tiger' (mm), with --format, "
+                "or --from in `concord convert`.",
+                "Choose its “Format”.",
+                "format",
+            ),
         )
     if source.syntax is Syntax.ZIP:
         raise ConcordError(f"{source.path} is a ZIP archive. Unpack it, and give the files in it.")
+    if source.syntax is Syntax.BINARY:
+        raise ConcordError(
+            f"{source.path} is in no known format of annotations.",
+            Remedy("`concord convert --list` names those that can be read.", "", "format"),
+        )
     labels = ", ".join(entry.label for entry in FORMATS if entry.syntax is source.syntax)
     raise ConcordError(
         f"{source.path} is {source.syntax.name} of an unknown kind. Export one of: {labels}."
@@ -150,5 +172,6 @@ def for_writing(path: Path, name: str | None) -> Format:
         return fitting[-1]
     names = listed(entry.name for entry in fitting or writable)
     raise ConcordError(
-        f"The name {path} does not say which format to write. Give --format: {names}."
+        f"The name {path} does not say which format to write.",
+        Remedy(f"Give --format: {names}.", "Choose a “Format”.", "format"),
     )

@@ -1,6 +1,6 @@
 """One file being read, and who and what it is about."""
 
-import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,11 +11,13 @@ from typing import Any, TypeVar
 from xml.etree.ElementTree import Element
 
 from napari_concord.formats.columns import tidy
-from napari_concord.formats.delimited import head_rows, header_key, read_head
+from napari_concord.formats.delimited import first_lines, words_of
 from napari_concord.formats.inputs import MAX_TABLE_BYTES, load_json, load_xml, opening
 from napari_concord.formats.options import ReadOptions
 from napari_concord.formats.pattern import name_from_path
+from napari_concord.formats.tables import header_key
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.progress import Progress, no_progress
 
 T = TypeVar("T")
@@ -26,14 +28,12 @@ class Syntax(Enum):
     JSON = auto()
     XML = auto()
     ZIP = auto()
+    BINARY = auto()
 
 
+_FIRST_CHARACTERS = {"{": Syntax.JSON, "[": Syntax.JSON, "<": Syntax.XML}
 _SUFFIXES = {".json": Syntax.JSON, ".geojson": Syntax.JSON, ".xml": Syntax.XML}
-_OPENINGS = {
-    Syntax.ZIP: re.compile(rb"PK\x03\x04"),
-    Syntax.XML: re.compile(rb"(\xef\xbb\xbf)?\s*<[?!A-Za-z]"),
-    Syntax.JSON: re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])'),
-}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 @dataclass
@@ -46,6 +46,7 @@ class Source:
     progress: Progress = no_progress
     notices: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # notices that add up over files
+    unused: dict[str, None] = field(default_factory=dict)  # the names of columns and fields
     place: str = ""  # the item being read, for a message
 
     @cached_property
@@ -55,16 +56,23 @@ class Source:
 
     @cached_property
     def syntax(self) -> Syntax:
-        fitting = (kind for kind, start in _OPENINGS.items() if start.match(self.first_bytes))
-        if syntax := next(fitting, None):
-            return syntax
+        suffix = self.path.suffix.lower()
+        if self.first_bytes.startswith(b"PK\x03\x04"):
+            return Syntax.ZIP
+        start = self.first_bytes.decode("utf-8-sig", "replace").lstrip()
+        if "\0" in start and not self.first_bytes.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            return _SUFFIXES.get(
+                suffix, Syntax.TABLE if suffix in _TABLE_SUFFIXES else Syntax.BINARY
+            )
+        # A table's title may start with a bracket too.
+        if start[:1] in _FIRST_CHARACTERS and not (start[0] == "[" and suffix in (".csv", ".tsv")):
+            return _FIRST_CHARACTERS[start[0]]
         # A document that starts wrongly is best explained by its own parser.
-        claimed = _SUFFIXES.get(self.path.suffix.lower())
-        return claimed if claimed and re.search(rb"[{<]", self.first_bytes) else Syntax.TABLE
+        return _SUFFIXES.get(suffix, Syntax.TABLE) if {*"{<"} & {*start} else Syntax.TABLE
 
     @cached_property
-    def head(self) -> str:
-        return read_head(self.path)
+    def lines(self) -> list[str]:
+        return first_lines(self.path)
 
     @cached_property
     def json(self) -> Any:
@@ -76,8 +84,7 @@ class Source:
 
     @cached_property
     def _head_keys(self) -> list[list[str]]:
-        rows = head_rows(self.head)
-        return [list(map(header_key, cells)) for _, _, cells in rows if len(cells) > 1]
+        return [list(map(header_key, words)) for words in words_of(self.lines) if len(words) > 1]
 
     def header_with(self, *names: str) -> list[str]:
         """The first of a table's rows that has all these names, in lower case; or none."""
@@ -91,13 +98,22 @@ class Source:
             yield item
         self.place = outer
 
+    def leave_unused(self, names: Iterable[str]) -> None:
+        """Note the columns or fields that say something about the points, and were not read."""
+        self.unused.update(dict.fromkeys(name[:40] for name in map(tidy, names) if name))
+
+    @property
+    def class_field(self) -> str:
+        """The field or column that the user named for the class, in lower case; or ""."""
+        return header_key(str(self.options.columns.get("class", "")))
+
     def given(self, what: str) -> str | None:
         """The rater, image or round that the pattern gave, or else a flag."""
         flag = getattr(self.options, what)
         flag = None if flag is None else tidy(str(flag))
-        found = self.from_path.get(what)
+        found = self._name_in_path(what, self.from_path.get(what, ""))
         if found and flag and found != flag:
-            self.notices.append(f"The path names the {what}, so --{what} was not applied.")
+            self.notices.append(f"The path names the {what}, so '{flag}' was not applied.")
         return found or flag or None
 
     def replacement(self, what: str, own: Collection[str]) -> str | None:
@@ -114,10 +130,25 @@ class Source:
         """The rater or image of points for which the file names none."""
         if name := self.given(what):
             return name
-        if not by_file_name or not (name := name_from_path(self.path.stem)):
+        if not by_file_name or not (
+            name := self._name_in_path(what, name_from_path(self.path.stem))
+        ):
             raise ConcordError(
-                f"{self.path} names no {what}. Give --{what}, a column '{what}' in a table, "
-                "or a --pattern such as '{rater}/{image}.geojson'."
+                f"{self.path} names no {what}.",
+                Remedy(
+                    f"Give --{what}, a column '{what}' in a table, "
+                    "or a --pattern such as '{rater}/{image}.geojson'.",
+                    f"Fill in “{what.title()}”, or a “Pattern” that takes it from the path.",
+                    what,
+                ),
             )
-        self.notices.append(f"The {what} was named after the file; --{what} gives another name.")
+        other = Remedy(f"--{what} gives another name.", f"“{what.title()}” gives another name.")
+        self.notices.append(Message(f"The {what} was named after the file.", other))
         return name
+
+    def _name_in_path(self, what: str, name: str) -> str:
+        """QuPath saves the points on "a.png" as "a.png-points.tsv"."""
+        shorter = name.removesuffix("-points")
+        if what != "image" or shorter == name or self.path.suffix.lower() != ".tsv":
+            return name
+        return name if self.options.image_info and self.options.image_info(name) else shorter

@@ -23,28 +23,31 @@ def restored(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def write_csv(
-    table: pd.DataFrame, path: Path, separator: str = ",", for_excel: bool = True
-) -> None:
+def unguarded(text: str) -> str:
+    """For a table that another tool reads: as it is, unless `restored` would change it."""
+    return neutralised(text) if text.startswith("'") else text
+
+
+def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     """Write a table without its index, all or nothing."""
     with replacing(path) as draft, draft.open("wb") as file:
-        _write(table, file, separator, for_excel)
+        _write(table, file, separator)
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     """What `write_csv` writes."""
     buffer = BytesIO()
-    _write(table, buffer, ",", for_excel=True)
+    _write(table, buffer, ",")
     return buffer.getvalue()
 
 
-def _write(table: pd.DataFrame, file: BinaryIO, separator: str, for_excel: bool) -> None:
+def _write(table: pd.DataFrame, file: BinaryIO, separator: str) -> None:
     columns = {place: _safe_column(column) for place, (_, column) in enumerate(table.items())}
     safe = pd.DataFrame(columns, copy=False)
     header = [neutralised(str(name)) for name in table.columns]
     # Excel needs the byte-order mark to show "Zoë", but some scripts trip over it.
-    plain = all(name.isascii() for name in header) and all(_is_ascii(safe[c]) for c in safe)
-    encoding = "utf-8-sig" if for_excel and not plain else "utf-8"
+    all_ascii = all(name.isascii() for name in header) and all(_is_ascii(safe[c]) for c in safe)
+    encoding = "utf-8" if all_ascii else "utf-8-sig"
     safe.to_csv(file, sep=separator, header=header, index=False, encoding=encoding)
 
 

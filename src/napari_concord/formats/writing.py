@@ -18,6 +18,7 @@ from napari_concord.formats.registry import Format, Writer
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import file_name, new_folder, replacing
+from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.words import listed
 
 _PALETTE = ("#e6194b", "#4363d8", "#3cb44b", "#f58231", "#911eb4", "#42d4f4", "#f032e6", "#9a6324")
@@ -59,7 +60,8 @@ def write_annotations(
         files[pattern.format(round=key.round or 1, rater=rater, image=image)].append(page)
     if len(files) == 1 and not os.path.isdir(path):  # noqa: PTH112 (pathlib's can raise)
         if _is_empty_reading(list(pages.values())) and not writer.holds_many_images:
-            notices.append("The reading is empty, so importing the file will need --allow-empty.")
+            needs = Remedy("--allow-empty.", "“Empty files count”.", "allow_empty")
+            notices.append(Message("The reading is empty, so importing the file will need", needs))
         with replacing(path) as draft:
             return notices + writer.write(list(pages.values()), draft)
     notices += _write_folder(files, pattern, path, writer)

@@ -1,5 +1,6 @@
 """Names that users give to raters, classes and patches."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -7,6 +8,8 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.words import listed
 
 MAX_NAME_LENGTH = 500
+# Soft hyphen, zero-width spaces, direction marks and byte-order mark. The joiners spell words.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 
 
 def checked_name(name: str, what: str) -> str:
@@ -22,9 +25,14 @@ def checked_name(name: str, what: str) -> str:
     return name
 
 
+def visible(text: str) -> str:
+    """With accents composed, and without the marks that text picks up unseen when it is pasted."""
+    return text if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+
+
 def folded(name: str) -> str:
     """What two spellings of one name share. macOS stores accents decomposed, Windows composed."""
-    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
+    return " ".join(visible(name).split()).casefold()
 
 
 def unknown_name(name: str, what: str, known: Iterable[str]) -> ConcordError:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from napari_concord.model.annotations import POINT_COLUMNS, UNCLASSIFIED
 from napari_concord.model.entities import Kind
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.units import checked_mpp
+from napari_concord.model.units import GIVE_TRUE_MPP, checked_mpp
 from napari_concord.model.words import listed
 
 Codes = NDArray[np.intp]
@@ -83,9 +83,18 @@ def _patches(points: pd.DataFrame, mpp: float | None) -> tuple[Codes, pd.DataFra
         )
     sizes_um = np.empty(len(names))
     sizes_um[patch] = _pixel_sizes(points, image, images, mpp)[image]
+    on_image = np.empty(len(names), np.intp)
+    on_image[patch] = image
     unknown = dict.fromkeys(("x", "y", "width", "height"), np.nan)
     return patch, pd.DataFrame(
-        {"name": names, "set": "", "mpp_x": sizes_um, "mpp_y": sizes_um, **unknown}
+        {
+            "name": names,
+            "set": "",
+            "mpp_x": sizes_um,
+            "mpp_y": sizes_um,
+            **unknown,
+            "image": [images[each] for each in on_image],
+        }
     )
 
 
@@ -99,8 +108,8 @@ def _pixel_sizes(
         checked_mpp(low, f"The image '{name}'")
         if high > low * (1 + _MPP_TOLERANCE):
             raise ConcordError(
-                f"The image '{name}' has two pixel sizes, {low:g} and {high:g} µm. "
-                "Correct the mpp column, or give the true size with --mpp."
+                f"The image '{name}' has two pixel sizes, {low:g} and {high:g} µm.",
+                GIVE_TRUE_MPP,
             )
     return spans[:, 0]
 

@@ -1,5 +1,6 @@
 """OME-Zarr 0.4 and 0.5 folders."""
 
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -10,7 +11,7 @@ import zarr
 from napari_concord.model.errors import ConcordError
 from napari_concord.slides.colour import WHITE, Rgb, to_rgb, white_level
 from napari_concord.slides.pixel_size import Mpp, in_um
-from napari_concord.slides.slide import Slide, check_piece, middle, pyramid
+from napari_concord.slides.slide import Slide, check_piece, middle, pyramid, unshown_of
 
 
 class ZarrSlide(Slide):
@@ -29,6 +30,9 @@ class ZarrSlide(Slide):
         kinds = [axis.get("type") for axis in image["axes"]]
         if "channel" in kinds:
             self._axes[kinds.index("channel")] = "c"
+        sizes = dict(zip(self._axes, self._arrays[0].shape, strict=True))
+        planes = math.prod(size for axis, size in sizes.items() if axis not in ("x", "y", "c"))
+        self.unshown = unshown_of(sizes.get("c", 1), planes)
 
     def close(self) -> None:
         """No file stays open between reads."""

@@ -44,6 +44,7 @@ class Slide(ABC):
     levels: tuple[Level, ...]  # finest first
     mpp: tuple[float, float] | None = None
     bounds_offset: tuple[int, int] = (0, 0)
+    unshown: tuple[str, ...] = ()  # sentences on what the file holds beyond the pixels read
 
     @property
     def width(self) -> int:
@@ -178,6 +179,13 @@ def pyramid(sizes: list[tuple[int, int, int]]) -> tuple[Level, ...]:
         Level(width, height, math.sqrt(full_width / width * full_height / height), tile_width)
         for width, height, tile_width in sizes
     )
+
+
+def unshown_of(channels: int, planes: int, plane: str = "first") -> tuple[str, ...]:
+    """What is lost where an image has this many channels, and focal planes or time points."""
+    lost = [f"Only the first 3 of {channels:,} channels are shown."] * (channels > 3)
+    lost += [f"Only the {plane} of {planes:,} planes or time points is shown."] * (planes > 1)
+    return tuple(lost)
 
 
 def check_piece(width: int, height: int, path: Path, remedy: str) -> None:

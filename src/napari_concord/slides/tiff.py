@@ -12,10 +12,11 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSerie
 from napari_concord.model.errors import ConcordError
 from napari_concord.slides.colour import WHITE, Rgb, to_rgb, white_level
 from napari_concord.slides.pixel_size import tiff_mpp
-from napari_concord.slides.slide import Slide, middle, pyramid
+from napari_concord.slides.slide import Slide, middle, pyramid, unshown_of
 from napari_concord.slides.tiff_plane import Plane, Samples, TileCache
 
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_NDPI_Z_OFFSET = 65424
 _COLOUR_SPACES = {
     PHOTOMETRIC.MINISWHITE,
     PHOTOMETRIC.MINISBLACK,
@@ -30,7 +31,7 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class TiffSlide(Slide):
-    """The largest image in the file, at its first time point and focal plane."""
+    """The largest image in the file, at its first time point and focal plane, or in focus."""
 
     def __init__(self, path: Path, file: TiffFile, cache_bytes: int) -> None:
         self.path = path
@@ -44,6 +45,7 @@ class TiffSlide(Slide):
         self.levels = pyramid([(each.width, each.height, each.tile_width) for each in firsts])
         self.mpp = tiff_mpp(file, page)
         self._page = page
+        self.unshown = _unshown(file, series)
         self._palette = _palette(page) if page.photometric == PHOTOMETRIC.PALETTE else None
 
     def close(self) -> None:
@@ -51,7 +53,7 @@ class TiffSlide(Slide):
 
     def _planes_of(self, level: TiffPageSeries) -> list[Plane]:
         page = level.keyframe
-        indices = [0]
+        indices = [_in_focus(level)]
         if page.samplesperpixel == 1 and "C" in level.axes:
             after = level.axes.index("C") + 1
             stride = math.prod(level.shape[after:]) // page.size
@@ -82,7 +84,12 @@ class TiffSlide(Slide):
         return white_level(self._samples(*middle(self.levels[-1]), level=-1))
 
     def _read_inside(self, x: int, y: int, width: int, height: int, level: int) -> Rgb:
-        samples = self._samples(x, y, width, height, level)
+        pixels = self._coloured(self._samples(x, y, width, height, level))
+        for piece in self._planes[level][0].absent(x, y, width, height):
+            pixels[piece] = WHITE  # scanners leave out tiles of bare glass
+        return pixels
+
+    def _coloured(self, samples: Samples) -> Rgb:
         if self._palette is not None:
             return self._palette[samples[..., 0].astype(np.intp)]
         if self._page.photometric == PHOTOMETRIC.SEPARATED:
@@ -95,6 +102,29 @@ class TiffSlide(Slide):
 
 def _area(page: TiffPage) -> int:
     return page.imagewidth * page.imagelength
+
+
+def _in_focus(level: TiffPageSeries) -> int:
+    """The page of an NDPI z-stack that the scanner focused on; of any other series, the first."""
+    if level.kind != "ndpi":
+        return 0
+    offsets_nm = [page.aspage().tags.valueof(_NDPI_Z_OFFSET, 0) for page in level if page]
+    return int(np.argmin(np.abs(offsets_nm)))
+
+
+def _unshown(file: TiffFile, series: TiffPageSeries) -> tuple[str, ...]:
+    page, sizes = series.keyframe, dict(zip(series.axes, series.shape, strict=True))
+    channels = sizes.get("C", 1) * sizes.get("S", 1)
+    planes = series.size // (_area(page) * channels)
+    if page.samplesperpixel > 1:  # each page is a whole picture, and only one is read
+        planes *= sizes.get("C", 1)
+        opacities = sum(each != EXTRASAMPLE.UNSPECIFIED for each in page.extrasamples)
+        channels = 3 if page.photometric == PHOTOMETRIC.SEPARATED else sizes.get("S", 1) - opacities
+    lost = unshown_of(channels, planes, "one in focus out" if series.kind == "ndpi" else "first")
+    images = sum(
+        each.kind in ("ome", "shaped") and not each.keyframe.is_reduced for each in file.series
+    )
+    return (*lost, *[f"Only the largest of the file's {images:,} images is shown."] * (images > 1))
 
 
 def _palette(page: TiffPage) -> Rgb:

@@ -87,11 +87,9 @@ class Plane:
             raise ValueError("some of its tiles are not listed")
 
     def read(self, x: int, y: int, width: int, height: int) -> Samples:
-        """A rectangle within the page."""
+        """A rectangle within the page, with zeros where a tile is absent."""
         pixels = np.empty((height, width, self._channels), self._dtype.newbyteorder("="))
-        rows = range(y // self._tile_height, (y + height - 1) // self._tile_height + 1)
-        columns = range(x // self.tile_width, (x + width - 1) // self.tile_width + 1)
-        tiles = list(product(rows, columns))
+        tiles = self._tiles(x, y, width, height)
         work_px = len(tiles) * self.tile_width * self._tile_height
         threads = max(1, min(_THREADS, len(tiles), work_px // _PX_PER_THREAD))
         paste = partial(self._paste, pixels, x, y)
@@ -100,6 +98,27 @@ class Plane:
             paste(tiles[::threads])
             list(others)
         return pixels
+
+    def absent(self, x: int, y: int, width: int, height: int) -> list[tuple[slice, slice]]:
+        """The pieces of a rectangle for which a sparse file stores no tile."""
+        tiles = self._tiles(x, y, width, height)
+        return [self._piece(x, y, *tile) for tile in tiles if self._index(*tile) is None]
+
+    def _tiles(self, x: int, y: int, width: int, height: int) -> list[tuple[int, int]]:
+        rows = range(y // self._tile_height, (y + height - 1) // self._tile_height + 1)
+        columns = range(x // self.tile_width, (x + width - 1) // self.tile_width + 1)
+        return list(product(rows, columns))
+
+    def _index(self, row: int, column: int) -> int | None:
+        index = self._first + row * self._columns + column
+        return index if self._offsets[index] and self._counts[index] else None
+
+    def _piece(self, x: int, y: int, row: int, column: int) -> tuple[slice, slice]:
+        """Where a tile lies in a rectangle that starts at (x, y)."""
+        top, left = row * self._tile_height - y, column * self.tile_width - x
+        return slice(max(top, 0), top + self._tile_height), slice(
+            max(left, 0), left + self.tile_width
+        )
 
     def _cut_into_strips(self) -> None:
         """Uncompressed rows can be found anywhere, however long the file's own strips are."""
@@ -121,16 +140,13 @@ class Plane:
 
             for row, column in tiles:
                 top, left = row * self._tile_height - y, column * self.tile_width - x
-                target = pixels[
-                    max(top, 0) : top + self._tile_height, max(left, 0) : left + self.tile_width
-                ]
-                index = self._first + row * self._columns + column
-                if self._offsets[index] and self._counts[index]:
+                target = pixels[self._piece(x, y, row, column)]
+                if (index := self._index(row, column)) is not None:
                     tile = self._cache.get((id(self), index), partial(load, index))
                     tile = tile[max(-top, 0) :, max(-left, 0) :]
                     target[:] = tile[: target.shape[0], : target.shape[1]]
-                else:  # scanners leave out tiles of bare glass
-                    target[:] = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
+                else:
+                    target[:] = 0
 
     def _samples(self, data: bytes, index: int) -> Samples:
         if self._raw:

@@ -10,7 +10,7 @@ import openslide
 from napari_concord.model.errors import ConcordError
 from napari_concord.slides.colour import WHITE, Rgb, to_rgb
 from napari_concord.slides.pixel_size import in_um
-from napari_concord.slides.slide import Slide, pyramid
+from napari_concord.slides.slide import Slide, pyramid, unshown_of
 
 
 class VendorSlide(Slide):
@@ -28,6 +28,8 @@ class VendorSlide(Slide):
         self.mpp = in_um(stated.get("openslide.mpp-x"), stated.get("openslide.mpp-y"), "um", "um")
         x, y = (int(stated.get(f"openslide.bounds-{axis}", 0)) for axis in "xy")
         self.bounds_offset = x, y
+        planes = stated.get("dicom.TotalPixelMatrixFocalPlanes") or stated.get("hamamatsu.NoLayers")
+        self.unshown = unshown_of(3, int(planes or 1))
         # OpenSlide notices a truncated file only on reaching a lost tile, and the last goes first.
         right = x + int(stated.get("openslide.bounds-width", self.width))
         bottom = y + int(stated.get("openslide.bounds-height", self.height))

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 from napari_concord.formats import ImageInfo
 from napari_concord.model.entities import Image
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.model.words import listed
+from napari_concord.store.study import Study
 
 
 def _parts(path: str) -> list[str]:
@@ -27,7 +29,8 @@ def _shared_folders(ours: list[str], theirs: list[str]) -> int:
 class ImageNames:
     """Matches by path, then by file name, then by file name without its suffix."""
 
-    def __init__(self, images: Iterable[Image]) -> None:
+    def __init__(self, images: Iterable[Image], root: Path | None = None) -> None:
+        self._root = root
         self._by_path: dict[str, Image] = {}
         self._by_file: dict[str, list[Image]] = defaultdict(list)
         self._by_stem: dict[str, list[Image]] = defaultdict(list)
@@ -62,6 +65,15 @@ class ImageNames:
         """For the formats that are in µm, or that start at the scanned area."""
         if (image := self.find(name)) is None:
             return None
-        return ImageInfo(
-            image.width, image.height, image.mpp_x, image.mpp_y, (image.bounds_x, image.bounds_y)
-        )
+        path = self._root / image.path if self._root and image.path else None
+        bounds = image.bounds_x, image.bounds_y
+        return ImageInfo(image.width, image.height, image.mpp_x, image.mpp_y, bounds, path)
+
+
+def names_in(study: Study) -> ImageNames:
+    """The study's images, with their files where this computer knows their folder."""
+    images = study.images()
+    try:
+        return ImageNames(images, study.root)
+    except ConcordError:
+        return ImageNames(images)

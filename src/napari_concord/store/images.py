@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -9,14 +10,19 @@ from pathlib import Path
 import pandas as pd
 
 from napari_concord.formats import read_image_list
+from napari_concord.formats.image_sizes import size_mismatch
 from napari_concord.model.entities import Image, PatchSet
-from napari_concord.model.errors import ConcordError, refuse_all
+from napari_concord.model.errors import ConcordError, message_of, refuse_all
+from napari_concord.model.events import AddImages, AddPicture
+from napari_concord.model.messages import Message
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.units import MAX_MPP, MIN_MPP, checked_mpp
 from napari_concord.model.words import counted, listed
 from napari_concord.slides import Slide, is_image, open_slide
 from napari_concord.slides.opening import one_per_slide
 from napari_concord.store import schema
+from napari_concord.store.caveats import ImageNotes, stated_sizes
+from napari_concord.store.events import record
 from napari_concord.store.image_names import ImageNames
 from napari_concord.store.patches import NewPatch, Rectangle, add_patches, free_name
 from napari_concord.store.study import Study
@@ -30,7 +36,7 @@ _SAME_MPP_WITHIN = 0.05
 class PixelSizeMissing(ConcordError):
     """Nothing is wrong but that these images state no pixel size that can be believed."""
 
-    def __init__(self, message: str, names: Sequence[str]) -> None:
+    def __init__(self, message: Message, names: Sequence[str]) -> None:
         super().__init__(message)
         self.names = list(names)
 
@@ -61,6 +67,7 @@ class _Entry:
     patch: str = ""
     rectangle: Rectangle | None = None
     attributes: dict[str, str] = field(default_factory=dict)
+    size: tuple[int, int] | None = None  # of the whole image, as a list states it
     place: str = ""  # the list and line that named it
 
 
@@ -82,10 +89,13 @@ def add_images(
     keys = [relative_path(root, entry.path) for entry in entries]
     known = {image.path for image in study.images()}
     fresh = {key: entry for key, entry in zip(keys, entries, strict=True) if key not in known}
-    measured, notices = _measure_all(fresh, missing_mpp, progress)
+    measured, unshown, notices = _measure_all(fresh, missing_mpp, progress)
     with study.transaction():
-        inserted = _store(study, measured)
+        inserted = _store(study, measured, notices)
         images = {image.path: image for image in study.images()}
+        if unshown:
+            ids = {text: [images[key].id for key in on] for text, on in unshown.items()}
+            record(study, ImageNotes(ids))
         wanted = [
             NewPatch(images[key], e.rectangle, e.patch, set or e.set, e.attributes)
             for key, e in zip(keys, entries, strict=True)
@@ -98,8 +108,8 @@ def add_images(
 def relative_path(root: Path, path: Path) -> str:
     """The way from the study's folder to a file, which still holds when both move together."""
     # A link inside the folder moves with it, so it is not followed.
-    plain = Path(os.path.normpath(path.absolute()))
-    target = plain if plain.is_relative_to(root) else path.resolve()
+    unresolved = Path(os.path.normpath(path.absolute()))
+    target = unresolved if unresolved.is_relative_to(root) else path.resolve()
     if target.anchor != root.anchor:  # another drive on Windows
         return target.as_posix()
     return Path(os.path.relpath(target, root)).as_posix()
@@ -130,6 +140,9 @@ def _entries(path: Path, mpp: float | None) -> list[_Entry]:
 
 def _listed(list_path: Path, row: dict) -> _Entry:
     given = {name: value for name, value in row.items() if value != "" and not pd.isna(value)}
+    is_sized = "x" not in given and all(
+        0 < given.get(side, 0) < math.inf for side in _RECTANGLE[2:]
+    )
     return _Entry(
         path=list_path.parent / given["image"],
         mpp=given.get("mpp"),
@@ -139,14 +152,16 @@ def _listed(list_path: Path, row: dict) -> _Entry:
         patch=given.get("patch", ""),
         rectangle=tuple(int(given[name]) for name in _RECTANGLE) if "x" in given else None,  # type: ignore[arg-type]
         attributes={k: v for k, v in given.items() if k not in {*_LIST_COLUMNS, *_RECTANGLE}},
+        size=(round(given["width"]), round(given["height"])) if is_sized else None,
         place=f"{list_path}, line {given['line']}: ",
     )
 
 
 def _measure_all(
     entries: dict[str, _Entry], missing_mpp: float | None, progress: Progress
-) -> tuple[list[Image], list[str]]:
-    """The images, and a notice if the user's pixel size contradicts a file's own."""
+) -> tuple[list[Image], dict[str, list[str]], list[str]]:
+    """The images; those of which something is not shown, by what it is; and notices."""
+    unshown = defaultdict(list)
     images, problems, unsized, overruled = [], [], [], []
     for key, entry in tracked(entries.items(), progress):
         slide = None
@@ -156,19 +171,31 @@ def _measure_all(
                 own = slide.mpp if believed else None
                 given = entry.mpp if own or entry.mpp is not None else missing_mpp
                 images.append(_image(key, entry, slide, given))
+            for text in slide.unshown:
+                unshown[text].append(key)
+            if entry.size and entry.size != (slide.width, slide.height):
+                problems.append(
+                    f"{entry.place}the list gives {entry.size[0]} × {entry.size[1]} pixels, but "
+                    f"{entry.path.name} has {slide.width} × {slide.height}. If it is a resized "
+                    "copy, correct its size and its pixel size."
+                )
             if own and given and not math.isclose(own[0], given, rel_tol=_SAME_MPP_WITHIN):
                 overruled.append(f"{entry.path.name}: {given:g} µm in place of {own[0]:.3g}")
         except ConcordError as error:
-            problems.append(f"{entry.place}{error}")
+            problems.append(Message.joined("", [entry.place, message_of(error)]))
             unsized += [str(entry.path)] if slide else []
     try:
         refuse_all(problems, "No image was added.")
     except ConcordError as error:
         if len(unsized) == len(problems):
-            raise PixelSizeMissing(str(error), unsized) from None
+            raise PixelSizeMissing(message_of(error), unsized) from None
         raise
-    notice = f"The pixel size given overrules the one in the file: {listed(overruled, 3)}."
-    return images, [notice] if overruled else []
+    notices = [f"{listed(keys, 3)}: {text}" for text, keys in unshown.items()]
+    if overruled:
+        notices.append(
+            f"The pixel size given overrules the one in the file: {listed(overruled, 3)}."
+        )
+    return images, unshown, notices
 
 
 def _image(key: str, entry: _Entry, slide: Slide, mpp: float | None) -> Image:
@@ -179,19 +206,33 @@ def _image(key: str, entry: _Entry, slide: Slide, mpp: float | None) -> Image:
     return Image(0, entry.path.name, key, *size, entry.slide, entry.patient, bounds_x, bounds_y)
 
 
-def _store(study: Study, measured: list[Image]) -> set[str | None]:
+def _store(study: Study, measured: list[Image], notices: list[str]) -> set[str | None]:
     """Returns the paths of the new images. One whose points came first only gains its picture."""
     old = study.images()
     pictureless = ImageNames(image for image in old if image.path is None)
-    attached, new = set(), []
+    attached, new, resized, sizes = set(), [], [], stated_sizes(study)
     for image in measured:
         waiting = pictureless.find(image.path or "")
         if waiting and waiting.id not in attached:
             attached.add(waiting.id)
-            _attach(study, replace(image, id=waiting.id, name=waiting.name))
+            own = image.width or 0, image.height or 0
+            if (stated := sizes.get(waiting.name, own)) != own:
+                raise size_mismatch(f"The points on '{waiting.name}' were drawn at", stated, own)
+            if not math.isclose(waiting.mpp_x, image.mpp_x, rel_tol=1e-3):
+                resized.append(f"{waiting.name}: {image.mpp_x:g} µm in place of {waiting.mpp_x:g}")
+            slide, patient = image.slide or waiting.slide, image.patient or waiting.patient
+            _attach(
+                study,
+                replace(image, id=waiting.id, name=waiting.name, slide=slide, patient=patient),
+            )
         else:
             new.append(image)
     insert_images(study, new)
+    if resized:
+        notices.append(
+            "The picture's pixel size replaces the one that came with the points, so the scores "
+            f"may change: {listed(resized, 3)}."
+        )
     return {image.path for image in new}
 
 
@@ -201,7 +242,7 @@ def _attach(study: Study, image: Image) -> None:
         db.execute(schema.image.update().where(schema.image.c.id == image.id).values(asdict(image)))
         unsized = (patch.c.image_id == image.id) & patch.c.width.is_(None)
         db.execute(patch.update().where(unsized).values(size))
-        study.log("add picture", name=image.name)
+        record(study, AddPicture(image.name))
 
 
 def insert_images(study: Study, images: Iterable[Image]) -> None:
@@ -215,4 +256,4 @@ def insert_images(study: Study, images: Iterable[Image]) -> None:
         ]
         if rows:
             db.execute(schema.image.insert(), rows)
-            study.log("add images", count=len(rows))
+            record(study, AddImages(len(rows)))

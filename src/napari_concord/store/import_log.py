@@ -1,14 +1,18 @@
 """The record of what each import brought in, by which it can be taken back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from napari_concord.model.entities import Reading, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.events import Import, UndoImport
+from napari_concord.model.messages import Remedy
 from napari_concord.store import history, schema
+from napari_concord.store.caveats import ImportNotes, notes_in_force
+from napari_concord.store.events import Entry, entries, record
 from napari_concord.store.patches import remove_patches
 from napari_concord.store.study import Study, as_reading, batches
 
@@ -30,41 +34,74 @@ def newest_ids(study: Study) -> dict[str, int]:
         return {t.name: db.scalar(sa.select(sa.func.max(t.c.id))) or 0 for t in _CREATED}
 
 
-def record(study: Study, before: Mapping[str, int], edits: list[str], files: list[str]) -> None:
+def record_import(
+    study: Study,
+    before: Mapping[str, int],
+    edits: Sequence[str],
+    files: Sequence[str],
+    notes: ImportNotes,
+    replaced_any: bool,
+) -> None:
+    """`notes` gains the ids that tie it to this import and to those that it outdates."""
     created = {name: (before[name] + 1, last) for name, last in newest_ids(study).items()}
-    study.log("import", files=files, edits=edits, created=created)
+    import_id = record(study, Import(files, edits, created))
+    supersedes = _superseded(study) if replaced_any else []
+    if notes.caveats or notes.image_sizes or notes.mappings or supersedes:
+        record(study, replace(notes, import_id=import_id, supersedes=supersedes))
+
+
+def _superseded(study: Study) -> list[int]:
+    """The imports with caveats, all of whose readings a later import has replaced."""
+    noted = {notes.import_id for notes in notes_in_force(study) if notes.caveats}
+    later: set[str] = set()
+    found = []
+    for entry in _imports(study) if noted else ():
+        readings = {
+            reading for edits in batches(entry.event.edits) for reading in _made_by(study, edits)
+        }
+        found += [entry.id] * (entry.id in noted and readings <= later)
+        later |= readings
+    return found
+
+
+def _imports(study: Study) -> list[Entry[Import]]:
+    with study.connection():
+        undone = {entry.event.id for entry in entries(study, UndoImport)}
+        return [entry for entry in entries(study, Import) if entry.id not in undone]
+
+
+def _made_by(study: Study, edits: Sequence[str]) -> dict[str, str]:
+    """Each of the edits, by its reading."""
+    query = sa.select(schema.edit.c.uuid, schema.edit.c.reading)
+    with study.connection() as db:
+        rows = db.execute(query.where(schema.edit.c.uuid.in_(edits))).all()
+    return {row.reading: row.uuid for row in rows}
 
 
 def past_imports(study: Study) -> list[PastImport]:
     """Those not undone, newest first."""
-    table = schema.event
-    query = table.select().where(table.c.action.in_(["import", "undo import"]))
-    with study.connection() as db:
-        events = db.execute(query.order_by(table.c.id.desc())).all()
-    undone = {event.detail["id"] for event in events if event.action == "undo import"}
     return [
-        PastImport(e.id, e.at_utc, e.actor, e.detail["files"], len(e.detail["edits"]))
-        for e in events
-        if e.action == "import" and e.id not in undone
+        PastImport(e.id, e.at_utc, e.actor, list(e.event.files), len(e.event.edits))
+        for e in _imports(study)
     ]
 
 
 def undo_import(study: Study, import_id: int) -> None:
     """Drop the readings that an import made, and restore those that it replaced."""
     with study.transaction() as db:
-        if all(each.id != import_id for each in past_imports(study)):
-            raise ConcordError(f"There is no import {import_id} to undo.")
-        query = sa.select(schema.event.c.detail).where(schema.event.c.id == import_id)
-        detail = db.execute(query).scalar_one()
-        for edits in batches(detail["edits"]):
-            query = sa.select(schema.edit.c.uuid, schema.edit.c.reading)
-            found = db.execute(query.where(schema.edit.c.uuid.in_(edits)))
-            made_by = {row.reading: row.uuid for row in found}
+        done = next((entry.event for entry in _imports(study) if entry.id == import_id), None)
+        if done is None:
+            raise ConcordError(
+                f"There is no import {import_id} to undo.",
+                Remedy("`concord imports` lists those that can be.", ""),
+            )
+        for edits in batches(done.edits):
+            made_by = _made_by(study, edits)
             rows = db.execute(schema.reading.select().where(schema.reading.c.uuid.in_(made_by)))
             for reading in map(as_reading, rows.all()):
                 _take_back(study, reading, made_by[reading.uuid])
-        _drop_unused(study, detail["created"])
-        study.log("undo import", id=import_id)
+        _drop_unused(study, done.created)
+        record(study, UndoImport(import_id))
 
 
 def _take_back(study: Study, reading: Reading, edit_uuid: str) -> None:

@@ -12,16 +12,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from napari_concord.formats import ReadOptions, check_table, read_annotations
-from napari_concord.model.annotations import UNCLASSIFIED, Annotations
+from napari_concord.model.annotations import UNCLASSIFIED, Annotations, Caveat
 from napari_concord.model.entities import CellClass, Kind, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.names import folded
 from napari_concord.model.points import Origin, Points, new_points
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.words import counted, listed
 from napari_concord.store import history, import_log
+from napari_concord.store.caveats import ImportNotes, remembered_mappings
 from napari_concord.store.classes import add_classes
-from napari_concord.store.image_names import ImageNames
+from napari_concord.store.image_names import names_in
 from napari_concord.store.placing import Completed, Placed, Placer
 from napari_concord.store.study import Study, batches, new_uuid
 
@@ -37,7 +39,7 @@ class Existing(StrEnum):
 class UnknownClasses(ConcordError):
     """The files use classes that the study lacks."""
 
-    def __init__(self, message: str, names: Sequence[str]) -> None:
+    def __init__(self, message: Message, names: Sequence[str]) -> None:
         super().__init__(message)
         self.names = list(names)
 
@@ -96,7 +98,11 @@ def read_for(
     progress: Progress = no_progress,
 ) -> Annotations:
     """Read files or a DataFrame, with what the study knows of their images."""
-    options = replace(options or ReadOptions(), image_info=ImageNames(study.images()).info)
+    options = replace(
+        options or ReadOptions(),
+        image_info=names_in(study).info,
+        remembered=remembered_mappings(study),
+    )
     if isinstance(sources, pd.DataFrame):
         return check_table(sources, options)
     return read_annotations(sources, options, progress)
@@ -116,7 +122,9 @@ def import_annotations(
         edits = importer.run(progress)
         if edits:
             files = annotations.points["file"].unique() if "file" in annotations.points else []
-            import_log.record(study, before, edits, [Path(file).name for file in files])
+            names = [Path(file).name for file in files]
+            replaced_any = importer.result.replaced > 0
+            import_log.record_import(study, before, edits, names, importer.notes(), replaced_any)
         if options.dry_run:
             raise _DryRun
     return importer.result
@@ -126,6 +134,7 @@ class _Importer:
     def __init__(self, study: Study, annotations: Annotations, options: ImportOptions) -> None:
         self.study, self.table, self.options = study, annotations.points, options
         self.result = Imported(notices=list(annotations.notices))
+        self.mappings = annotations.mappings
         self.class_ids = self._class_ids()
         self.raters = self._raters()
         self.placer = Placer(study, annotations, options.completed)
@@ -155,11 +164,22 @@ class _Importer:
         if clashes and self.options.existing == Existing.REFUSE:
             raise WouldOverwrite(
                 f"The study already has {len(clashes):,} of these readings, with other points: "
-                f"{listed(clashes, 3)}. Nothing was imported. Choose --existing keep or "
-                "--existing replace, or import into another round with --round."
+                f"{listed(clashes, 3)}. Nothing was imported.",
+                Remedy(
+                    "Choose --existing keep or --existing replace, "
+                    "or import into another round with --round.",
+                    "Choose under “Differing readings”, or give another “Round”.",
+                    "existing",
+                ),
             )
         self.result.kept = len(clashes)
         return edits
+
+    def notes(self) -> ImportNotes:
+        caveats = [each.cause for each in self.result.notices if isinstance(each, Caveat)]
+        if self.result.outside:
+            caveats.append(f"Points outside the patches were left out: {self.result.outside:,}.")
+        return ImportNotes(0, caveats, self.placer.stated_sizes, self.mappings, [])
 
     def _class_ids(self) -> NDArray[np.int32]:
         """For each row of the table."""
@@ -168,11 +188,15 @@ class _Importer:
         unknown = [name for name in names if all(folded(name) != folded(c.name) for c in old)]
         refused = [name for name in unknown if name != UNCLASSIFIED]
         if old and refused and not self.options.add_classes:
-            raise UnknownClasses(
-                f"The study has no class {listed(refused)}; it has {listed(c.name for c in old)}. "
-                f"Use --map '{refused[0]}={old[0].name}' or the like, or --add-classes.",
-                refused,
+            cause = (
+                f"The study has no class {listed(refused)}; it has {listed(c.name for c in old)}."
             )
+            remedy = Remedy(
+                f"Use --map '{refused[0]}={old[0].name}' or the like, or --add-classes.",
+                "Choose what each becomes.",
+                "class_map",
+            )
+            raise UnknownClasses(Message(cause, remedy), refused)
         if unknown:
             # Among real classes, stray points with none would only drag the mean down.
             new = [CellClass(name, scored=not old or name != UNCLASSIFIED) for name in unknown]

@@ -12,12 +12,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from napari_concord.model.annotations import Annotations
+from napari_concord.formats.image_sizes import Size, check_same_size
+from napari_concord.model.annotations import Annotations, Caveat
 from napari_concord.model.entities import Image, Patch
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.names import folded
 from napari_concord.model.units import checked_mpp
 from napari_concord.model.words import counted, listed
+from napari_concord.store.caveats import stated_sizes
 from napari_concord.store.image_names import ImageNames
 from napari_concord.store.images import insert_images
 from napari_concord.store.patches import NewPatch, Rectangle, add_patches, qualified_name
@@ -26,7 +29,7 @@ from napari_concord.store.study import Study
 Rows = NDArray[np.intp]
 _RegionKey = tuple[str, int, int | None]  # rater ("" for all), image id, round (None for all)
 _EDGE_SLACK_PX = 1.0  # tools differ by up to a pixel on where an image starts
-_PLAIN_SUFFIXES = (".png", ".jpg", ".jpeg")
+_PATCH_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 
 class Completed(StrEnum):
@@ -72,6 +75,7 @@ class Placer:
         self.xy = self.table[["x", "y"]].to_numpy(float)
         self.groups = list(self._groups())
         self.images = self._find_images()
+        self.stated_sizes = self._sizes_without_picture(annotations.image_sizes)
         self.patches = self._patches_by_image()
         self.regions = self._regions_that_count(annotations.regions)
         self._add_missing_patches()
@@ -117,10 +121,23 @@ class Placer:
             )
         images = {name: image for name in groups if (image := names.find(name))}
         if differ := [n for n, mpp in stated.items() if abs(mpp / images[n].mpp_x - 1) > 0.01]:
-            self.notices.append(
+            kept = (
                 f"The study's pixel size is kept for {listed(differ)}, though the file's differs."
             )
+            self.notices.append(Caveat(kept))
         return images
+
+    def _sizes_without_picture(self, sizes: dict[str, Size]) -> dict[str, Size]:
+        """These can only be held against other files, until the picture is added."""
+        found = {
+            image.name: size
+            for name, size in sizes.items()
+            if (image := self.images.get(name)) and image.path is None
+        }
+        earlier = stated_sizes(self.study) if found else {}
+        for name, size in found.items():
+            check_same_size(name, earlier.get(name, size), size)
+        return found
 
     def _stated_mpp(self) -> dict[str, float]:
         if "mpp" not in self.table:
@@ -155,7 +172,7 @@ class Placer:
         patches = self.patches[image.id]
         if any(not patch.is_whole for patch in patches):
             return True
-        if PurePath(image.path or image.name).suffix.lower() in _PLAIN_SUFFIXES:
+        if PurePath(image.path or image.name).suffix.lower() in _PATCH_SUFFIXES:
             return False
         people = [rater.id for rater in self.study.raters() if rater.kind == "person"]
         return not self.study.readings(patch_id=[patch.id for patch in patches], rater_id=people)
@@ -230,7 +247,12 @@ class Placer:
             raise CompletedUnknown(
                 f"{self._place(group.rows[0])}'{image.name}' has {len(patches):,} patches, and no "
                 f"rectangle says which of them '{rater}' finished. An unvisited patch is not an "
-                "empty one, so choose: --completed all, or --completed marked (those with a point)."
+                "empty one, so choose",
+                Remedy(
+                    "--completed all, or --completed marked (those with a point).",
+                    "under “Completed patches”.",
+                    "completed",
+                ),
             )
         return patches
 

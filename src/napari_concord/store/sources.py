@@ -11,6 +11,7 @@ from napari_concord.formats import ReadOptions, check_table, read_annotations
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.reading_set import ReadingSet
+from napari_concord.store.caveats import caveats
 from napari_concord.store.database import is_study
 from napari_concord.store.indexing import reading_set_of
 from napari_concord.store.study import Settings, Study
@@ -53,7 +54,7 @@ def load_readings(
 
 
 def _from_study(study: Study, options: ReadOptions, progress: Progress) -> Loaded:
-    unused = "A study knows its pixel sizes, so --mpp was not used."
-    notices = [] if options.mpp is None else [unused]
+    unused = "A study knows its pixel sizes, so the one given was not used."
+    notices = [*[unused] * (options.mpp is not None), *caveats(study)]
     readings = reading_set_of(study, progress=progress)
     return Loaded(readings, study.settings, study.anchor_name(), notices, study.location)

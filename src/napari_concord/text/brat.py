@@ -15,6 +15,8 @@ _PAIR = r"-?[0-9]{1,15} +-?[0-9]{1,15}"
 _SPAN = re.compile(rf"T\S*\t(\S+) +({_PAIR}(?:; ?{_PAIR})*) *(?:\t(.*))?", re.DOTALL)
 # Relations, events, attributes, normalisations, notes and equivalences.
 _OTHER = re.compile(r"([REAMN][A-Za-z]*[0-9]\S*|#\S*|\*)\t")
+# A span's stored text may hold a carriage return, so one alone ends a line only before the next.
+_LINE_END = re.compile(r"\r?\n|\r(?=[TREAMN#*]\S{0,30}\t|\r|\Z)")
 
 
 def read_brat(file: SpanFile, found: Collector) -> None:
@@ -26,7 +28,7 @@ def read_brat(file: SpanFile, found: Collector) -> None:
     # As in brat, a byte-order mark and both characters of a Windows line end have offsets.
     text = _decoded(text_path)
     found.add_reading(file.rater, 1, text, file.document)
-    for line, content in enumerate(re.split(r"\r\n?|\n", lines), start=1):
+    for line, content in enumerate(_LINE_END.split(lines), start=1):
         try:
             if _OTHER.match(content):
                 found.left_out["Relations, events, attributes and notes"] += 1

@@ -11,15 +11,15 @@ import pandas as pd
 
 from napari_concord.formats.columns import categorical, tidy
 from napari_concord.model.annotations import UNCLASSIFIED
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.names import checked_name
 from napari_concord.text.offsets import BadLine, Fragments
-from napari_concord.text.sources import SpanFile
+from napari_concord.text.sources import SpanFile, pattern_remedy
 
 MAX_RATERS = 500
 _FAULTS_PER_FILE = 5
 _READING = ("rater", "file", "line", "text", "tag")
-_SPAN = ("reading", "line", "start", "end", "fragments", "text", "label")
+_SPAN = ("reading", "line", "start", "end", "fragments", "text", "label", "code")
 
 
 class _Codes(dict[Any, int]):
@@ -53,6 +53,7 @@ class Collector:
         self.left_out: Counter[str] = Counter()
         self._raters, self._labels = _Names("rater"), _Names("label")
         self._tags, self._phrases, self._fragments = _Codes(), _Codes(), _Codes({"": 0})
+        self._concepts = _Codes({"": 0})
         self._readings, self._spans = array("q"), array("q")
         self._earlier_problems = 0
 
@@ -69,7 +70,7 @@ class Collector:
         try:
             yield
         except ConcordError as error:
-            self.problems.append(str(error))
+            self.problems.append(message_of(error))
 
     def refuse_line(self, line: int, fault: BadLine) -> None:
         """Note a fault, and give up on a file that has many."""
@@ -84,7 +85,9 @@ class Collector:
             (self._raters[rater], len(self.files) - 1, line, self.texts[text], self._tags[tag])
         )
 
-    def add_span(self, line: int, fragments: Fragments, phrase: str, label: str) -> None:
+    def add_span(
+        self, line: int, fragments: Fragments, phrase: str, label: str, code: str = ""
+    ) -> None:
         start, end = fragments[0]
         parts = ""
         if len(fragments) > 1:
@@ -92,7 +95,7 @@ class Collector:
             start, end = ordered[0][0], max(end for _, end in ordered)
             parts = ";".join(f"{s} {e}" for s, e in ordered) if len(ordered) > 1 else ""
         codes = self._fragments[parts], self._phrases[phrase], self._labels[label or UNCLASSIFIED]
-        self._spans.extend((self.count - 1, line, start, end, *codes))
+        self._spans.extend((self.count - 1, line, start, end, *codes, self._concepts[code]))
 
     def rename_raters(self, since: int, rater: str) -> None:
         """Give the readings from number `since` on to one rater."""
@@ -106,18 +109,20 @@ class Collector:
         if len(table["rater"].cat.categories) > MAX_RATERS:
             raise ConcordError(
                 f"The files name more than {MAX_RATERS} raters. If these are the sessions of fewer "
-                "people, name each file after its rater and give --pattern '{rater}.jsonl'."
+                "people, name each file after its rater and give",
+                pattern_remedy("{rater}.jsonl"),
             )
         table["round"] = np.array([file.round for file in self.files])[table["file"]]
         return table
 
     def spans(self) -> pd.DataFrame:
-        """reading (a row of `readings`), line, start, end, fragments, text, label."""
+        """reading (a row of `readings`), line, start, end, fragments, text, label, code."""
         table = _frame(self._spans, _SPAN)
         return table.assign(
             fragments=categorical(list(self._fragments), table["fragments"]),
             text=categorical(list(self._phrases), table["text"]),
             label=_named(self._labels, table["label"]),
+            code=categorical(list(self._concepts), table["code"]),
         )
 
 

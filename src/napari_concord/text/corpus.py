@@ -11,7 +11,9 @@ import pandas as pd
 
 from napari_concord.formats.columns import categorical
 from napari_concord.formats.names import unified
+from napari_concord.model.annotations import Caveat
 from napari_concord.model.errors import ConcordError, refuse_all
+from napari_concord.model.messages import Remedy
 from napari_concord.model.names import folded
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import listed
@@ -19,7 +21,8 @@ from napari_concord.text.brat import read_brat
 from napari_concord.text.collecting import Collector
 from napari_concord.text.offsets import BadLine
 from napari_concord.text.prodigy import read_prodigy
-from napari_concord.text.sources import SpanFile, find_span_files
+from napari_concord.text.pubtator import read_pubtator
+from napari_concord.text.sources import SpanFile, find_span_files, is_pubtator, pattern_remedy
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Corpus:
     - `readings`: rater, round, screen, text (a place in `texts`), file, line. One for each rater,
       round and screen.
     - `spans`: reading (a row of `readings`), line, start, end, fragments (of a discontinuous span,
-      as "0 5;9 12"), text, label.
+      as "0 5;9 12"), text, label, and concept and code if the files or a look-up table give any.
     """
 
     texts: list[str]
@@ -45,7 +48,11 @@ def read_corpus(
     found = Collector()
     _read_files(find_span_files(paths, pattern, found.notices), found, progress)
     refuse_all(list(dict.fromkeys(found.problems)), "Some files cannot be read:")
-    notices = [f"{what} were left out: {count:,}." for what, count in found.left_out.items()]
+    notices: list[str] = [
+        Caveat(f"{what} were left out: {count:,}.")
+        for what, count in found.left_out.items()
+        if count
+    ]
     notices += dict.fromkeys(found.notices)
     if not found.count:
         raise ConcordError(f"There is no accepted screen in {listed(paths)}.")
@@ -59,6 +66,8 @@ def read_corpus(
     readings["screen"] = _screens(readings)
     readings["file"] = categorical([_shown(file.path) for file in found.files], readings["file"])
 
+    spans = _with_own_codes(spans, readings, notices)
+
     kept = _latest_answers(readings, notices)
     spans = spans[kept[spans["reading"]]]
     spans = spans.assign(reading=(np.cumsum(kept) - 1)[spans["reading"]])
@@ -67,6 +76,19 @@ def read_corpus(
     return Corpus(
         texts, readings.reset_index(drop=True), spans.reset_index(drop=True), model_names, notices
     )
+
+
+def _with_own_codes(
+    spans: pd.DataFrame, readings: pd.DataFrame, notices: list[str]
+) -> pd.DataFrame:
+    """The files' codes are compared only if every rater gave some."""
+    raters = readings["rater"].iloc[spans["reading"]]
+    coding = raters[spans["code"].notna().to_numpy()].nunique()
+    if coding and coding == raters.nunique():
+        return spans.assign(concept=categorical([], np.full(len(spans), -1)))
+    if coding:
+        notices.append(Caveat("Only some raters' spans have codes, so those were not compared."))
+    return spans.drop(columns="code")
 
 
 def _read_files(files: list[SpanFile], found: Collector, progress: Progress) -> None:
@@ -82,6 +104,8 @@ def _read_files(files: list[SpanFile], found: Collector, progress: Progress) -> 
             try:
                 if file.is_brat:
                     read_brat(file, found)
+                elif is_pubtator(file.path) or file.path.suffix.lower() == ".pubtator":
+                    read_pubtator(file, found, reached)
                 else:
                     read_prodigy(file, found, reached)
             except BadLine as fault:
@@ -120,7 +144,8 @@ def _check_unplaced(
     if len(wrong):
         raise ConcordError(
             f"{files[wrong.iloc[0]].path} does not fit the pattern '{pattern}'. Move it, or, if it "
-            "holds a model's predictions for every round, give --as-model."
+            "holds a model's predictions for every round,",
+            Remedy("give --as-model.", "name its rater as a model.", "models"),
         )
 
 
@@ -173,7 +198,8 @@ def _latest_answers(readings: pd.DataFrame, notices: list[str]) -> np.ndarray:
         raise ConcordError(
             f"{one.file}, line {one.line} and {other.file}, line {other.line} both hold the answer "
             f"of '{one.rater}' on one screen. Leave out the copy, or tell rounds and raters apart "
-            "with a --pattern such as 'round{round}/{rater}'."
+            "with",
+            pattern_remedy("round{round}/{rater}"),
         )
     one = next(readings[earlier].itertuples())
     notices.append(

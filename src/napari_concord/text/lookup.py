@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from napari_concord.formats.columns import refuse_rows, renamed
-from napari_concord.formats.delimited import Columns, read_delimited
+from napari_concord.formats.delimited import read_delimited
+from napari_concord.formats.tables import Columns
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 

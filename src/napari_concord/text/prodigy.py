@@ -1,20 +1,28 @@
-"""Prodigy's JSONL, as `prodigy db-out` writes it: one task on each line."""
+"""Prodigy's JSONL, as `prodigy db-out` writes it, and doccano's: one task on each line."""
 
 import json
 import re
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from napari_concord.formats.inputs import MAX_TABLE_BYTES, opening
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Message
 from napari_concord.model.words import listed
 from napari_concord.text.collecting import Collector
+from napari_concord.text.doccano import as_prodigy_span, doccano_key, holds_spans
+from napari_concord.text.lines import decoded, numbered_lines
 from napari_concord.text.offsets import BadLine, covered
-from napari_concord.text.sources import SpanFile
+from napari_concord.text.sources import SpanFile, pattern_remedy
 
 MAX_LINE_BYTES = 2**25
-_LINES_PER_REPORT = 2_000
+_NO_ANSWERS = ("tokens", "options", "meta", "sentences", "sents", "Comments")
+_NESTED_SPANS = ("ents", "annotations")
+_OTHER_ANSWERS = {
+    "relations": "Relations",
+    "accept": "Choices",
+    "cats": "Labels of whole texts",
+    "label": "Labels of whole texts",
+}
 _EXPORT = "Export it again with `prodigy db-out`, which writes one task on each line."
 _LEFT_OUT = {"reject": "Rejected screens", "ignore": "Ignored screens"}
 # A session that nobody named is called after the moment it began, so one person has several.
@@ -25,36 +33,24 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 def read_prodigy(file: SpanFile, found: Collector, reached: Callable[[int], None]) -> None:
     """Add the accepted tasks. `reached` is told how many bytes have been read."""
     first, ids, tasks = found.count, set(), 0
-    with opening(file.path, MAX_TABLE_BYTES), file.path.open("rb") as stream:
-        lines = iter(partial(stream.readline, MAX_LINE_BYTES + 1), b"")
-        for line, raw in enumerate(lines, start=1):
-            if len(raw) > MAX_LINE_BYTES:
-                raise ConcordError(
-                    f"{file.path}, line {line} is longer than the limit of "
-                    f"{MAX_LINE_BYTES // 2**20} MB. {_EXPORT}"
-                )
-            try:
-                if (task := _parsed(raw)) is not None:
-                    tasks += 1
-                    ids.add(_add_task(task, line, file, found))
-            except BadLine as fault:
+    for line, raw in numbered_lines(file.path, reached, MAX_LINE_BYTES, _EXPORT):
+        try:
+            if (task := _parsed(decoded(raw))) is not None:
                 tasks += 1
-                found.refuse_line(line, fault)
-            if line % _LINES_PER_REPORT == 0:
-                reached(stream.tell())
+                ids.add(_add_task(task, line, file, found))
+        except BadLine as fault:
+            tasks += 1
+            found.refuse_line(line, fault)
     if not tasks:
         raise ConcordError(f"{file.path} is empty.")
     _settle_raters(sorted(filter(None, ids)), first, file, found)
 
 
-def _parsed(raw: bytes) -> dict[str, Any] | None:
+def _parsed(text: str) -> dict[str, Any] | None:
+    if not text.strip():
+        return None
     try:
-        text = raw.decode().removeprefix("\ufeff")
-        if not text.strip():
-            return None
         task = json.loads(text)
-    except UnicodeError:
-        raise BadLine("this is not UTF-8 text. Save the file as UTF-8.") from None
     except ValueError as error:
         raise BadLine(f"this is not JSON ({getattr(error, 'msg', error)}). {_EXPORT}") from None
     except RecursionError:
@@ -69,11 +65,10 @@ def _add_task(task: dict[str, Any], line: int, file: SpanFile, found: Collector)
     if (answer := _answer(task)) != "accept":
         found.left_out[_LEFT_OUT[answer]] += 1
         return ""
-    text, spans = task.get("text"), task.get("spans") or []
+    text = task.get("text", task.get("data"))  # doccano 1.3 to 1.6 write "data"
     if not isinstance(text, str):
         raise BadLine("the task has no 'text'. Give an export of a task that marks spans in text.")
-    if not isinstance(spans, list) or (not spans and task.get("ents")):
-        raise BadLine("the task's spans must be a list under 'spans', each with start and end.")
+    spans = _spans(task, found)
     text, own = _whole(text), _name(task, "_annotator_id") or _name(task, "_session_id")
     found.add_reading(own or file.rater, line, text, _name(task, "_input_hash"))
     for span in spans:
@@ -84,8 +79,30 @@ def _add_task(task: dict[str, Any], line: int, file: SpanFile, found: Collector)
             continue
         fragments, stored = [(_offset(span, "start"), _offset(span, "end"))], span.get("text")
         phrase = covered(text, fragments, None if stored is None else _whole(str(stored)))
-        found.add_span(line, fragments, phrase, _name(span, "label"))
+        found.add_span(line, fragments, phrase, _name(span, "label"), _name(span, "kb_id"))
     return own
+
+
+def _spans(task: dict[str, Any], found: Collector) -> list[Any]:
+    """Spans under a key that is not read must never pass for a screen with none."""
+    key = "spans" if task.get("spans") else doccano_key(task) or "spans"
+    spans = task.get(key) or []
+    rest = {
+        name: value for name, value in task.items() if value and name not in (key, *_NO_ANSWERS)
+    }
+    others = [name for name, value in rest.items() if holds_spans(value) or name in _NESTED_SPANS]
+    if not isinstance(spans, list) or (others and not spans):
+        found_under = f", not under {listed(others)}" if others else ""
+        raise BadLine(
+            f"the task's spans must be a list under 'spans'{found_under}, each with start and end."
+        )
+    for name in others:
+        found.left_out[f"Lists of spans under '{_whole(name)[:40]}'"] += 1
+    for name in rest.keys() & _OTHER_ANSWERS.keys() - {*others}:
+        found.left_out[_OTHER_ANSWERS[name]] += (
+            len(rest[name]) if isinstance(rest[name], list) else 1
+        )
+    return spans if key == "spans" else list(map(as_prodigy_span, spans))
 
 
 def _answer(entry: dict[str, Any]) -> str:
@@ -129,6 +146,9 @@ def _settle_raters(ids: list[str], first: int, file: SpanFile, found: Collector)
         found.rename_raters(first, file.rater)
     elif len(ids) - len(named) > 1:
         found.notices.append(
-            f"Each unnamed session in {file.path} counts as a rater. If the file is one person's, "
-            "give --pattern '{rater}.jsonl'."
+            Message(
+                f"Each unnamed session in {file.path} counts as a rater.",
+                "If the file is one person's, give",
+                pattern_remedy("{rater}.jsonl"),
+            )
         )

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from napari_concord.agreement.json_values import plain
+from napari_concord.agreement.json_values import json_value
 from napari_concord.agreement.pairs import HUMAN_HUMAN, HUMAN_MODEL
 from napari_concord.agreement.summary import PAIRS_CAVEAT, Anova, anova
 from napari_concord.formats.reading import Paths
+from napari_concord.model.annotations import Caveat
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress, no_progress, stage
 from napari_concord.text.corpus import Corpus, read_corpus
@@ -24,6 +25,10 @@ from napari_concord.text.pairs import FIGURES, compare_pairs, tasks_of, unpaired
 UNDEFINED = (
     "A dash is an undefined figure: kappa where both raters gave one and the same rating "
     "throughout, F1 where neither marked anything, codes where none of their phrases is known."
+)
+_NOBODY_MARKED = Caveat(
+    "Nobody marked any span, so the scores say nothing about agreement. "
+    "Check that the spans were saved and exported."
 )
 
 
@@ -43,7 +48,10 @@ class TextScores:
         self.pairs = compare_pairs(corpus, self._marks, progress)
         self.notices = [*corpus.notices, *unpaired(corpus, self.pairs)]
         spans = self.raters.groupby("rater")["spans"].sum()
-        self.notices += [f"'{rater}' marked no span at all." for rater in spans.index[spans == 0]]
+        if spans.any():
+            self.notices += [f"'{name}' marked no span at all." for name in spans.index[spans == 0]]
+        else:
+            self.notices.append(_NOBODY_MARKED)
 
     @cached_property
     def raters(self) -> pd.DataFrame:
@@ -101,13 +109,13 @@ class TextScores:
             {"raters": [row["first"], row["second"]]}
             | {name: row[name] for name in ("round", "kind", "screens", "items")}
             | {task: {name: row[f"{task}_{name}"] for name in FIGURES} for task in self.tasks}
-            for row in plain(self.pairs)
+            for row in json_value(self.pairs)
         ]
         result = {"pairs": pairs, "raters": self.raters}
         result |= {"by_round": self.by_round, "by_kind": self.by_kind, "note": PAIRS_CAVEAT}
         if "code" in self.tasks:
             result["unknown_phrases"] = self.unknown_phrases
-        return plain(result | {"notices": self.notices})
+        return json_value(result | {"notices": self.notices})
 
     def _compared(self, groups: dict[str, pd.DataFrame]) -> dict[str, Anova]:
         return {
@@ -124,7 +132,7 @@ def score_text(
     lookup: str | Path | None = None,
     progress: Progress = no_progress,
 ) -> TextScores:
-    """Measure agreement on the spans in Prodigy JSONL files and brat folders.
+    """Measure agreement on the spans in Prodigy, doccano and PubTator files and brat folders.
 
     `pattern`, such as "round{round}/{rater}", takes rounds and raters from the paths. `models`
     names the raters that are not people. `lookup` is a table of phrase, concept and code.
@@ -135,6 +143,10 @@ def score_text(
     names = [models] if isinstance(models, str) else models
     corpus = read_corpus(named, pattern, names, stage(progress, 0, 2))
     if table is not None:
-        spans = normalised(corpus.spans, table)
+        if "code" in corpus.spans:
+            notices.append(
+                Caveat("The look-up table's codes were compared, and not the files' own.")
+            )
+        spans = normalised(corpus.spans.drop(columns=["concept", "code"], errors="ignore"), table)
         corpus = replace(corpus, spans=spans, notices=[*corpus.notices, *notices])
     return TextScores(corpus, stage(progress, 1, 2))

@@ -1,15 +1,20 @@
 """From the files and folders that a user names to files of spans, each with its rater and round."""
 
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from napari_concord.formats.pattern import PathPattern, files_under, name_from_path
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.words import listed
 
 BRAT, PRODIGY = ".ann", ".jsonl"
+_PUBTATOR_SUFFIXES = (".txt", ".pubtator")
+_PUBTATOR_TITLE = re.compile(r"\s*[^|\s]+\|t\|")
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,22 @@ class SpanFile:
     @property
     def is_brat(self) -> bool:
         return self.path.suffix.lower() == BRAT
+
+
+def is_pubtator(path: Path) -> bool:
+    """By its first line, since it shares its suffix with brat's texts."""
+    if path.suffix.lower() not in _PUBTATOR_SUFFIXES or os.path.exists(path.with_suffix(BRAT)):  # noqa: PTH110
+        return False
+    with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+        return bool(_PUBTATOR_TITLE.match(file.read(200)))
+    return False
+
+
+def pattern_remedy(example: str) -> Remedy:
+    """The end of a sentence that asks for a pattern."""
+    return Remedy(
+        f"a --pattern such as '{example}'.", f"a “Pattern” such as '{example}'.", "pattern"
+    )
 
 
 def find_span_files(
@@ -60,15 +81,15 @@ def _in_folder(
     folder: Path, pattern: PathPattern | None, notices: list[str], is_alone: bool
 ) -> list[SpanFile]:
     everything = files_under(folder)
-    paths = [path for path in everything if path.suffix.lower() in (BRAT, PRODIGY)]
+    paths = [p for p in everything if p.suffix.lower() in (BRAT, PRODIGY) or is_pubtator(p)]
     if not paths:
         raise ConcordError(
-            f"{folder} holds no Prodigy export ({PRODIGY}) and no brat annotations ({BRAT})."
+            f"{folder} holds no Prodigy export ({PRODIGY}) and no brat annotations ({BRAT}), "
+            "nor a doccano or PubTator file."
         )
     annotated = {path.with_suffix("") for path in paths if path.suffix.lower() == BRAT}
-    if annotated and (
-        bare := [p for p in everything if p.suffix == ".txt" and p.with_suffix("") not in annotated]
-    ):
+    texts = sorted({path for path in everything if path.suffix == ".txt"}.difference(paths))
+    if annotated and (bare := [p for p in texts if p.with_suffix("") not in annotated]):
         notices.append(f"Texts with no {BRAT} file count as not completed: {listed(bare, most=3)}.")
     if pattern is None:
         is_one_rater = not is_alone and any(path.parent == folder for path in annotated)
@@ -96,7 +117,7 @@ def _by_place(path: Path, rater_folder: Path) -> SpanFile:
 def _by_pattern(path: Path, pattern: PathPattern) -> SpanFile | None:
     """A pattern with no suffix may stop at a folder, or leave out a Prodigy file's suffix."""
     whole = _absolute(path)
-    if pattern.text.lower().endswith((BRAT, PRODIGY, ".json", "*")):
+    if pattern.text.lower().endswith((BRAT, PRODIGY, *_PUBTATOR_SUFFIXES, ".json", "*")):
         places = [whole]
     else:
         stem = [] if path.suffix.lower() == BRAT else [whole.parent / whole.stem]

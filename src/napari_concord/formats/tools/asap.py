@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
-from napari_concord.formats.drawing import NOT_A_CELL, REGION_CLASS, Drawing, number, text
+from napari_concord.formats.drawing import (
+    NOT_A_CELL,
+    REGION_CLASS,
+    Drawing,
+    named_fields,
+    number,
+    text,
+)
 from napari_concord.formats.geometry import CORNER, outline
 from napari_concord.formats.pages import Page, write_xml
 from napari_concord.formats.source import Source
@@ -26,6 +33,9 @@ def read(source: Source) -> Annotations:
     for annotation in source.each("annotation", source.xml.iter("Annotation")):
         group, kind = annotation.get("PartOfGroup"), annotation.get("Type", "").lower()
         label = "" if group == _NO_GROUP and group not in groups else text(group)
+        name = re.sub(r"^Annotation \d+$", "", text(annotation.get("Name")))
+        is_point = kind in ("dot", "pointset")
+        label = drawing.class_among("group", named_fields("group", label, name, is_point))
         ordered = sorted(annotation.iter("Coordinate"), key=lambda c: number(c.get("Order", 0)))
         vertices = [(number(c.get("X")), number(c.get("Y"))) for c in ordered]
         if kind == "pointset":
@@ -34,7 +44,6 @@ def read(source: Source) -> Annotations:
         elif vertices and kind == "dot":
             sheet.point(outline(vertices).centre, label)
         elif vertices and kind in ("rectangle", "polygon", "spline"):
-            name = re.sub(r"^Annotation \d+$", "", text(annotation.get("Name")))
             sheet.shape(outline(vertices), label, name)
         else:
             source.counts[NOT_A_CELL] += 1

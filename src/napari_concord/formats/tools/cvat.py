@@ -5,8 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
-from napari_concord.formats.drawing import NOT_A_CELL, REGION_CLASS, Drawing, Sheet, number, text
-from napari_concord.formats.geometry import CORNER, XY, box, outline
+from napari_concord.formats.drawing import (
+    NOT_A_CELL,
+    PROPOSED,
+    REGION_CLASS,
+    Drawing,
+    Sheet,
+    number,
+    text,
+)
+from napari_concord.formats.geometry import CORNER, XY, box, ellipse, outline
 from napari_concord.formats.pages import Page, write_xml
 from napari_concord.formats.source import Source
 from napari_concord.model.annotations import Annotations
@@ -26,13 +34,27 @@ def read(source: Source) -> Annotations:
     drawing = Drawing(source, CORNER)
     for image in source.each("image", source.xml.findall("image")):
         sheet = drawing.sheet(image=text(image.get("name")))
+        sheet.state_size(image.get("width"), image.get("height"))
         for shape in source.each("shape", image):
-            _add(source, sheet, shape)
+            _add(source, drawing, sheet, shape)
     return drawing.annotations()
 
 
-def _add(source: Source, sheet: Sheet, shape: Element) -> None:
-    label = text(shape.get("label"))
+def _add(source: Source, drawing: Drawing, sheet: Sheet, shape: Element) -> None:
+    if shape.tag == "tag":
+        if (tag := text(shape.get("label"))).lower() == _EMPTY_TAG:
+            sheet.finished = True
+        else:
+            source.leave_unused([tag])
+        return
+    if shape.tag not in ("points", "polygon", "box", "ellipse") or shape.get("outside") == "1":
+        source.counts[NOT_A_CELL] += 1
+        return
+    fields = {text(each.get("name")): text(each.text) for each in shape.findall("attribute")}
+    name = fields.pop("name", "") if shape.tag == "box" else ""
+    label = drawing.class_among("label", fields | {"label": shape.get("label")})
+    source.counts[PROPOSED] += shape.get("source") in ("auto", "semi-auto")
+    degrees = number(shape.get("rotation", 0))
     if shape.tag == "points":
         for xy in _vertices(shape):
             sheet.point(xy, label)
@@ -40,16 +62,10 @@ def _add(source: Source, sheet: Sheet, shape: Element) -> None:
         sheet.shape(outline(_vertices(shape)), label)
     elif shape.tag == "box":
         left, top, right, bottom = (number(shape.get(key)) for key in ("xtl", "ytl", "xbr", "ybr"))
-        upright = not number(shape.get("rotation", 0))
-        name = text(shape.findtext("attribute[@name='name']"))
-        sheet.shape(box((left, top), (right, bottom), upright), label, name)
-    elif shape.tag == "ellipse":
-        x, y, rx, ry = (number(shape.get(key)) for key in ("cx", "cy", "rx", "ry"))
-        sheet.shape(box((x - rx, y - ry), (x + rx, y + ry), is_rectangle=False), label)
-    elif shape.tag == "tag":
-        sheet.finished |= label.lower() == _EMPTY_TAG
+        sheet.shape(box((left, top), (right, bottom), degrees), label, name)
     else:
-        source.counts[NOT_A_CELL] += 1
+        x, y, rx, ry = (number(shape.get(key)) for key in ("cx", "cy", "rx", "ry"))
+        sheet.shape(ellipse((x - rx, y - ry), (x + rx, y + ry), degrees), label)
 
 
 def _vertices(shape: Element) -> list[XY]:

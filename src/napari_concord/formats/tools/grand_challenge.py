@@ -13,6 +13,7 @@ from napari_concord.formats.pages import Page, write_json
 from napari_concord.formats.source import Source
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.words import listed
 
 _TYPE = "Multiple points"
@@ -35,6 +36,8 @@ def recognises_ocelot(source: Source) -> bool:
 
 
 def _is_ocelot(entry: Any) -> bool:
+    if len(entry["point"]) != 3:
+        return False
     x, y, label = map(number, entry["point"])
     named = _OCELOT_IMAGE.fullmatch(text(entry.get("name")))
     return bool(named) and x.is_integer() and y.is_integer() and label in _OCELOT_CLASSES
@@ -60,7 +63,8 @@ def read_ocelot(source: Source) -> Annotations:
             raise ValueError(f"its class is {label:g}, not 1 or 2")
         key = text(entry.get("name"))
         sheet = drawing.sheet(image=text(names.get(key, key)))
-        sheet.point((x, y), _OCELOT_CLASSES[int(label)], _probability(entry))
+        fields = _other_fields(entry) | {"name": None, "class": _OCELOT_CLASSES[int(label)]}
+        sheet.point((x, y), drawing.class_among("class", fields), _probability(entry))
     return drawing.annotations()
 
 
@@ -78,8 +82,13 @@ def _read_millimetres(source: Source, axes: Axes, usual_class: str) -> Annotatio
     for entry in source.each("point", source.json["points"]):
         x, y, *_ = map(number, entry["point"])
         label = entry["name"] if entry.get("name") in _MIDOG_CLASSES else usual_class
+        label = drawing.class_among("class", {"class": label} | _other_fields(entry))
         sheet.point((x, y), label, _probability(entry))
     return drawing.annotations()
+
+
+def _other_fields(entry: Any) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key not in ("point", "probability")}
 
 
 def _probability(entry: Any) -> float:
@@ -94,7 +103,12 @@ def write_ocelot(pages: Sequence[Page], path: Path) -> list[str]:
     if others and background == classes:
         raise ConcordError(
             f"OCELOT has only tumor and background cells, and none of {listed(classes)} is "
-            "'tumor'. Rename the classes, as with --map NAME=tumor in `concord convert`."
+            "'tumor'.",
+            Remedy(
+                "Rename the classes, as with --map NAME=tumor in `concord convert`.",
+                "Rename the class of the tumor cells, or choose another “Format”.",
+                "class_map",
+            ),
         )
     numbered = all(_OCELOT_IMAGE.fullmatch(page.image) for page in pages)
     keys = [page.image if numbered else f"image_{place}" for place, page in enumerate(pages)]

@@ -6,12 +6,18 @@ from collections import defaultdict
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from napari_concord.formats.drawing import NOT_A_CELL, Drawing, Sheet, number, text
-from napari_concord.formats.geometry import CORNER, XY, box, outline
+from napari_concord.formats.drawing import NOT_A_CELL, PROPOSED, Drawing, Sheet, number, text
+from napari_concord.formats.geometry import CORNER, XY, ellipse, outline
 from napari_concord.formats.source import Source
-from napari_concord.model.annotations import Annotations
+from napari_concord.model.annotations import Annotations, Caveat
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
+from napari_concord.model.words import listed
 
 _SHAPES = ("keypoint", "rectangle", "ellipse", "polygon")
+_MASKS = ("brush", "bitmask", "vector")
+_ANSWERS = {"textarea": "text"}  # elsewhere, a result's answer is under the name of its type
+_EARLIER = Caveat("Earlier annotations of an image by the same person were left out")
 _UPLOAD = re.compile(r"(?:^|/)upload/(?:\d+/)?(?:[0-9a-f]{8}-)?([^/]+)$")
 
 
@@ -30,18 +36,17 @@ def read(source: Source) -> Annotations:
     updated: dict[tuple[str, str], str] = {}
     for task, image in source.each("task", zip(_tasks(source), names, strict=True)):
         source.counts["Predictions were skipped"] += len(task.get("predictions") or ())
+        source.counts[Caveat("Drafts were left out")] += len(task.get("drafts") or ())
         for annotation in source.each("annotation", task["annotations"]):
             if annotation.get("was_cancelled"):
-                source.counts["Tasks that an annotator skipped were left out"] += 1
+                source.counts[Caveat("Tasks that an annotator skipped were left out")] += 1
                 continue
             key, when = (_annotator(annotation), image), text(annotation.get("updated_at"))
             if key in updated:
-                source.counts[
-                    "Earlier annotations of an image by the same person were left out"
-                ] += 1
+                source.counts[_EARLIER] += 1
             if when >= updated.get(key, ""):
                 updated[key] = when
-                _fill(source, drawing.sheet(*key, afresh=True), annotation["result"])
+                _fill(source, drawing, drawing.sheet(*key, afresh=True), annotation["result"])
     return drawing.annotations()
 
 
@@ -73,20 +78,57 @@ def _image_names(paths: list[str]) -> list[str]:
     return [n if len(sharing[n]) == 1 else path for n, path in zip(names, paths, strict=True)]
 
 
-def _fill(source: Source, sheet: Sheet, results: Any) -> None:
-    # A project can keep a shape and its label in two results that share an id.
-    labels = {r.get("id"): r["value"]["labels"] for r in results if r["type"] == "labels"}
-    sheet.finished = True
+def _fill(source: Source, drawing: Drawing, sheet: Sheet, results: Any) -> None:
+    # What is said of one shape can be spread over several results that share an id.
+    said: dict[Any, dict[str, tuple[str, str]]] = defaultdict(dict)
+    for result in results:
+        values = result.get("value", {}).get(_ANSWERS.get(result["type"], result["type"]))
+        if values and result["type"].removesuffix("labels") not in (*_SHAPES, *_MASKS):
+            field = text(result.get("from_name")) or result["type"]
+            said[result.get("id")][field] = (result["type"], _joined(values))
+    sheet.finished, targets, shapes = True, set(), set()
     for result in source.each("result", results):
         kind = result["type"].removesuffix("labels")
         if kind in _SHAPES:
-            names = result["value"].get(f"{kind}labels") or labels.get(result.get("id")) or []
-            _add(sheet, kind, result, ": ".join(map(text, names)))
-        elif kind in ("brush", "bitmask", "vector"):
+            targets.add((text(result.get("to_name")), result.get("item_index") or 0))
+            names = result["value"].get(f"{kind}labels") or []
+            own = {text(result.get("from_name")) or "label": ("labels", _joined(names))}
+            label = _class(source, drawing, (own if names else {}) | said[result.get("id")])
+            shapes.add(result.get("id"))
+            source.counts[PROPOSED] += str(result.get("origin")).startswith("prediction")
+            _add(sheet, kind, result, label)
+        elif kind in _MASKS:
             source.counts[NOT_A_CELL] += 1
-    # Work done wholly with other tools must not pass for a reading that found nothing.
-    if any(result["type"].startswith(("brush", "bitmask", "vector")) for result in results):
-        sheet.finished = False
+            # Work done with other tools must not pass for a reading that found nothing.
+            sheet.finished = False
+    source.leave_unused(field for key in said if key not in shapes for field in said[key])
+    if len(targets) > 1:
+        raise ConcordError(
+            f"{source.path}{source.place} has shapes on several images of one task. "
+            "Export a project that shows one image in each task."
+        )
+
+
+def _joined(values: Any) -> str:
+    return ": ".join(map(_joined, values)) if isinstance(values, list) else text(values)
+
+
+def _class(source: Source, drawing: Drawing, answers: dict[str, tuple[str, str]]) -> str:
+    """A shape's label. A choice made for each shape is as likely its class, so the user says."""
+    usual = next((name for name, (kind, _) in answers.items() if kind.endswith("labels")), None)
+    choices = [name for name, (kind, _) in answers.items() if kind in ("choices", "taxonomy")]
+    if choices and (usual or len(choices) > 1) and not source.class_field:
+        raise ConcordError(
+            f"{source.path} has several fields that could hold a point's class: "
+            f"{listed(filter(None, [usual, *choices]))}.",
+            Remedy(
+                f'Choose one, as in --column class="{choices[0]}".',
+                "Under “Columns”, type the one that does for “class”.",
+                "columns",
+            ),
+        )
+    fields = {name: value for name, (_, value) in answers.items()}
+    return drawing.class_among(usual or next(iter(choices), ""), fields)
 
 
 def _add(sheet: Sheet, kind: str, result: Any, label: str) -> None:
@@ -94,6 +136,7 @@ def _add(sheet: Sheet, kind: str, result: Any, label: str) -> None:
     width, height = number(result["original_width"]), number(result["original_height"])
     if width <= 0 or height <= 0:
         raise ValueError("the image's size is not given, so percentages cannot become pixels")
+    sheet.state_size(width, height)
 
     def pixels(x: object, y: object) -> XY:
         return number(number(x) * width / 100), number(number(y) * height / 100)
@@ -102,15 +145,16 @@ def _add(sheet: Sheet, kind: str, result: Any, label: str) -> None:
         sheet.shape(outline([pixels(x, y) for x, y in value["points"]]), label)
         return
     x, y = pixels(value["x"], value["y"])
+    degrees = number(value.get("rotation") or 0)
     if kind == "keypoint":
         sheet.point((x, y), label)
     elif kind == "ellipse":
         rx, ry = pixels(value["radiusX"], value["radiusY"])
-        sheet.shape(box((x - rx, y - ry), (x + rx, y + ry), is_rectangle=False), label)
+        sheet.shape(ellipse((x - rx, y - ry), (x + rx, y + ry), degrees), label)
     else:
         # A rectangle turns clockwise about its top left corner.
         w, h = pixels(value["width"], value["height"])
-        angle = math.radians(number(value.get("rotation") or 0))
+        angle = math.radians(degrees)
         cos, sin = math.cos(angle), math.sin(angle)
         corners = [(0, 0), (w, 0), (w, h), (0, h)]
         turned = [(x + u * cos - v * sin, y + u * sin + v * cos) for u, v in corners]

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_concord.formats.delimited import Columns, read_delimited
+from napari_concord.formats.delimited import read_delimited
 from napari_concord.formats.drawing import DEPTH_DROPPED, Drawing
 from napari_concord.formats.geometry import CENTRE
 from napari_concord.formats.pages import Page
 from napari_concord.formats.points_table import check_positions
 from napari_concord.formats.source import Source
-from napari_concord.formats.spreadsheet import write_csv
+from napari_concord.formats.spreadsheet import unguarded
+from napari_concord.formats.tables import Columns
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError
 
@@ -28,9 +29,11 @@ def read(source: Source) -> Annotations:
     if "shape-type" in header:
         raise ConcordError(f"{source.path} holds a Shapes layer. Save a Points layer instead.")
     *depth, y, x = sorted({name for name in header if re.fullmatch(r"axis-\d", name)})
-    label = next((name for name in _CLASS_FEATURES if name in header), "class")
+    label = source.class_field or next((n for n in _CLASS_FEATURES if n in header), "class")
     # The index is read only so that a row of totals is refused.
-    columns = Columns((y, x), ("index", label, "rater", "image", "score"), ("index", y, x, "score"))
+    optional, numbers = ("index", label, "rater", "image", "score"), ("index", y, x, "score")
+    columns = Columns((y, x, label) if source.class_field else (y, x), optional, numbers)
+    source.leave_unused(name for name in header if name not in (*depth, y, x, *optional))
     table = read_delimited(source.path, columns, source.progress)
     table = table.rename(columns={x: "x", y: "y", label: "class"})
     check_positions(table, source.path)
@@ -43,6 +46,7 @@ def read(source: Source) -> Annotations:
 def write(pages: Sequence[Page], path: Path) -> list[str]:
     (page,) = pages
     x, y = page.xy.T
-    table = pd.DataFrame({"index": range(len(x)), "axis-0": y, "axis-1": x, "class": page.labels})
-    write_csv(table, path, for_excel=False)
+    labels = list(map(unguarded, page.labels))
+    table = pd.DataFrame({"index": range(len(x)), "axis-0": y, "axis-1": x, "class": labels})
+    table.to_csv(path, index=False)
     return []

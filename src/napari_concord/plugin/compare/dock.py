@@ -14,7 +14,8 @@ from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import patch_cells, score, with_kappa_all
 from napari_concord.agreement.selection import CONSENSUS
 from napari_concord.formats import ReadOptions, check_table
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import ConcordError, message_of
+from napari_concord.model.messages import for_window
 from napari_concord.model.progress import Progress
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.plugin.compare.form import Form
@@ -142,7 +143,7 @@ class CompareDock(Dock):
             name = image.name if isinstance(image, Image) else "image"
             marked = read_layers(self.form.choice(), frame, name)
         except ConcordError as error:
-            self._show(None, [str(error)])
+            self._show(None, [for_window(message_of(error))])
             return
         work = partial(_score, marked, self.form.anchor.value, self.form.radius_um.value)
         self._job.start(work, lambda result: self._show(result, result.notices))
@@ -201,4 +202,4 @@ def _score(marked: Marked, anchor: str | None, radius_um: float, progress: Progr
         anchor = marked.first_rater if marked.first_rater in names else None
     scores = score(readings, anchor=anchor, radius_um=radius_um, progress=progress)
     scores = with_kappa_all(scores, patch_cells(readings, scores, progress))
-    return _Result(marked, readings, scores, [*checked.notices, *scores.notices])
+    return _Result(marked, readings, scores, [*marked.notices, *checked.notices, *scores.notices])

@@ -33,13 +33,16 @@ class Form:
             label="Radius (µm)", value=DEFAULT_RADIUS_UM, min=0.1, max=MAX_RADIUS_UM, step=0.5
         )
         self.anchor = ComboBox(label="Anchor", choices=self._anchors)
+        self.planes = ComboBox(
+            label="Planes", choices=[("One by one", False), ("All as one", True)]
+        )
         self.rater_column = ComboBox(label="Rater from", choices=self._sources)
         self.class_column = ComboBox(label="Class from", choices=self._sources)
         self.roles = Table(columns=["Rater", "Class"])
         self.roles.tooltip = "Double-click to edit. Clear a layer's rater to leave it out."
         self.roles.native.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.roles.native.verticalHeader().setMaximumWidth(160)
-        self.matching = _compact(self.mpp, self.radius_um, self.anchor)
+        self.matching = _compact(self.mpp, self.radius_um, self.anchor, self.planes)
         self.mapping = Container(
             widgets=[_compact(self.rater_column, self.class_column), self.roles], labels=False
         )
@@ -50,7 +53,7 @@ class Form:
 
     def choice(self) -> Choice:
         roles = [(layer, self._role(layer)) for layer in self._layers]
-        return Choice(roles, self.rater_column.value, self.class_column.value)
+        return Choice(roles, self.rater_column.value, self.class_column.value, self.planes.value)
 
     def set_layers(self, layers: Sequence[Points]) -> None:
         self._layers = layers
@@ -67,6 +70,7 @@ class Form:
         from_column = all(self.class_column.value in each.features for each in layers)
         self.roles.native.setColumnHidden(1, bool(layers) and from_column)
         self.roles.visible = bool(layers)
+        self.planes.visible = any(layer.ndim > 2 for layer in layers)
 
     def set_raters(self, names: Sequence[str]) -> None:
         if list(names) != self._raters:

@@ -13,7 +13,7 @@ from napari_concord.agreement.crowd import Floats
 from napari_concord.model.annotations import UNCLASSIFIED
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import MAX_MPP, MIN_MPP
-from napari_concord.model.words import counted
+from napari_concord.model.words import counted, listed
 from napari_concord.plugin.canvas.frame import Frame
 
 _SEPARATOR = re.compile(r"\s+[·|/–-]\s+|:\s+")
@@ -39,6 +39,7 @@ class Choice:
     layers: Sequence[tuple[Points, Role]]
     rater_column: str | None = None
     class_column: str | None = None
+    joins_planes: bool = False  # a stack is scored as seen from above
 
 
 class Marked(NamedTuple):
@@ -47,6 +48,8 @@ class Marked(NamedTuple):
     table: pd.DataFrame
     planes: dict[str, Floats]  # by image: where it lies on the axes before y and x
     first_rater: str  # that of the lowest layer
+    is_stack: bool
+    notices: list[str]
 
 
 def um_per_unit(layer: Layer) -> float | None:
@@ -111,7 +114,8 @@ def read_layers(choice: Choice, frame: Frame, image: str) -> Marked:
         for (layer, role), world in zip(used, worlds, strict=True)
     ]
     points = pd.concat(parts, ignore_index=True)
-    points["image"], planes = _planes(np.concatenate(worlds)[:, :-2], image)
+    leading = np.concatenate(worlds)[:, :-2]
+    points["image"], planes = _planes(leading[:, :0] if choice.joins_planes else leading, image)
     named = [role.rater for layer, role in used if choice.rater_column not in layer.features]
     raters = list(dict.fromkeys([*named, *points["rater"].unique()]))
     if not raters:
@@ -119,7 +123,28 @@ def read_layers(choice: Choice, frame: Frame, image: str) -> Marked:
     read = pd.MultiIndex.from_product([raters, planes])
     empty = read.difference(pd.MultiIndex.from_frame(points[["rater", "image"]]))
     table = pd.concat([points, empty.to_frame(False, ["rater", "image"])], ignore_index=True)
-    return Marked(table.assign(mpp=frame.um_per_px), planes, raters[0])
+    table = table.assign(mpp=frame.um_per_px)
+    return Marked(table, planes, raters[0], bool(leading.size), _notices(choice, leading))
+
+
+def _notices(choice: Choice, leading: Floats) -> list[str]:
+    """What the layers hold that the scores do not show."""
+    notices = []
+    if leading.size and (planes := len(np.unique(leading.round(6), axis=0))) > 1:
+        notices.append(
+            f"Depth is ignored, so points on any of the {planes:,} planes can match."
+            if choice.joins_planes
+            else f"The {planes:,} planes with points are scored one by one, so a cell that raters "
+            "marked on different planes counts as missed and extra. For a z-stack, set “Planes” "
+            "to “All as one”."
+        )
+    features = {str(name) for layer, role in choice.layers if role.rater for name in layer.features}
+    if unused := sorted(features - {choice.rater_column, choice.class_column, "index", "score"}):
+        notices.append(
+            f"Features that are not used: {listed(unused)}. If one holds the class, "
+            "choose it under “Class from”."
+        )
+    return notices
 
 
 def _rows(layer: Points, role: Role, choice: Choice, xy: Floats) -> pd.DataFrame:

@@ -1,14 +1,14 @@
 """What napari calls to open a file of annotations as Points layers, with no study."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from napari.utils.notifications import show_info
+from napari.utils.notifications import show_info, show_warning
 
 from napari_concord.formats import ImageInfo, ReadOptions, read_annotations, registry
 from napari_concord.formats.source import Source, Syntax
@@ -16,6 +16,7 @@ from napari_concord.formats.tools import grand_challenge
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Message
 from napari_concord.model.words import listed
 from napari_concord.plugin.study.pictures import Picture, open_pictures
 from napari_concord.store.classes import with_colours_and_keys
@@ -26,7 +27,6 @@ ABOUT = "concord"
 MOST_LAYERS = 24  # napari slows with each one
 _MARKER_UM, _MARKER_PX = 6.0, 20.0
 _NOT_FEATURES = ["x", "y", "image", "mpp", "file", "line"]
-_ABOUT_FLAGS = re.compile(r"(?<!\S)--[a-z]")  # advice that is only for the command line
 _NEEDS_SLIDE = "To give it one, open its slide first, or import it in Concord's Study dock."
 _NEEDS_DOCK = "Import it in Concord's Study dock, which asks for what is missing."
 
@@ -56,7 +56,7 @@ def _is_ours(path: Path) -> bool:
             return True
         found = registry.for_reading(source)
         if found is registry.TABLE:
-            return bool(source.header_with("x", "y", "class"))
+            return bool(source.header_with("x", "y"))
         return not (found.name == "napari" and source.header_with("shape-type"))
     except (ConcordError, LookupError, TypeError, ValueError, AttributeError):
         return False
@@ -82,27 +82,29 @@ def _read(path: str) -> list[LayerData]:
         found = _annotations(path, []) if pictures else found  # without their size and bounds
         planes = _stated(found.points, images)
         notices += [f"Each image is a plane: {listed(images)}."] * (len(images) > 1)
-    notices += [each for each in found.notices if not _ABOUT_FLAGS.search(each)]
+    notices += [Message(each).cause for each in found.notices]
     layers = _layers(found, planes, notices)
     if notices:
-        show_info(" ".join([f"{Path(path).name}:", *notices]))
+        show = show_warning if found.caveats else show_info
+        show(" ".join([f"{Path(path).name}:", *notices]))
     return layers
 
 
 def _annotations(path: str, pictures: Sequence[Picture]) -> Annotations:
     def info_of(image: str) -> ImageInfo | None:
-        named = [each for each in pictures if each.is_called(image)]
-        return next((each.info for each in named or pictures), None)
+        # Another image's size is no reason to refuse a file that says which it is about.
+        named = (each.info for each in pictures if each.is_called(image))
+        others = (each.info._replace(width=None, height=None) for each in pictures)
+        return next(chain(named, others), None)
 
     try:
         return read_annotations(path, ReadOptions(image_info=info_of, rater_from_file_name=True))
     except ConcordError as error:
-        sentences = re.split(r"(?<=\.) (?=[A-Z])", str(error))
-        cause = [sentences[0], *(each for each in sentences[1:] if not _ABOUT_FLAGS.search(each))]
-        if cause == sentences:
+        # napari's Open has no fields, so a remedy that names one is no use here.
+        if not error.remedies:
             raise
-        remedy = _NEEDS_SLIDE if "--mpp" in str(error) else _NEEDS_DOCK
-        raise ConcordError(" ".join([*cause, remedy])) from None
+        needs_slide = any(remedy.about == "mpp" for remedy in error.remedies)
+        raise ConcordError(error.cause, _NEEDS_SLIDE if needs_slide else _NEEDS_DOCK) from None
 
 
 def _stated(points: pd.DataFrame, images: Sequence[str]) -> list[Picture]:

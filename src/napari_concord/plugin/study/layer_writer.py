@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex
 from napari.layers import Points
-from napari.utils.notifications import show_info
+from napari.utils.notifications import show_info, show_warning
 
 from napari_concord.formats import ImageInfo, WriteOptions, check_table, write_annotations
 from napari_concord.model.annotations import OPTIONAL_COLUMNS
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import for_window
+from napari_concord.model.words import listed
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.compare.reading import Role, in_world, um_per_unit
 from napari_concord.plugin.study.layer_reader import ABOUT, About
@@ -44,7 +46,8 @@ def write_layers(format: str, path: str, layers: Layers) -> list[str]:
         annotations.regions = regions[theirs].reset_index(drop=True)
     options = WriteOptions(format=format, image_info=table.images.get, colours=table.colours)
     if notices := [*table.notices, *write_annotations(annotations, path, options)]:
-        show_info(" ".join(dict.fromkeys(notices)))
+        show = show_warning if table.notices else show_info
+        show(" ".join(dict.fromkeys(map(for_window, notices))))
     return [path]
 
 
@@ -91,6 +94,9 @@ class _Table:
             picture, xy = self._on_picture(data, state)
         self.images[picture.name] = picture.info
         class_feature = next((name for name in _CLASS_FEATURES if name in features), "class")
+        written = (*OPTIONAL_COLUMNS, "rater", class_feature, "index")
+        if unused := [name for name in features if name not in written]:
+            self.notices.append(f"The features {listed(unused)} were not saved.")
         rows = features[[name for name in OPTIONAL_COLUMNS if name in features]].assign(
             rater=_filled(features, "rater", role.rater),
             image=picture.name,
@@ -132,7 +138,10 @@ class _Table:
         """With no image to go by, a layer's own coordinates are taken for pixels."""
         layer = Points(ndim=data.shape[1], **placement_of(state))
         if layer.ndim > 2:
-            self.notices.append(f"The depth of the points in '{state['name']}' was dropped.")
+            self.notices.append(
+                f"The depth of the points in '{state['name']}' was dropped, so all its planes "
+                "were saved as one."
+            )
         if self._picture is None:
             own = {"name": self._unnamed, "scale": layer.scale[-2:], "units": layer.units[-2:]}
             return Picture.of_layer(own), data[:, :-3:-1]

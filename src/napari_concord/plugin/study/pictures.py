@@ -48,7 +48,9 @@ class Picture:
         info = ImageInfo()
         if path and is_image(path) and Path(path).exists():
             with open_slide(path) as slide:
-                info = ImageInfo(slide.width, slide.height, bounds_offset=slide.bounds_offset)
+                info = ImageInfo(
+                    slide.width, slide.height, None, None, slide.bounds_offset, Path(path)
+                )
         if MIN_MPP <= mpp_x <= MAX_MPP:
             info = info._replace(mpp_x=float(mpp_x), mpp_y=float(mpp_y))
         return cls(Path(path).name if path else state["name"], info, placement)
