@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from napari_concord.api.arguments import Names, name_list
-from napari_concord.api.points import plain_table
+from napari_concord.api.points import editable_table
 from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.model.errors import ConcordError
@@ -21,7 +21,7 @@ class ExportActions(StudyBase):
     def points(self, *, raters: Names = (), round: int | None = None) -> pd.DataFrame:
         """The finished readings as a points table; by default of all raters and rounds."""
         readings = exporting.finished_readings(self._store, name_list(raters), round)
-        return plain_table(exporting.annotations_of(self._store, readings).points)
+        return editable_table(exporting.annotations_of(self._store, readings).points)
 
     def export(
         self,

@@ -1,32 +1,24 @@
 """A study, with every action on it. Each subject's actions are in a file of their own."""
 
 import os
-from collections.abc import Mapping
 from typing import Self
 
-import pandas as pd
-
 from napari_concord.api.adjudication import AdjudicationActions
-from napari_concord.api.arguments import Names, Paths, chosen, name_list, path_list
+from napari_concord.api.arguments import Names, name_list
 from napari_concord.api.campaign import CampaignActions
 from napari_concord.api.classes import ClassActions
 from napari_concord.api.detection import DetectionActions
 from napari_concord.api.exporting import ExportActions
 from napari_concord.api.images import ImageActions
+from napari_concord.api.importing import ImportActions
 from napari_concord.api.patches import PatchActions
 from napari_concord.api.raters import RaterActions
 from napari_concord.api.report import ScoreActions
-from napari_concord.api.reporting import tell
-from napari_concord.api.study_base import Source as Source
-from napari_concord.api.study_base import internal_source as internal_source
 from napari_concord.api.training import TrainingActions
 from napari_concord.api.upkeep import UpkeepActions
-from napari_concord.formats import ReadOptions
 from napari_concord.model.units import DEFAULT_RADIUS_UM
-from napari_concord.store import importing
 from napari_concord.store import study as stored
 from napari_concord.store.creating import create_study
-from napari_concord.store.placing import Completed
 
 
 class Study(
@@ -36,6 +28,7 @@ class Study(
     DetectionActions,
     ExportActions,
     ImageActions,
+    ImportActions,
     PatchActions,
     RaterActions,
     ScoreActions,
@@ -81,43 +74,6 @@ class Study(
     def close(self) -> None:
         """Let go of the file or the server. Everything is already saved."""
         self._store.close()
-
-    def import_points(
-        self,
-        points: Paths | pd.DataFrame,
-        *,
-        rater: str | None = None,
-        image: str | None = None,
-        round: int | None = None,
-        mpp: float | None = None,
-        pattern: str | None = None,
-        class_map: Mapping[str, str] | None = None,
-        completed: str | None = None,
-        existing: str = "refuse",
-    ) -> int:
-        """Import files or a points table, all or nothing. Returns the number of readings stored.
-
-        `completed` says which of a slide's patches each rater finished: "regions", "marked" or
-        "all". `existing` is for a reading that the study has with other points: "refuse", "keep"
-        or "replace".
-        """
-        options = importing.ImportOptions(
-            existing=chosen(importing.Existing, existing, "existing"),
-            completed=chosen(Completed, completed, "completed") if completed else None,
-        )
-        reading = ReadOptions(
-            rater=rater,
-            image=image,
-            round=round,
-            mpp=mpp,
-            pattern=pattern,
-            class_map=class_map or {},
-        )
-        given = points if isinstance(points, pd.DataFrame) else path_list(points)
-        annotations = importing.read_for(self._store, given, reading)
-        result = importing.import_annotations(self._store, annotations, options)
-        tell(*result.notices, *[f"Imported {result}."] * bool(result.outside or result.kept))
-        return result.new + result.replaced
 
 
 def around(store: stored.Study) -> Study:

@@ -14,7 +14,6 @@ from napari_concord.model.progress import Progress
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.names import masked_text
 from napari_concord.plugin.widgets.text import button, label, row, stack_in
-from napari_concord.store import Study
 
 T = TypeVar("T")
 
@@ -108,15 +107,3 @@ class JobBar(QWidget):
     def _on_progressed(self, share: float) -> None:
         self._bar.setRange(0, _STEPS)
         self._bar.setValue(round(share * _STEPS))
-
-
-def whole(study: Study, change: Callable[[], T]) -> Callable[[Progress], T]:
-    """As work for a job: a change that reports no progress, and that Cancel still undoes."""
-
-    def work(progress: Progress) -> T:
-        with study.transaction():
-            outcome = change()
-            progress(1, 1)
-        return outcome
-
-    return work

@@ -11,7 +11,7 @@ from napari_concord.formats.registry import SUFFIXES
 from napari_concord.model.words import counted, listed
 from napari_concord.plugin import files, launch
 from napari_concord.plugin.context import WindowContext
-from napari_concord.plugin.dock_parts.job_bar import JobBar, whole
+from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.review.report_files import report_work
 from napari_concord.plugin.study.export_dialog import ExportDialog
@@ -19,12 +19,12 @@ from napari_concord.plugin.study.import_dialog import ImportDialog
 from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
-from napari_concord.store.import_log import PastImport, past_imports, undo_import
+from napari_concord.store.import_log import PastImport, past_imports
 from napari_concord.store.importing import Imported
 
 _HELP = (
-    "Points from QuPath, ASAP, ImageJ, CVAT, Label Studio, napari or a table. You see what would "
-    "come in before anything is saved."
+    "Points from QuPath, ASAP, ImageJ, CVAT, Label Studio, COCO, LabelMe, SlideRunner, DICOM, "
+    "napari or a table. You see what would come in before anything is saved."
 )
 
 
@@ -95,7 +95,8 @@ class FilesTab(StudyTab):
             self.import_paths([folder])
 
     def _undo(self) -> None:
-        study, position = self.study, self.table.selectionModel().selectedRows()[0].row()
+        actions = self.workspace.actions
+        position = self.table.selectionModel().selectedRows()[0].row()
         import_id, chosen = int(self.table.frame.index[position]), self.table.frame.iloc[position]
         question = (
             f"Take back the {counted(chosen['Readings'], 'reading')} imported on "
@@ -104,7 +105,7 @@ class FilesTab(StudyTab):
         if confirm(self, question, "Undo the import"):
             self.bar.run(
                 "Undoing the import…",
-                whole(study, lambda: undo_import(study, import_id)),
+                lambda _: actions.undo_import(import_id),
                 lambda _: self.changed("The import is undone.", readings=True),
             )
 
