@@ -94,7 +94,7 @@ class Relay:
         self._listener.close()
 
     def withhold_next_commit(self):
-        """The client loses its connection, and the server hears nothing of it."""
+        """Of a write. The client loses its connection, and the server hears nothing of it."""
         self._withholding = True
 
     def deliver_commit(self):
@@ -107,13 +107,15 @@ class Relay:
                 threading.Thread(target=self._pass_on, args=[client], daemon=True).start()
 
     def _pass_on(self, client):
+        wrote = False
         with (
             client,
             socket.create_connection(("127.0.0.1", self._port)) as server,
             suppress(OSError),
         ):
             while data := (source := select.select([client, server], [], [])[0][0]).recv(2**16):
-                if source is client and self._withholding and b"COMMIT\0" in data:
+                wrote |= self._withholding and source is server and b"INSERT 0 " in data
+                if source is client and self._withholding and wrote and b"COMMIT\0" in data:
                     self._withholding = False
                     client.close()
                     self._delivering.wait()
