@@ -23,6 +23,7 @@ from napari_concord.model.entities import (
     State,
 )
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.indices import MAX_TARGET_CELLS
 from napari_concord.model.messages import Remedy
 from napari_concord.model.names import checked_name, folded, unknown_name
 from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
@@ -45,6 +46,8 @@ class Settings:
     prefill: bool = True
     margin_um: float = 32.0  # the context that annotators see around a patch
     campaign: Mapping[str, Any] = field(default_factory=dict)
+    indices: Sequence[Mapping[str, Any]] = field(default_factory=list)  # see `store.indices`
+    target_cells: int | None = None
 
 
 class SettingsChanges(TypedDict, total=False):
@@ -55,6 +58,8 @@ class SettingsChanges(TypedDict, total=False):
     prefill: bool
     margin_um: float
     campaign: Mapping[str, Any]
+    indices: Sequence[Mapping[str, Any]]
+    target_cells: int | None
 
 
 def new_uuid() -> str:
@@ -156,6 +161,8 @@ class Records:
                 raise ConcordError("The quorum is a share of the raters, from 0 to below 1.")
             if not 0 <= settings.margin_um <= MAX_MARGIN_UM:
                 raise ConcordError(f"The margin is from 0 to {MAX_MARGIN_UM} µm.")
+            if not 0 <= (settings.target_cells or 0) <= MAX_TARGET_CELLS:
+                raise ConcordError(f"A target is from 1 to {MAX_TARGET_CELLS:,} cells.")
             db.execute(schema.study.update().values(settings=asdict(settings)))
             self._record(events.Configure(changes))
 
