@@ -1,13 +1,13 @@
-"""`concord import`."""
+"""`concord import`, `imports` and `undo-import`."""
 
 from typing import Annotated, Literal
 
 import typer
 
 from napari_concord.cli import _format_options as flags
-from napari_concord.cli._console import notice, print_table, progress_bar
+from napari_concord.cli._console import print_table, progress_bar
 from napari_concord.cli._options import STUDY_PANEL, Models, Mpp, StudyArg
-from napari_concord.model.entities import Kind
+from napari_concord.model.words import listed
 
 app = typer.Typer()
 
@@ -46,40 +46,68 @@ def import_(
         Literal["refuse", "keep", "replace"],
         typer.Option(help="What to do where the study has the reading with other points."),
     ] = "refuse",
+    column: flags.Column = None,
+    cell_class: flags.CellClassName = None,
+    units: flags.Units = None,
+    sheet: flags.Sheet = None,
     allow_empty: flags.AllowEmpty = False,
     dry_run: flags.DryRun = False,
 ) -> None:
     """Import points from files or folders, all or nothing."""
-    from napari_concord.formats import ReadOptions
-    from napari_concord.store import Study
-    from napari_concord.store.importing import Existing, ImportOptions, import_annotations, read_for
-    from napari_concord.store.placing import Completed
+    from napari_concord.api.study import Study
 
-    reading = ReadOptions(
-        rater=rater,
-        image=image,
-        round=round,
-        format=format,
-        mpp=mpp,
-        pattern=pattern,
-        class_map=flags.class_map(class_map),
-        allow_empty=allow_empty,
-    )
-    options = ImportOptions(
-        existing=Existing(existing),
-        completed=Completed(completed) if completed else None,
-        add_classes=add_classes,
-        kinds=dict.fromkeys(models or (), Kind.MODEL)
-        | dict.fromkeys(references or (), Kind.REFERENCE),
-        assisted=assisted,
-        dry_run=dry_run,
-    )
-    with Study(study) as opened, progress_bar("Importing") as progress:
-        result = import_annotations(
-            opened, read_for(opened, files, reading, progress), options, progress
+    with Study(study) as opened, progress_bar("Importing"):
+        result = opened.import_readings(
+            files,
+            rater=rater,
+            image=image,
+            round=round,
+            format=format,
+            mpp=mpp,
+            pattern=pattern,
+            class_map=flags.class_map(class_map),
+            allow_empty=allow_empty,
+            add_classes=add_classes,
+            models=models or (),
+            references=references or (),
+            assisted=assisted,
+            completed=completed,
+            existing=existing,
+            dry_run=dry_run,
+            **flags.table_options(column, cell_class, units, sheet),
         )
-    notice(*result.notices)
     if dry_run and result.readings:
         rows = [(name, count, result.points[name]) for name, count in result.readings.items()]
         print_table(("rater", "readings", "points"), sorted(rows))
     print(f"{'Would import' if dry_run else 'Imported'} {result}.")
+
+
+@app.command(rich_help_panel=STUDY_PANEL)
+def imports(study: StudyArg) -> None:
+    """List the imports that can be undone, newest first."""
+    from napari_concord.api.study import Study
+
+    with Study(study) as opened:
+        past = opened.imports().to_dict("records")
+    rows = [
+        (
+            each["id"],
+            f"{each['at_utc'].to_pydatetime().astimezone():%Y-%m-%d %H:%M}",
+            *(each["actor"], each["readings"], listed(each["files"], 3)),
+        )
+        for each in past
+    ]
+    print_table(("id", "imported", "by", "readings", "files"), rows)
+
+
+@app.command(rich_help_panel=STUDY_PANEL)
+def undo_import(
+    study: StudyArg,
+    import_id: Annotated[int, typer.Argument(metavar="ID", help="As `concord imports` lists it.")],
+) -> None:
+    """Drop the readings that an import made, and bring back those that it replaced."""
+    from napari_concord.api.study import Study
+
+    with Study(study) as opened, progress_bar("Undoing the import"):
+        opened.undo_import(import_id)
+    print(f"Import {import_id} is undone.")

@@ -9,14 +9,13 @@ import PIL.Image
 from napari.layers import Image
 from numpy.typing import NDArray
 
+from napari_concord.api.study import Study
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.canvas.frame import Frame
 from napari_concord.plugin.compare.reading import Marked, in_frame, in_world
 from napari_concord.slides import is_image
-from napari_concord.store import Study, create_study
-from napari_concord.store.images import add_images
-from napari_concord.store.importing import import_annotations, read_for
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Draft:
 
 
 def draft_of(marked: Marked, frame: Frame, image: Image | None) -> Draft:
-    if any(len(place) for place in marked.planes.values()):
+    if marked.is_stack:
         raise ConcordError("A study holds flat images, so the points of a stack cannot be saved.")
     picture = _picture(image) if image is not None and image.ndim == 2 else None
     if image is None or picture is None:
@@ -42,21 +41,19 @@ def draft_of(marked: Marked, frame: Frame, image: Image | None) -> Draft:
     return Draft(table, picture, float(mpp_x) if np.isclose(mpp_x, mpp_y, rtol=1e-3) else None)
 
 
-def save_study(
-    path: Path, draft: Draft, radius_um: float, anchor: str | None, progress: Progress
-) -> str:
+def save_study(path: Path, draft: Draft, radius_um: float, anchor: str | None, _: Progress) -> str:
     """Write all of it or nothing, and say what was saved. Loose pixels go in a PNG beside it."""
     picture = path.with_suffix(".png") if isinstance(draft.picture, np.ndarray) else draft.picture
     made = [path]
-    study = create_study(path, radius_um=radius_um)
+    study = Study.create(path, radius_um=radius_um)
     try:
         with study:
             if picture and isinstance(draft.picture, np.ndarray):
                 _write_png(picture, draft.picture)
                 made.append(picture)
-            summary = _fill(study, draft, picture, progress)
+            summary = _fill(study, draft, picture)
             if anchor:
-                study.configure(anchor_id=study.rater(anchor).id)
+                study.configure(anchor=anchor)
     except BaseException:
         for each in made:
             each.unlink(missing_ok=True)
@@ -69,23 +66,20 @@ def _picture(image: Image) -> Path | NDArray[np.uint8] | None:
     source = Path(image.source.path) if image.source.path else None
     if source and source.exists() and is_image(source):
         return source
-    plain = isinstance(image.data, np.ndarray) and image.dtype == np.uint8
-    return np.array(image.data) if plain else None
+    is_8_bit = isinstance(image.data, np.ndarray) and image.dtype == np.uint8
+    return np.array(image.data) if is_8_bit else None
 
 
 def _write_png(path: Path, pixels: NDArray[np.uint8]) -> None:
     if path.exists():
         raise ConcordError(f"The picture would replace {path}. Choose another name for the study.")
-    try:
-        PIL.Image.fromarray(pixels).save(path)
-    except OSError as error:
-        path.unlink(missing_ok=True)
-        raise ConcordError(f"{path} cannot be written: {error.strerror}.") from None
+    with replacing(path) as draft:
+        PIL.Image.fromarray(pixels).save(draft, "PNG")
 
 
-def _fill(study: Study, draft: Draft, picture: Path | None, progress: Progress) -> str:
+def _fill(study: Study, draft: Draft, picture: Path | None) -> str:
     table = draft.table
     if picture:
-        add_images(study, [picture], mpp=draft.mpp)
-        table = table.assign(image=study.images()[0].name)
-    return str(import_annotations(study, read_for(study, table), progress=progress))
+        study.add_images(picture, mpp=draft.mpp)
+        table = table.assign(image=picture.name)
+    return str(study.import_readings(table))

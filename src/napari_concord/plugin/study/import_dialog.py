@@ -1,7 +1,6 @@
 """Importing, with a preview that follows every answer. Nothing is saved before Import."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +9,8 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QGridLayout, QWidget
 
 from napari_concord.formats import ReadOptions
-from napari_concord.formats.names import mapped
 from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import listed
 from napari_concord.plugin.context import WindowContext
@@ -23,36 +21,13 @@ from napari_concord.plugin.widgets.text import label
 from napari_concord.store import Study
 from napari_concord.store.importing import (
     Imported,
-    ImportOptions,
     WouldOverwrite,
-    import_annotations,
     read_for,
 )
 from napari_concord.store.placing import CompletedUnknown
 from napari_concord.store.suggesting import suggest_pattern
 
 _TYPING_MS = 400
-_WHICH_PATCHES = (
-    "The points are in slide coordinates, and no rectangle says which patches each rater "
-    "completed. An unvisited patch is not an empty one, so choose under “Completed patches”."
-)
-_WHICH_READINGS = (
-    "The study already has some of these readings, with other points. Choose under “Differing "
-    "readings”, or give another “Round”."
-)
-
-
-def _import(
-    study: Study,
-    annotations: Annotations,
-    class_map: Mapping[str, str],
-    options: ImportOptions,
-    progress: Progress,
-) -> Imported:
-    points = annotations.points.assign(
-        **{"class": mapped(annotations.points["class"], class_map, [])}
-    )
-    return import_annotations(study, replace(annotations, points=points), options, progress)
 
 
 class ImportDialog(FormDialog):
@@ -135,8 +110,9 @@ class ImportDialog(FormDialog):
     def _work(self, dry_run: bool) -> Callable[[Progress], Imported]:
         assert self._read
         class_map = {name: to for name, to in self.mapping.answers().items() if to}
-        options = replace(self.options.importing(), dry_run=dry_run)
-        return partial(_import, self._study, self._read[1], class_map, options)
+        options = self.options.importing() | {"class_map": class_map, "dry_run": dry_run}
+        run = partial(self.workspace.actions.import_readings, self._read[1], **options)
+        return lambda _: run()
 
     def _on_tried(self, outcome: Imported | str) -> None:
         if isinstance(outcome, str):
@@ -147,14 +123,12 @@ class ImportDialog(FormDialog):
             for name, readings in sorted(outcome.readings.items())
         ]
         self.table.set_frame(pd.DataFrame(rows, columns=["Rater", "Readings", "Points"]))
-        self.bar.say(f"Would import {outcome}.", *outcome.notices)
+        self.bar.say(f"Would import {outcome}.")
         self.ok.setEnabled(bool(rows))
 
 
 def _or_question(work: Callable[[Progress], Imported], progress: Progress) -> Imported | str:
     try:
         return work(progress)
-    except CompletedUnknown:
-        return _WHICH_PATCHES
-    except WouldOverwrite:
-        return _WHICH_READINGS
+    except (CompletedUnknown, WouldOverwrite) as question:
+        return message_of(question)

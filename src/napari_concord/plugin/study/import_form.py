@@ -1,6 +1,7 @@
 """What the import dialog asks: about the files, about their classes, and about the study."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QLineEdit, QScrollArea, QSpinBox, QWidget
@@ -13,7 +14,7 @@ from napari_concord.model.names import folded
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import label, tooltip
 from napari_concord.store.classes import MAX_CLASSES
-from napari_concord.store.importing import Existing, ImportOptions
+from napari_concord.store.importing import Existing
 from napari_concord.store.placing import Completed
 from napari_concord.store.suggesting import USUAL_PATTERNS, suggest_class
 
@@ -90,15 +91,14 @@ class ImportForm(QWidget):
             allow_empty=self.allow_empty.isChecked(),
         )
 
-    def importing(self) -> ImportOptions:
+    def importing(self) -> dict[str, Any]:
         """Classes may be added, since the lead has said of each what it is to become."""
-        completed = self.completed.currentData()
-        return ImportOptions(
-            existing=Existing(self.existing.currentData()),
-            completed=Completed(completed) if completed else None,
-            assisted=self.assisted.isChecked(),
-            add_classes=True,
-        )
+        return {
+            "existing": self.existing.currentData(),
+            "completed": self.completed.currentData(),
+            "assisted": self.assisted.isChecked(),
+            "add_classes": True,
+        }
 
 
 class ClassMapping(QScrollArea):
