@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import napari
+from napari.utils.notifications import show_warning
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import checked_mpp
@@ -30,6 +31,8 @@ def study_reader(path: str | list[str]) -> Callable[[str], LayerData] | None:
 def _read_slide(path: str) -> LayerData:
     """A lazy image, in µm if the file states a pixel size that can be believed."""
     slide = open_slide(path)
+    if slide.unshown:
+        show_warning(" ".join([f"{Path(path).name}:", *slide.unshown]))
     levels = multiscale(slide)
     options = {"name": Path(path).name, "rgb": True, "multiscale": len(levels) > 1}
     try:

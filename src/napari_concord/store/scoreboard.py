@@ -20,6 +20,7 @@ from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
 from napari_concord.model.reporting import reporting
+from napari_concord.store.caveats import caveats
 from napari_concord.store.history import gather_whole
 from napari_concord.store.indexing import index_of, label_lookup, reading_frame
 from napari_concord.store.study import Study
@@ -54,6 +55,8 @@ class Scoreboard:
     selection: Selection
     reaches: Sequence[Reach]
     damage: Sequence[str]  # which readings were left out
+    caveats: Sequence[str]  # what the study's files held that is not scored
+    revision: int  # the study's
     # By patch row. Each result is kept beside all that it was computed from.
     _results: Mapping[int, tuple[Hashable, PatchScore]]
     _cells: Mapping[int, tuple[Hashable, Cells]]
@@ -73,6 +76,9 @@ class Scoreboard:
             view_anchor = view.anchor or study.anchor_name()
             patches = study.patches(set=PatchSet.CONTROL) or study.patches()
             readings = study.readings_on(patches, state=State.FINISHED)
+            revision = study.revision()
+            current = previous and previous.revision == revision
+            ignored = previous.caveats if previous and current else caveats(study)
             if previous and not np.array_equal(previous.labels, labels):
                 previous = None
             known = dict(zip(previous._heads, previous.marks, strict=True)) if previous else {}
@@ -94,6 +100,8 @@ class Scoreboard:
             select(index, view_anchor, view.round, view.assisted),
             patch_reaches(index, radius_um),
             damage,
+            ignored,
+            revision,
             previous._results if previous else {},
             previous._cells if previous else {},
         )
@@ -165,7 +173,7 @@ class Scoreboard:
     @property
     def notices(self) -> list[str]:
         """What to know before trusting `scores`."""
-        return [*self.damage, *self.scores.notices]
+        return [*self.damage, *self.caveats, *self.scores.notices]
 
     def reading_set(self) -> ReadingSet:
         """The readings behind `scores`, for the analyses that need points."""

@@ -17,6 +17,7 @@ from napari_concord.simulate.pyramid import write_repeated_pyramid
 from napari_concord.store import history
 from napari_concord.store.images import add_images
 from napari_concord.store.patches import NewPatch, add_patches
+from napari_concord.store.scoreboard import Scoreboard
 from napari_concord.store.study import Study
 
 SIDE_PX = 20_000
@@ -98,6 +99,15 @@ def test_slides(study, context, hand):
     workspace.show(patch)
     assert "cut.tif" in context.banner.text()
     assert not context.canvas.tissue.image.layer.visible
+
+    channels = np.zeros((5, 64, 64), np.uint8)
+    tifffile.imwrite(study.root / "five.ome.tif", channels, metadata={"axes": "CYX"})
+    add_images(study, [study.root / "five.ome.tif"], mpp=0.5)
+    workspace.show(study.patch("five.ome.tif"))
+    [unshown] = context.canvas.tissue.slide.unshown
+    assert "channels" in unshown
+    assert unshown in context.banner.text()
+    assert any(unshown in each for each in Scoreboard.load(study).notices)
 
 
 def test_switching_patches_reuses_layers_and_leaks_nothing(study, context, hand):

@@ -48,6 +48,7 @@ class Canvas:
         self._viewer, self._workspace = viewer, workspace
         self._overlays: dict[str, OwnedLayer] = {}
         self._pool: list[Markers] = []
+        self._unshown: set[str] = set()  # what the user has been told that images hold besides
         job = new_job()
         self.tissue = Tissue(viewer, self.view, job, ahead=new_job())
         job.failed.connect(self._on_unreadable)
@@ -148,6 +149,7 @@ class Canvas:
     def _on_opened(self) -> None:
         self.raters.remove_layers()
         self._pool.clear()
+        self._unshown.clear()
         for overlay in self._overlays.values():
             overlay.clear()
             overlay.remove()
@@ -181,6 +183,15 @@ class Canvas:
             self.tissue.clear()
             if patch.image.path or workspace.editor:
                 self._on_unreadable(for_window(message_of(error)))
+        else:
+            self._tell_unshown()
+
+    def _tell_unshown(self) -> None:
+        """Once for a study, since its images tend to be alike."""
+        slide = self.tissue.slide
+        if slide and (news := [each for each in slide.unshown if each not in self._unshown]):
+            self._unshown.update(news)
+            self._workspace.told.emit(news)
 
     def _on_unreadable(self, message: str) -> None:
         """The message names the file, which could tell an annotator that this is a control."""
