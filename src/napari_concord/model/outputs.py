@@ -84,7 +84,7 @@ def _files(inputs: Iterable[object], suffixes: Collection[str] | None) -> Iterat
     for given in inputs:
         if isinstance(given, str | os.PathLike):
             yield Path(given)
-            for folder, _, names in os.walk(given):
+            for folder, _, names in os.walk(Path(given)):
                 files = (Path(folder, name) for name in names)
                 yield from (f for f in files if suffixes is None or f.suffix.lower() in suffixes)
 
