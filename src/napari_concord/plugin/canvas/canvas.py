@@ -70,6 +70,13 @@ class Canvas:
     def lines(self, name: str) -> Lines:
         return self._overlay(name, Lines)
 
+    def picture(self, name: str) -> Picture:
+        """An RGBA overlay between the tissue and the markers."""
+        overlay = self._overlays.get(name)
+        if not isinstance(overlay, Picture):
+            overlay = self._overlays[name] = Picture(self._viewer, self.view, name, self._pictures)
+        return overlay
+
     def owns(self, layer: object) -> bool:
         """Whether a layer is the plugin's, and not the user's."""
         return any(each.layer is layer for each in [*self._pictures, self._border, *self._marks()])

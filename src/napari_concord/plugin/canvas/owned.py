@@ -95,6 +95,7 @@ class Picture(OwnedLayer):
 
     def show(self, pixels: NDArray[np.uint8], box: ArrayLike) -> None:
         """Stretch the pixels over a box, given by its outer corners."""
+        self.stale = False
         layer = self.layer or self._adopt(
             Image(pixels, rgb=True, contrast_limits=(0, 255), interpolation2d="linear")
         )
