@@ -13,6 +13,7 @@ from napari_concord.api.images import ImageActions
 from napari_concord.api.importing import ImportActions
 from napari_concord.api.patches import PatchActions
 from napari_concord.api.raters import RaterActions
+from napari_concord.api.regions import RegionActions
 from napari_concord.api.report import ScoreActions
 from napari_concord.api.training import TrainingActions
 from napari_concord.api.upkeep import UpkeepActions
@@ -31,6 +32,7 @@ class Study(
     ImportActions,
     PatchActions,
     RaterActions,
+    RegionActions,
     ScoreActions,
     TrainingActions,
     UpkeepActions,

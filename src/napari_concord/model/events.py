@@ -149,6 +149,13 @@ class RemovePatches(Event):
 
 
 @dataclass(frozen=True)
+class ChangeRegions(Event):
+    action = "change regions"
+    patch_ids: Sequence[int]
+    how: str  # "edit", "undo" or "redo"
+
+
+@dataclass(frozen=True)
 class Import(Event):
     action = "import"
     files: Sequence[str]

@@ -1,6 +1,7 @@
 """Regions to count in or to leave out, and the counted area that they leave of a patch."""
 
 import math
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +10,13 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
+from napari_concord.model.entities import Patch
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.points import Points, xy_of
 
 MAX_VERTICES = 1_000_000
+MAX_REGIONS = 10_000  # on one patch
+_MAX_COORDINATE_PX = 1e9
 _CIRCLE_VERTICES = 256
 
 
@@ -22,11 +27,17 @@ class Region:
     shape: shapely.Polygon | shapely.MultiPolygon
     leave_out: bool = False
     name: str = ""
+    id: int = 0  # a study gives it
 
 
 def polygon(outline: ArrayLike, holes: Sequence[ArrayLike] = ()) -> shapely.Polygon:
     """From rings of (x, y), refusing one that has no clear inside."""
-    rings = [np.asarray(ring, float).reshape(-1, 2) for ring in (outline, *holes)]
+    try:
+        rings = [np.asarray(ring, float) for ring in (outline, *holes)]
+    except (TypeError, ValueError):
+        rings = []
+    if not rings or any(ring.size and ring.shape[1:] != (2,) for ring in rings):
+        raise ConcordError("An outline is a list of corners, each of them two numbers: x and y.")
     if not all(np.isfinite(ring).all() for ring in rings):
         raise ConcordError("A corner of the region has no position.")
     if any(len(np.unique(ring, axis=0)) < 3 for ring in rings):
@@ -37,6 +48,8 @@ def polygon(outline: ArrayLike, holes: Sequence[ArrayLike] = ()) -> shapely.Poly
 def checked_shape(shape: shapely.Geometry) -> shapely.Geometry:
     if shapely.get_num_coordinates(shape) > MAX_VERTICES:
         raise ConcordError(f"A region can have at most {MAX_VERTICES:,} corners. Simplify it.")
+    if not (abs(shapely.get_coordinates(shape)) < _MAX_COORDINATE_PX).all():
+        raise ConcordError("A corner of the region has no position on any image.")
     if shape.geom_type not in ("Polygon", "MultiPolygon") or not shape.convex_hull.area:
         raise ConcordError("The region is empty: it encloses no area.")
     if not shape.is_valid:
@@ -68,9 +81,24 @@ class CountedArea:
     ) -> None:
         """The patch's rectangle. Its size may be unknown."""
         self.regions = tuple(regions)
+        self._rectangle = x, y, width, height
         self._frame = None
+        self._lock = threading.Lock()  # GEOS indexes a prepared shape when it is first asked
         if width and height:
             self._frame = shapely.box(x - 0.5, y - 0.5, x - 0.5 + width, y - 0.5 + height)
+
+    def __reduce__(self) -> tuple[type["CountedArea"], tuple[object, ...]]:
+        """Training sends it to other processes, where a lock cannot go."""
+        return CountedArea, (self.regions, *self._rectangle)
+
+    @classmethod
+    def of(cls, patch: Patch, regions: Iterable[Region] = ()) -> "CountedArea":
+        return cls(regions, patch.x, patch.y, patch.width, patch.height)
+
+    @property
+    def key(self) -> tuple[int, ...]:
+        """Changes whenever a patch's stored regions do."""
+        return tuple(region.id for region in self.regions)
 
     @cached_property
     def shape(self) -> shapely.Geometry | None:
@@ -96,7 +124,16 @@ class CountedArea:
             return np.ones(len(x), bool)
         if self.shape is None:
             return ~shapely.contains_xy(self._left_out, x, y)
-        return shapely.intersects_xy(self.shape, x, y)
+        with self._lock:
+            return shapely.intersects_xy(self.shape, x, y)
+
+    def counted(self, points: Points) -> Points:
+        """Those of a reading's points that enter counts and scores."""
+        return points[self.holds(xy_of(points))] if self.regions else points
+
+    def touches(self, shape: shapely.Geometry) -> bool:
+        """Whether the shape covers some of the patch."""
+        return self._frame is None or bool(shape.relate_pattern(self._frame, "T********"))
 
     @cached_property
     def _left_out(self) -> shapely.Geometry:

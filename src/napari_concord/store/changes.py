@@ -12,7 +12,7 @@ from napari_concord.store.database import RESTORE_IT, Damaged
 
 PACKING_VERSION = 2  # version 1 had no checksum, and is still read
 _HEADER = struct.Struct("<BI")  # the version, and how many of the points are removed ones
-_CHECKSUM_BYTES = 4  # at the end: the CRC-32 of all before it, little-endian
+CHECKSUM_BYTES = 4  # at the end: the CRC-32 of all before it, little-endian
 _CRC_OF_WHOLE = 0x2144DF1C  # what any bytes that end in their own CRC-32 add up to
 
 
@@ -28,7 +28,7 @@ class Change:
 
     def pack(self) -> bytes:
         header = _HEADER.pack(PACKING_VERSION, len(self.removed))
-        return _sealed(header + self.removed.tobytes() + self.added.tobytes())
+        return sealed(header + self.removed.tobytes() + self.added.tobytes())
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Change":
@@ -50,20 +50,25 @@ def unpack_points(packed: bytes) -> Points:
 def with_checksum(packed: bytes) -> bytes:
     """Bytes of version 1 as today's. Any others stay as they are."""
     is_old = isinstance(packed, bytes) and packed[:1] == b"\1"
-    return _sealed(bytes([PACKING_VERSION]) + packed[1:]) if is_old else packed
+    return sealed(bytes([PACKING_VERSION]) + packed[1:]) if is_old else packed
 
 
-def _sealed(content: bytes) -> bytes:
-    return content + zlib.crc32(content).to_bytes(_CHECKSUM_BYTES, "little")
+def sealed(content: bytes) -> bytes:
+    return content + zlib.crc32(content).to_bytes(CHECKSUM_BYTES, "little")
+
+
+def is_whole(packed: bytes) -> bool:
+    """Whether bytes are as `sealed` left them."""
+    return zlib.crc32(packed) == _CRC_OF_WHOLE
 
 
 def _unpacked(packed: bytes) -> tuple[Points, int]:
     if isinstance(packed, bytes) and len(packed) >= _HEADER.size:
         version, removed = _HEADER.unpack_from(packed)
-        if version == 1 or zlib.crc32(packed) == _CRC_OF_WHOLE:
+        if version == 1 or is_whole(packed):
             if version > PACKING_VERSION:
                 raise ConcordError("These points are from a newer version. Upgrade napari-concord.")
-            size = len(packed) - _HEADER.size - _CHECKSUM_BYTES * (version > 1)
+            size = len(packed) - _HEADER.size - CHECKSUM_BYTES * (version > 1)
             count, rest = divmod(size, POINT_DTYPE.itemsize)
             if not rest and removed <= count:
                 return np.frombuffer(packed, POINT_DTYPE, count, _HEADER.size), removed

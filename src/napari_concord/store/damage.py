@@ -26,6 +26,8 @@ def damaged_rows(database: Database) -> Damage:
             for name, columns in schema.COPIES.items():
                 for _, *versions in _differing(db, name, columns[:3]):
                     damage.keys[name] |= {version[0] for version in versions}
+                    if name == "region":
+                        damage.keys["patch"] |= {version[1] for version in versions}
                     problems = (_describe(db, name, version) for version in versions)
                     damage.problems += dict.fromkeys(problems)
     return damage
@@ -46,6 +48,10 @@ def has_damaged_row(db: sa.Connection, reading: Reading) -> bool:
 def whose(db: sa.Connection, rater_id: object, patch_id: object) -> str:
     """How a message names a reading."""
     return f"'{_name(db, 'rater', rater_id)}' on '{_name(db, 'patch', patch_id)}'"
+
+
+def damaged_regions_text(db: sa.Connection, patch_id: object) -> str:
+    return f"The regions of the patch '{_name(db, 'patch', patch_id)}' are damaged."
 
 
 def _differing(
@@ -73,6 +79,8 @@ def _differing(
 def _describe(db: sa.Connection, table: str, version: list[str]) -> str:
     if table == "reading":
         return f"{whose(db, version[2], version[1])}: Its record is damaged."
+    if table == "region":
+        return damaged_regions_text(db, version[1])
     if table == "study":
         return "The study's settings are damaged."
     return f"The record of the {table} '{version[1]}' is damaged."

@@ -82,6 +82,19 @@ patch = _numbered(
     _required("exposed", sa.Boolean, default=False),
 )
 
+# Each change to a patch's regions is a step, counted from 1. A row outlives its removal and its
+# undoing, so that steps can be undone and redone. Its shape never changes.
+region = _numbered(
+    "region",
+    _required("patch_id", sa.ForeignKey("patch.id", ondelete="CASCADE"), index=True),
+    _required("name", sa.Text),
+    _required("leave_out", sa.Boolean),
+    _required("state", sa.Text),  # "active", "removed" or "undone"
+    _required("added_step", sa.Integer),
+    sa.Column("removed_step", sa.Integer),
+    _required("shape", sa.LargeBinary),
+)
+
 cell_class = _numbered(
     "class",
     _required("name", sa.Text, unique=True),
@@ -187,14 +200,15 @@ conflict = sa.Table(
 version = sa.table("alembic_version", sa.column("version_num", sa.Text))
 
 # In a file, an index keeps a second copy of each value that a score rests on, and `damage.py`
-# compares the two. Unlike a checksum, SQLite keeps it up to date whoever writes. Points, which are
-# too many to copy, carry a checksum. A table's key comes first, and then what names a row.
+# compares the two. Unlike a checksum, SQLite keeps it up to date whoever writes. Points and shapes,
+# which are too large to copy, carry a checksum. A table's key comes first, then what names a row.
 COPIES = {
     "study": ("uuid", "settings"),
     "image": ("id", "name", "width", "height", "mpp_x", "mpp_y", "slide", "patient", "bounds_x",
               "bounds_y"),
     "patch": ("id", "name", "image_id", "x", "y", "width", "height", "set", "attributes",
               "excluded", "exposed"),
+    "region": ("id", "patch_id", "leave_out", "state"),
     "class": ("id", "name", "scored", "merged_into"),
     "rater": ("id", "name", "kind"),
     "reading": ("uuid", "patch_id", "rater_id", "round", "repeat", "state", "head", "based_on",

@@ -1,0 +1,146 @@
+"""A patch's regions: where to count, and what to leave out. Positions are its image's pixels."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
+
+from napari_concord.api.arguments import Names, name_list
+from napari_concord.api.reporting import tell
+from napari_concord.api.study_base import StudyBase
+from napari_concord.api.transaction import all_or_nothing
+from napari_concord.campaign.opened_packet import is_packet_study
+from napari_concord.model.entities import Patch
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.names import checked_name
+from napari_concord.model.regions import CountedArea, Region, checked_shape, circle, polygon
+from napari_concord.store import Study
+from napari_concord.store import regions as stored
+from napari_concord.store.patches import patches_named
+
+_COLUMNS = ["id", "patch", "name", "leave_out", "area_mm2", "counted_mm2", "shape"]
+
+
+class RegionActions(StudyBase):
+    def regions(self, patches: Names = ()) -> pd.DataFrame:
+        """One row a region: id, patch, name, leave_out, area_mm2, counted_mm2, shape.
+
+        `counted_mm2` is what all of its patch's regions leave to count, and `shape` a shapely
+        geometry. By default, every patch's are listed.
+        """
+        store, names = self._store, name_list(patches)
+        with store.connection():
+            chosen = patches_named(store, names) if names else store.patches(with_excluded=True)
+            areas = stored.counted_areas(store, chosen)
+        rows = []
+        for patch in (each for each in chosen if each.id in areas):
+            mpp = patch.image.mpp_x, patch.image.mpp_y
+            counted_mm2 = areas[patch.id].area_mm2(*mpp)
+            for each in areas[patch.id].regions:
+                own_mm2 = each.shape.area * math.prod(mpp) / 1e6
+                rows.append(
+                    (
+                        each.id,
+                        patch.name,
+                        each.name,
+                        each.leave_out,
+                        own_mm2,
+                        counted_mm2,
+                        each.shape,
+                    )
+                )
+        return pd.DataFrame(rows, columns=_COLUMNS)
+
+    def add_regions(
+        self,
+        patch: str,
+        shapes: Iterable[shapely.Geometry | ArrayLike],
+        *,
+        leave_out: bool = False,
+        name: str = "",
+        replacing: Iterable[int] = (),
+    ) -> list[int]:
+        """Add regions to count in, or to `leave_out`, as one step to undo. Returns their ids.
+
+        A shape is an outline, as a list of (x, y), or a shapely polygon, which can have holes:
+        `shapely.box(...)` is a rectangle. The regions whose ids are in `replacing` give way.
+        """
+        store, name = self._store, name.strip() and checked_name(name, "region")
+        regions = [Region(_as_shape(shape), leave_out, name) for shape in shapes]
+        if not regions:
+            raise ConcordError("There is no shape to make a region of.")
+        with all_or_nothing(store):
+            own = _patch_to_change(store, patch)
+            if not all(CountedArea.of(own).touches(region.shape) for region in regions):
+                raise ConcordError(f"The region lies outside the patch '{own.name}'.")
+            added = stored.change_regions(store, own.id, regions, _own_ids(store, own, replacing))
+        _tell_of_change(store, own)
+        return added
+
+    def add_circle_region(
+        self,
+        patch: str,
+        x: float,
+        y: float,
+        area_mm2: float,
+        *,
+        leave_out: bool = False,
+        name: str = "",
+        replacing: Iterable[int] = (),
+    ) -> int:
+        """Add a circle of that area around (x, y), as `add_regions` would. Returns its id."""
+        own = self._store.patch(patch)
+        mpp = own.image.mpp_x, own.image.mpp_y
+        shape = circle((x, y), area_mm2, *mpp)
+        (added,) = self.add_regions(
+            patch, [shape], leave_out=leave_out, name=name, replacing=replacing
+        )
+        on_patch_mm2 = CountedArea.of(own, [Region(shape)]).area_mm2(*mpp)
+        if not leave_out and on_patch_mm2 < 0.999 * area_mm2:
+            tell(f"Only {on_patch_mm2:.3g} of the circle's {area_mm2:g} mm² lie on '{own.name}'.")
+        return added
+
+    def remove_regions(self, patch: str, ids: Iterable[int] | None = None) -> int:
+        """Remove some of a patch's regions, or all, as one step to undo. Returns how many."""
+        store = self._store
+        with all_or_nothing(store):
+            own = _patch_to_change(store, patch)
+            going = stored.region_ids(store, own.id) if ids is None else _own_ids(store, own, ids)
+            stored.change_regions(store, own.id, remove=going)
+        _tell_of_change(store, own)
+        return len(going)
+
+    def undo_regions(self, patch: str) -> bool:
+        """Take back the last change to a patch's regions. Returns whether there was one."""
+        with all_or_nothing(self._store):
+            return stored.undo_regions(self._store, _patch_to_change(self._store, patch).id)
+
+    def redo_regions(self, patch: str) -> bool:
+        """Make again the change that was last undone. Returns whether there was one."""
+        with all_or_nothing(self._store):
+            return stored.redo_regions(self._store, _patch_to_change(self._store, patch).id)
+
+
+def _as_shape(shape: shapely.Geometry | ArrayLike) -> shapely.Geometry:
+    return checked_shape(shape) if isinstance(shape, shapely.Geometry) else polygon(shape)
+
+
+def _patch_to_change(store: Study, name: str) -> Patch:
+    if is_packet_study(store):
+        raise ConcordError("A packet's regions are set by the study's lead, and bind every rater.")
+    return store.patch(name)
+
+
+def _own_ids(store: Study, patch: Patch, ids: Iterable[int]) -> Sequence[int]:
+    wanted = sorted({int(each) for each in ids})
+    if unknown := wanted and set(wanted) - set(stored.region_ids(store, patch.id)):
+        raise ConcordError(f"The patch '{patch.name}' has no region {min(unknown)}.")
+    return wanted
+
+
+def _tell_of_change(store: Study, patch: Patch) -> None:
+    shape = stored.counted_area(store, patch).shape
+    if shape is not None and not shape.area:
+        tell(f"The regions leave nothing of '{patch.name}' to count.")
