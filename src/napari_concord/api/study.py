@@ -11,6 +11,7 @@ from napari_concord.api.detection import DetectionActions
 from napari_concord.api.exporting import ExportActions
 from napari_concord.api.images import ImageActions
 from napari_concord.api.importing import ImportActions
+from napari_concord.api.indices import IndexActions
 from napari_concord.api.patches import PatchActions
 from napari_concord.api.raters import RaterActions
 from napari_concord.api.regions import RegionActions
@@ -30,6 +31,7 @@ class Study(
     ExportActions,
     ImageActions,
     ImportActions,
+    IndexActions,
     PatchActions,
     RaterActions,
     RegionActions,

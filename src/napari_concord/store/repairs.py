@@ -18,6 +18,7 @@ from napari_concord.store import history, schema
 from napari_concord.store.events import record
 from napari_concord.store.image_names import ImageNames
 from napari_concord.store.images import images_under, relative_path
+from napari_concord.store.indices import move_indices
 from napari_concord.store.postgres import set_image_root
 from napari_concord.store.study import Study, batches
 
@@ -99,6 +100,7 @@ def merge_classes(
     with study.transaction() as db:
         classes = {each.id: each for each in study.classes()}
         check_class_merge(class_id, into_id)
+        move_indices(study, classes[class_id].name, classes[into_id].name)
         for batch in tracked(batches([r for r in study.readings() if r.head]), progress):
             saves = []
             for reading, points in zip(batch, history.stream_points(study, batch), strict=True):
