@@ -21,23 +21,43 @@ def call(function):
     return str(signature.replace(parameters=bare, return_annotation=signature.empty))
 
 
+def members(thing, name):
+    """With those of the objects that its properties lead to, such as `Study.campaign`."""
+    found = {}
+    for member in dir(thing):
+        value = getattr(thing, member)
+        if member.startswith("_") or hasattr(Exception, member):
+            continue
+        found[f"{name}.{member}"] = call(value) if callable(value) else "property"
+        returned = isinstance(value, property) and value.fget.__annotations__.get("return")
+        if getattr(returned, "__module__", "").startswith("napari_concord.api."):
+            found |= members(returned, f"{name}.{member}")
+    return found
+
+
 def library():
     found = {}
     for name in napari_concord.__all__:
         thing = getattr(napari_concord, name)
         found[name] = call(thing) if inspect.isfunction(thing) else type(thing).__name__
-        for member, value in vars(thing).items() if inspect.isclass(thing) else ():
-            if isinstance(value, property):
-                found[f"{name}.{member}"] = "property"
-            elif not member.startswith("_"):
-                found[f"{name}.{member}"] = call(getattr(thing, member))
+        if inspect.isclass(thing):
+            found |= members(thing, name)
     return found | {"Study": call(napari_concord.Study)}
+
+
+def needs_arguments(function):
+    parameters = inspect.signature(function).parameters.values()
+    return any(each.default is each.empty and each.kind != each.VAR_KEYWORD for each in parameters)
 
 
 def columns():
     scores = napari_concord.score(SAMPLE / "points.csv")
-    members = {n: getattr(scores, n) for n in vars(type(scores)) if not n.startswith("_")}
-    results = {name: each() if callable(each) else each for name, each in members.items()}
+    public = {n: getattr(scores, n) for n in dir(scores) if not n.startswith("_")}
+    results = {
+        name: each() if callable(each) else each
+        for name, each in public.items()
+        if not (callable(each) and needs_arguments(each))
+    }
     return {name: " ".join(t.columns) for name, t in results.items() if hasattr(t, "columns")}
 
 
