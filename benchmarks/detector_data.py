@@ -19,7 +19,8 @@ from napari_concord.store import Study, create_study
 from napari_concord.store.images import add_images
 from napari_concord.store.importing import import_annotations
 
-BRCA = Path(__file__).resolve().parents[2] / "shared" / "data" / "brca"
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+BRCA = DATA / "brca"
 
 
 def brca_study(location: Path) -> Study:

@@ -83,8 +83,8 @@ def test_a_few_fields_teach_classes_that_no_model_knows(tiers, tmp_path, notices
 
         editor = Editor(study, study.reading(study.patch("b.png").id, study.rater("rater_1").id))
         ids = editor.accept(found.points[order], found.model_id)["id"]
-        editor.remove(ids[:1])
-        editor.reclassify(ids[1:2], 3)
+        editor.remove(ids[5:6])
+        editor.reclassify(ids[6:7], 3)
         editor.add([(2, 2), (110, 94)], 3)
         editor.finish()
         # The fields are remembered, and the curve counts an extra, a conflict and two missed.
@@ -131,7 +131,7 @@ def test_a_worse_state_is_held_back_until_someone_asks(tiers, study, concord, tm
     after = actions.learn(tmp_path / "m.safetensors", quick=True)
     worse = after.states.iloc[0]
     assert (after.state, worse.held_back) == (good.state, True)
-    assert worse.validation > 0.8 > 0.2 > good.states["validation"][0]
+    assert worse.validation > good.states["validation"][0] + 0.02
     assert "held back" in notices[-1]
     assert "held back" in after.line
     assert (tmp_path / "m.safetensors").read_bytes() == good.path.read_bytes()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from napari_concord.api.arguments import Paths, chosen, path_list
-from napari_concord.api.points import plain_table
+from napari_concord.api.points import editable_table
 from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.detector.counts import Count
@@ -33,7 +33,7 @@ def detect(
     """
     task = detection_task(model, device)
     files = checked_images([Path(each) for each in path_list(images)], mpp)
-    return plain_table(points_in_images(files, task).points)
+    return editable_table(points_in_images(files, task).points)
 
 
 def count_in_images(images: Paths, mpp: float | None, task: DetectionTask) -> list[Count]:

@@ -155,7 +155,7 @@ def _learn(
     stages = weighted(current_progress(), *(1 if quick else 8 for quick in tiers))
     for quick, progress in zip(tiers, stages, strict=True):
         state = learn_round(store, lessons, quick, first, device, progress, tell)
-        first = first and states.path(state.name)
+        first = first if state.held_back else None
 
 
 def _fields(

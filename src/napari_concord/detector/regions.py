@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_concord.model.regions import CountedArea
 from napari_concord.slides import Slide
 
 T = TypeVar("T")
@@ -44,10 +45,15 @@ class Region:
     mpp_x: float
     mpp_y: float
     slide: Callable[[], Slide]
+    counted: CountedArea | None = None  # where cells are marked, if not everywhere
 
     @property
     def area_mm2(self) -> float:
         return self.box.width * self.mpp_x * self.box.height * self.mpp_y / 1e6
+
+    def counts(self, xy: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which points lie where cells are marked."""
+        return self.counted.holds(xy) if self.counted is not None else np.ones(len(xy), bool)
 
     def piece(self, side_um: float, centre: NDArray[np.float64] | None = None) -> Box:
         """A box on it of at most this side, as near to `centre` as it can lie."""

@@ -12,6 +12,7 @@ from itertools import cycle, islice
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor, nn
 from torch.optim.swa_utils import update_bn
 
@@ -23,9 +24,9 @@ from napari_concord.detector.inference import Detector, with_one_view
 from napari_concord.detector.losses import centres_loss
 from napari_concord.detector.model_file import Model
 from napari_concord.detector.network import build_network, fold_batch_norms
-from napari_concord.detector.recipes import Recipe
-from napari_concord.detector.regions import TrainingData, samples_of
-from napari_concord.detector.validation import UNTUNED_THRESHOLD, Validation
+from napari_concord.detector.recipes import Architecture, Recipe
+from napari_concord.detector.regions import Example, TrainingData, samples_of
+from napari_concord.detector.validation import UNTUNED_THRESHOLD
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, tracked, weighted
 
@@ -43,9 +44,12 @@ class Tier:
 
 
 QUICK = Tier(64, 8, 5e-3, 0.4, cached_batches=16)
-SLOW = Tier(150, 4, 2e-3, 0.4, encoder_rate=0.3, steps_per_patch=25)
+SLOW = Tier(150, 4, 2e-3, 0.6, encoder_rate=0.25, steps_per_patch=25)
 _FOREIGN_RATE = 2.0  # times the quick tier's
 _BATCHES_FOR_STATISTICS = 3
+_FEWEST_CELLS = 30  # to set a threshold or a spacing by
+_THRESHOLDS = 0.15, 0.45
+_CLASS_THRESHOLDS = np.array([0.85, 1.15])  # as shares of the one for all classes
 
 _Features = list[Tensor]
 _DECODED = (2, -1)  # the encoder's stages that a DeepLabv3+ decoder reads
@@ -77,7 +81,9 @@ def tuned(
         lessons = cycle(
             _cached(network, list(islice(batches, tier.cached_batches)), foreign, preparing)
         )
-        network.get_submodule("decoder").train(foreign)
+        for module in network.get_submodule("decoder").modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.train(foreign)
         tier = replace(tier, learning_rate=tier.learning_rate * (_FOREIGN_RATE if foreign else 1))
     else:
         lessons = ((batch, _encoded(network.get_submodule("encoder"), batch)) for batch in batches)
@@ -87,16 +93,58 @@ def tuned(
     info = replace(
         parent.info,
         classes=tuple(data.classes),
+        architecture=_spaced(architecture, samples, mpp),
         thresholds=(UNTUNED_THRESHOLD,) * len(data.classes),
         recipe=record | {"init": parent.name},
         scores={},
     )
     model = Model("", info, network.eval().cpu())
-    marked = replace(data, validation=samples)
-    thresholds = Validation(
-        Detector(with_one_view(model), device_name), marked, choosing
-    ).best_thresholds()
-    return replace(model, info=replace(info, thresholds=thresholds))
+    detector = Detector(with_one_view(model), device_name)
+    return replace(model, info=replace(info, thresholds=_thresholds(detector, samples, choosing)))
+
+
+def _thresholds(
+    detector: Detector, samples: Sequence[Example], progress: Progress
+) -> tuple[float, ...]:
+    """Those at which it finds as many cells of each class as were marked.
+
+    The best F1 on the patches that it has learned lies higher than on new ones, and skews shares.
+    """
+    classes, found = len(detector.info.classes), []
+    for example in tracked(samples, progress):
+        grid = detector.grid(example.region)
+        peaks = detector.peaks(grid, grid.tiles, _THRESHOLDS[0])
+        found.append(peaks[example.region.counts(peaks[:, :2]), 2:])
+    likelihoods = np.concatenate(found)
+    best, labels = likelihoods.max(axis=1), likelihoods.argmax(axis=1)
+    marked = sum(np.bincount(example.points()[1], minlength=classes) for example in samples)
+
+    def letting_through(count: int, values: np.ndarray) -> float:
+        return np.sort(values)[-count] if count <= len(values) else 0.0
+
+    if (total := np.sum(marked)) < _FEWEST_CELLS:
+        return (UNTUNED_THRESHOLD,) * classes
+    pooled = np.clip(letting_through(total, best), *_THRESHOLDS)
+    own = [
+        letting_through(count, best[labels == label]) if count >= _FEWEST_CELLS else pooled
+        for label, count in enumerate(np.asarray(marked))
+    ]
+    return tuple(np.clip(own, *(pooled * _CLASS_THRESHOLDS)).round(3).tolist())
+
+
+def _spaced(architecture: Architecture, samples: Sequence[Example], mpp: float) -> Architecture:
+    """Crowded cells need close peaks, and a large nucleus must not get two."""
+    gaps_px = [np.empty(0)]
+    for example in samples:
+        xy = example.points()[0] * (example.region.mpp_x, example.region.mpp_y) / mpp
+        if len(xy) > 1:
+            gaps_px.append(KDTree(xy).query(xy, 2)[0][:, 1])
+    if len(gaps := np.concatenate(gaps_px)) < _FEWEST_CELLS:
+        return architecture
+    gap_px = np.quantile(gaps, 0.1)
+    spacing_px = int(np.clip(round(0.6 * gap_px), 4, 10))
+    smoothing_px = float(np.clip(round(gap_px / 5.5, 1), 1.0, 2.5))
+    return replace(architecture, spacing_px=spacing_px, smoothing_px=smoothing_px)
 
 
 @torch.no_grad()
