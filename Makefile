@@ -14,7 +14,7 @@ PYTEST = QT_API=$(QT) PYTEST_QT_API=$(QT) OMP_NUM_THREADS=1 $(SCREEN) $(BIN)/pyt
 # napari.yaml and the sample are copied on install, so a change to them needs another.
 INSTALLED_FROM := pyproject.toml napari.yaml $(shell find sample_data -type f)
 
-.PHONY: demo test lint test-pyside test-gpu test-install benchmarks
+.PHONY: demo test lint test-pyside test-stateful test-gpu test-install benchmarks
 
 demo: $(VENV)/.qt
 	scripts/debian-packages.sh window
@@ -34,6 +34,10 @@ test-pyside: QT = pyside6
 test-pyside: $(VENV)/.dev $(VENV)/.pyside
 	scripts/debian-packages.sh window tests
 	$(PYTEST) tests/plugin
+
+test-stateful: $(VENV)/.dev
+	scripts/debian-packages.sh tests
+	$(BIN)/python -m benchmarks.stateful 1000 200
 
 test-gpu: $(VENV)/.dev
 	$(BIN)/python -m pytest -m gpu tests/detector
