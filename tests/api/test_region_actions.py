@@ -96,3 +96,15 @@ def test_notices_of_a_cut_circle_and_of_nothing_left(study):
         "Only 0.5 of the circle's 1 mm² lie on 'a.png'.",
         "The regions leave nothing of 'a.png' to count.",
     ]
+
+
+def test_patches_cut_from_a_whole_image_take_their_share_of_its_regions(study):
+    study.add_regions("a.png", [SQUARE], name="tumour")
+    name = study.add_patch("a.png", 50, 50, 100, 100)
+    (row,) = study.regions().itertuples()
+    assert (row.patch, row.name, row.shape.bounds) == (name, "tumour", (49.5, 49.5, 100, 100))
+    study.add_regions("b.png", [SQUARE])
+    beside = study.add_patch("b.png", 150, 150, 20, 20)
+    assert study.regions(beside)["counted_mm2"].tolist() == [0]
+    study.remove_patches([name, beside])
+    assert study.regions().empty

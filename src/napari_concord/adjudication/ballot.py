@@ -15,9 +15,11 @@ from napari_concord.agreement.neighbours import naming_patch
 from napari_concord.model.entities import CellClass, Patch, Reading
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import xy_of
+from napari_concord.model.regions import CountedArea
 from napari_concord.store import Study
 from napari_concord.store.history import gather_points
 from napari_concord.store.indexing import label_lookup
+from napari_concord.store.regions import counted_areas, drop_outside
 
 MAX_VOTES = 250_000
 """The points of all voters on one patch."""
@@ -31,6 +33,7 @@ class Ballot:
     """The cells of a patch, as rows from left to right, and each person's one vote on them."""
 
     patch: Patch
+    area: CountedArea  # points outside it are no votes
     classes: Mapping[int, CellClass]  # by id
     reach: Reach
     seen: Sequence[Reading]  # every finished reading by a person
@@ -54,16 +57,18 @@ class Ballot:
                     f"'{patch.name}' holds {count:,} points, and at most {MAX_VOTES:,} can be "
                     "adjudicated on one patch. Divide the image into smaller patches."
                 )
-            points, offsets = gather_points(study, voters)
+            areas = counted_areas(study, [patch])
+            points, offsets = drop_outside(areas, voters, *gather_points(study, voters))
+        area = areas.get(patch.id) or CountedArea.of(patch)
         class_ids = points["class_id"].astype(np.int64)
         crowd = Crowd(xy_of(points), label_lookup(classes)[class_ids], offsets)
         reach = Reach.of(settings.radius_um, patch.image.mpp_x, patch.image.mpp_y)
         with naming_patch(patch.name):
             cells = group_cells(crowd, reach, max(1, sum(not c.merged_into for c in classes)))
         return cls(
-            *(patch, {each.id: each for each in classes}, reach, seen, voters),
+            *(patch, area, {each.id: each for each in classes}, reach, seen, voters),
             votes_needed(len(voters), settings.quorum),
-            cells.centres,
+            _within(area, cells.centres, cells.cell, crowd.xy),
             _leading(cells.labels, cells.cell, class_ids, classes),
             cells.contested(settings.quorum),
             *(cells.cell, crowd.owners(), class_ids),
@@ -88,7 +93,8 @@ class Ballot:
     @property
     def terms(self) -> tuple[object, ...]:
         """Two ballots with equal terms hold the same cells and votes."""
-        return self.patch.id, self.heads, self.voters, self.classes, self.reach, self.needed
+        votes = self.patch.id, self.area.key, self.heads, self.voters
+        return *votes, self.classes, self.reach, self.needed
 
     def counts(self) -> Ints:
         """Votes by [cell, answer]. The answers are `NO_CELL`, then the `classes` in order."""
@@ -119,6 +125,13 @@ def one_each(readings: Sequence[Reading]) -> list[Reading]:
     """Each rater's latest reading. An unassisted one comes first: a pre-fill sways all alike."""
     ranked = sorted(readings, key=lambda each: (each.rater_id, not each.assisted, each.round))
     return list({each.rater_id: each for each in ranked}.values())
+
+
+def _within(area: CountedArea, centres: Floats, cell: Ints, xy: Floats) -> Floats:
+    """Points that count can have a mean that does not. That cell lies at one of them instead."""
+    centres, strayed = centres.copy(), ~area.holds(centres)[cell]
+    centres[cell[strayed]] = xy[strayed]
+    return centres
 
 
 def _by_class(cell: Ints, class_ids: Ints, columns: Sequence[int], cells: int) -> Ints:

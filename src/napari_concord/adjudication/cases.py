@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import compress
 
 import numpy as np
 
@@ -82,9 +83,12 @@ class Case:
 def cases_of(ballot: Ballot, steps: Iterable[Edit], points: Points, first_key: int) -> list[Case]:
     """The ballot's cells in order, then those of the reference that nobody marked.
 
-    A cell that no step has touched gets the key `first_key` plus its row.
+    A cell that no step has touched gets the key `first_key` plus its row. Decisions outside the
+    counted area stay in the log, and are no cases.
     """
     known, by_hand = _replayed(steps, points)
+    counts = ballot.area.holds([case.xy for case in known.values()])
+    known = dict(compress(known.items(), counts))
     free = dict.fromkeys(range(len(ballot.centres)))
     by_row = {row: known.pop(first_key + row) for row in free if first_key + row in known}
     image = ballot.patch.image

@@ -47,6 +47,7 @@ def describe(edit: Edit, classes: Mapping[int, CellClass]) -> str:
         Step.SKIP: "skipped",
         Step.COMMENT: f"commented: {detail_of(edit).get('comment')}",
         "finish": "finished the patch",
+        "reopen": "reopened the patch, whose counted area grew",
     }
     return words.get(edit.operation, f"edited the points ({edit.operation})")
 

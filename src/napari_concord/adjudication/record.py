@@ -68,6 +68,9 @@ class Record(Editor):
         else:
             super().undo()
 
+    def reopen(self) -> None:
+        self._save("reopen", Change(), state=State.OPEN)
+
     def _load(self) -> None:
         self.log: list[Edit] = []
         self.taken_back: set[str] = set()  # the uuids of the edits that stand undone

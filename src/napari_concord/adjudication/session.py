@@ -20,6 +20,7 @@ from napari_concord.model.entities import Patch, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
 from napari_concord.model.points import new_points
+from napari_concord.model.regions import CountedArea
 from napari_concord.model.words import counted
 from napari_concord.store import Study
 from napari_concord.store.changes import Change
@@ -114,6 +115,8 @@ class Adjudication:
         x, y = np.asarray(xy, dtype=float).tolist()
         if not self.patch.holds((x, y)).all():
             raise ConcordError("That point is outside the patch.")
+        if not self.ballot.area.holds((x, y)).all():
+            raise ConcordError("That point is outside the area that is counted.")
         if self.nearest((x, y), SAME_NUCLEUS_UM):
             raise ConcordError("There is already a cell there. Decide that one instead.")
         case = Case(secrets.randbits(62), (x, y))
@@ -178,6 +181,17 @@ class Adjudication:
         record = self._begun()
         if not self.finished or record.reading.based_on != self.ballot.heads:
             self._write(lambda: record.finish({"based_on": self.ballot.heads}))
+
+    def reopen_beyond(self, before: CountedArea) -> bool:
+        """Reopen a finished patch if its area has gained cells that nobody decided.
+
+        Left finished, the reference would lack them, and whoever marked them would be wrong.
+        """
+        undecided = [case.xy for case in (*self.at_quorum(), *self.to_decide())]
+        if not (self.record and self.finished) or before.holds(undecided).all():
+            return False
+        self._write(self.record.reopen)
+        return True
 
     def _now(self, case: Case) -> Case:
         """A case that the caller has held on to, as it stands after the steps since."""

@@ -1,23 +1,31 @@
 """A patch's regions: where to count, and what to leave out. Positions are its image's pixels."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
+from napari_concord.adjudication.progress import adjudicated_readings, peoples_readings
+from napari_concord.adjudication.session import Adjudication
 from napari_concord.api.arguments import Names, name_list
 from napari_concord.api.reporting import tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
+from napari_concord.campaign.blindness import region_notices
 from napari_concord.campaign.opened_packet import is_packet_study
+from napari_concord.campaign.plan import campaign_of
 from napari_concord.model.entities import Patch
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import checked_name
 from napari_concord.model.regions import CountedArea, Region, checked_shape, circle, polygon
+from napari_concord.model.words import listed
 from napari_concord.store import Study
 from napari_concord.store import regions as stored
+from napari_concord.store.database import Damaged
+from napari_concord.store.history import stream_whole
 from napari_concord.store.patches import patches_named
 
 _COLUMNS = ["id", "patch", "name", "leave_out", "area_mm2", "counted_mm2", "shape"]
@@ -71,13 +79,10 @@ class RegionActions(StudyBase):
         regions = [Region(_as_shape(shape), leave_out, name) for shape in shapes]
         if not regions:
             raise ConcordError("There is no shape to make a region of.")
-        with all_or_nothing(store):
-            own = _patch_to_change(store, patch)
+        with _changing(store, [own := store.patch(patch)]):
             if not all(CountedArea.of(own).touches(region.shape) for region in regions):
                 raise ConcordError(f"The region lies outside the patch '{own.name}'.")
-            added = stored.change_regions(store, own.id, regions, _own_ids(store, own, replacing))
-        _tell_of_change(store, own)
-        return added
+            return stored.change_regions(store, own.id, regions, _own_ids(store, own, replacing))
 
     def add_circle_region(
         self,
@@ -105,32 +110,24 @@ class RegionActions(StudyBase):
     def remove_regions(self, patch: str, ids: Iterable[int] | None = None) -> int:
         """Remove some of a patch's regions, or all, as one step to undo. Returns how many."""
         store = self._store
-        with all_or_nothing(store):
-            own = _patch_to_change(store, patch)
+        with _changing(store, [own := store.patch(patch)]):
             going = stored.region_ids(store, own.id) if ids is None else _own_ids(store, own, ids)
             stored.change_regions(store, own.id, remove=going)
-        _tell_of_change(store, own)
         return len(going)
 
     def undo_regions(self, patch: str) -> bool:
         """Take back the last change to a patch's regions. Returns whether there was one."""
-        with all_or_nothing(self._store):
-            return stored.undo_regions(self._store, _patch_to_change(self._store, patch).id)
+        with _changing(self._store, [own := self._store.patch(patch)]):
+            return stored.undo_regions(self._store, own.id)
 
     def redo_regions(self, patch: str) -> bool:
         """Make again the change that was last undone. Returns whether there was one."""
-        with all_or_nothing(self._store):
-            return stored.redo_regions(self._store, _patch_to_change(self._store, patch).id)
+        with _changing(self._store, [own := self._store.patch(patch)]):
+            return stored.redo_regions(self._store, own.id)
 
 
 def _as_shape(shape: shapely.Geometry | ArrayLike) -> shapely.Geometry:
     return checked_shape(shape) if isinstance(shape, shapely.Geometry) else polygon(shape)
-
-
-def _patch_to_change(store: Study, name: str) -> Patch:
-    if is_packet_study(store):
-        raise ConcordError("A packet's regions are set by the study's lead, and bind every rater.")
-    return store.patch(name)
 
 
 def _own_ids(store: Study, patch: Patch, ids: Iterable[int]) -> Sequence[int]:
@@ -140,7 +137,55 @@ def _own_ids(store: Study, patch: Patch, ids: Iterable[int]) -> Sequence[int]:
     return wanted
 
 
-def _tell_of_change(store: Study, patch: Patch) -> None:
-    shape = stored.counted_area(store, patch).shape
-    if shape is not None and not shape.area:
-        tell(f"The regions leave nothing of '{patch.name}' to count.")
+@contextmanager
+def _changing(store: Study, patches: Sequence[Patch]) -> Iterator[None]:
+    """All or nothing, with what must follow when the counted area of patches changes."""
+    if is_packet_study(store):
+        raise ConcordError("A packet's regions are set by the study's lead, and bind every rater.")
+    with all_or_nothing(store):
+        before = _areas(store, patches)
+        yield
+        after = _areas(store, patches)
+        grown = [
+            (patch, then, gained)
+            for patch, then, now in zip(patches, before, after, strict=True)
+            if (gained := now.gained_since(then))
+        ]
+        unread = [patch.name for patch, _, gained in grown if _is_unmarked(store, patch, gained)]
+        begun = adjudicated_readings(store) if grown else {}
+        reopened = [
+            patch.name
+            for patch, then, _ in grown
+            if patch.id in begun and Adjudication(store, patch).reopen_beyond(then)
+        ]
+    stored.tell_of_empty(after, patches)
+    if unread:
+        tell(
+            f"More of {listed(unread, 3)} now counts, and no finished reading has a point there. "
+            "If its raters kept to the old area, the new part must be marked too."
+        )
+    if reopened:
+        tell(f"The adjudication of {listed(reopened, 3)} is open again, with new cells.")
+    with suppress(Damaged):
+        tell(*region_notices(store) if campaign_of(store.settings) else ())
+
+
+def _areas(store: Study, patches: Sequence[Patch]) -> list[CountedArea]:
+    """Damaged regions are taken as none, so that they can be removed."""
+    areas = []
+    for patch in patches:
+        try:
+            areas.append(stored.counted_area(store, patch))
+        except Damaged:
+            areas.append(CountedArea.of(patch))
+    return areas
+
+
+def _is_unmarked(store: Study, patch: Patch, part: shapely.Geometry) -> bool:
+    """Whether people have finished the patch, and none has a point in this part of it."""
+    readings, area = (
+        peoples_readings(store, [patch.id])[patch.id],
+        CountedArea.of(patch, [Region(part)]),
+    )
+    whole = (points for points in stream_whole(store, readings) if points is not None)
+    return bool(readings) and not any(len(area.counted(points)) for points in whole)

@@ -1,16 +1,20 @@
-"""What could tell a control from another patch: margins, sizes and pre-fill."""
+"""What could tell a control from another patch: margins, sizes, regions and pre-fill."""
 
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from napari_concord.campaign.plan import Plan, Scheme
-from napari_concord.model.entities import Kind, Patch, PatchSet, State
+from napari_concord.campaign.plan import Plan, Scheme, campaign_of
+from napari_concord.model.entities import Patch, PatchSet, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
+from napari_concord.model.words import counted
 from napari_concord.store import Study
+from napari_concord.store.prefill import offered_models
+from napari_concord.store.regions import counted_areas, patches_with_regions
 
 ALIKE_MPP = 1.15  # pixel sizes within this ratio look the same
+_TELLING_RATIO = 3  # how much commoner among controls a feature may be
 
 
 def common_margin_um(patches: Sequence[Patch], plan: Plan) -> float | None:
@@ -47,6 +51,28 @@ def telltale_controls(patches: Sequence[Patch]) -> list[Patch]:
     ]
 
 
+def region_notices(study: Study) -> list[str]:
+    """Whether a patch's having regions, or none, says that it is a control."""
+    campaign = campaign_of(study.settings)
+    if (campaign and campaign.plan.scheme != Scheme.BLIND) or not patches_with_regions(study):
+        return []
+    patches = study.patches()
+    # A packet shows only what is counted, so regions that leave nothing out cannot be seen.
+    limited = {id_ for id_, area in counted_areas(study, patches).items() if not area.is_whole}
+    controls = [p.id in limited for p in patches if p.set == PatchSet.CONTROL]
+    others = [p.id in limited for p in patches if p.set != PatchSet.CONTROL]
+    if not (controls and others):
+        return []
+    share, usual = sum(controls) / len(controls), sum(others) / len(others)
+    if share <= _TELLING_RATIO * usual and 1 - share <= _TELLING_RATIO * (1 - usual):
+        return []
+    return [
+        f"Regions limit {sum(controls):,} of {counted(len(controls), 'control')} and "
+        f"{sum(others):,} of {counted(len(others), 'other patch')}, which is a giveaway. Draw "
+        "regions on controls as you do on the rest."
+    ]
+
+
 def is_alike(mpp: float, other: float) -> bool:
     return abs(math.log(mpp / other)) <= math.log(ALIKE_MPP)
 
@@ -67,16 +93,15 @@ def told_mpps(patches: Sequence[Patch]) -> dict[float, float]:
 
 
 def prefill_model(study: Study, patch_ids: Collection[int]) -> int | None:
-    """The newest model that has read all these patches. None with no model, or pre-fill off.
+    """The preferred model that has read all these patches. None with no model, or pre-fill off.
 
     A model that is the anchor holds the answers, so it never pre-fills.
     """
-    settings = study.settings
-    models = [r for r in study.raters() if r.kind == Kind.MODEL and r.id != settings.anchor_id]
-    if not (settings.prefill and models):
+    models = offered_models(study)
+    if not (study.settings.prefill and models):
         return None
     wanted, lacking = set(patch_ids), {}
-    for model in reversed(models):
+    for model in models:
         read = study.readings(rater_id=model.id, state=State.FINISHED)
         lacking[model] = len(wanted.difference(reading.patch_id for reading in read))
     best = min(lacking, key=lacking.__getitem__)
@@ -85,7 +110,7 @@ def prefill_model(study: Study, patch_ids: Collection[int]) -> int | None:
             f"Pre-fill is on, but '{best.name}' has not read {lacking[best]:,} of the patches, and "
             "a gap could give the controls away.",
             Remedy(
-                command="Run the detector on all with 'concord detect', or turn pre-fill off with "
+                command="Run the detector on all with 'concord prefill', or turn pre-fill off with "
                 "'concord campaign prefill --off'.",
                 window="Press “Pre-fill all patches”, or untick “Offer pre-fill”.",
             ),

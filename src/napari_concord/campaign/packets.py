@@ -5,15 +5,16 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import IO
 
 from napari_concord.campaign import archive, records
-from napari_concord.campaign.blindness import prefill_model, told_mpps
+from napari_concord.campaign.blindness import prefill_model, region_notices, told_mpps
 from napari_concord.campaign.cutouts import Cutout, Pictures, add_points, cut
 from napari_concord.campaign.guideline import bare_png
+from napari_concord.campaign.packed_regions import add_areas, packed_areas
 from napari_concord.campaign.plan import DEAL_AGAIN, blind_margin_um, required_campaign
 from napari_concord.model.entities import Kind, Rater, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
@@ -24,8 +25,10 @@ from napari_concord.store import Study
 from napari_concord.store.classes import examples
 from napari_concord.store.events import entries, record
 from napari_concord.store.handouts import mark_packed, packed_for
+from napari_concord.store.indices import counted_as, indices_of
 from napari_concord.store.merged_ids import current_rater_ids
 from napari_concord.store.queues import locked_queues, still_served, unfinished
+from napari_concord.store.regions import patches_with_regions
 from napari_concord.store.study import batches, new_uuid
 
 
@@ -53,12 +56,17 @@ def write_packets(
         loads = _loads(study, list(raters), patches or records.MAX_PATCHES, only_new)
         cutouts = [cutout for load in loads.values() for cutout in load]
         model_id = prefill_model(study, {cutout.patch.id for cutout in cutouts})
+        drawn = bool(patches_with_regions(study))
+        served = {r: _served(study, r, load) if drawn else [] for r, load in loads.items()}
+        ids = {reading.patch_id for readings in served.values() for reading in readings}
+        areas = packed_areas(study, [patch for patch in study.patches() if patch.id in ids])
+        warnings = region_notices(study)
     _check(cutouts)
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise ConcordError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    written, done = WrittenPackets(), count(1)
+    written, done = WrittenPackets(notices=warnings), count(1)
     if model_id is None and study.settings.prefill:
         written.notices.append("The packets hold no pre-fill, since no model has read the patches.")
     earlier = Counter(each.rater_id for each in _written(study))
@@ -80,7 +88,8 @@ def write_packets(
                         writing(next(done), len(cutouts))
                     for position, (_, png) in enumerate(guide):
                         writer.add(f"guide/{position:x}.png", png)
-                    packet = _manifest(study, rater, load, captions, model_id is not None)
+                    limited = add_areas(writer, served[rater], areas)
+                    packet = _manifest(study, rater, load, captions, model_id is not None, limited)
                     digest = writer.finish(packet)
                 _record(study, packet, digest, [cutout.reading for cutout in load], model_id)
             written.files[rater.name], written.patches[rater.name] = path, len(load)
@@ -144,6 +153,7 @@ def _manifest(
     load: Sequence[Cutout],
     guide: list[records.GuidePicture],
     prefill: bool,
+    areas: list[str],
 ) -> records.Packet:
     settings, fields = study.settings, records.GuideClass.model_fields
     campaign = required_campaign(settings)
@@ -163,14 +173,45 @@ def _manifest(
         pictures=guide,
         patches=[cutout.record for cutout in load],
         withdrawn=_withdrawn(study, rater),
+        areas=areas,
+        indices=_indices(study),
+        target_cells=settings.target_cells,
     )
+
+
+def _indices(study: Study) -> list[records.PacketIndex]:
+    """A packet's classes are not merged, so each index names all that it counts."""
+    classes = study.classes()
+    whole = counted_as(classes)
+
+    def spelt_out(names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(each.name for name in names for each in classes if whole[each.id] == name)
+
+    indices = (
+        replace(own, numerator=spelt_out(own.numerator), denominator=spelt_out(own.denominator))
+        for own in indices_of(study.settings, classes)
+    )
+    return [
+        records.PacketIndex(name=own.name, formula=own.formula, cut_off=own.cut_off)
+        for own in indices
+    ]
+
+
+def _served(study: Study, rater: Rater, load: Sequence[Cutout]) -> list[Reading]:
+    """The readings that the rater has once this packet is opened."""
+    earlier = batches(sorted(_packed_for(study, rater) & still_served(study, rater.id)))
+    return [*(c.reading for c in load), *(r for ids in earlier for r in study.readings(uuid=ids))]
+
+
+def _packed_for(study: Study, rater: Rater) -> set[str]:
+    ids = [old for old, now in current_rater_ids(study).items() if now == rater.id]
+    return packed_for(study, ids)
 
 
 def _withdrawn(study: Study, rater: Rater) -> list[str]:
     """What was handed over, excluded or exposed, and what an earlier round finished."""
-    ids = [old for old, now in current_rater_ids(study).items() if now == rater.id]
     with study.connection():
-        return sorted(packed_for(study, ids) - still_served(study, rater.id))
+        return sorted(_packed_for(study, rater) - still_served(study, rater.id))
 
 
 def _record(

@@ -12,6 +12,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 
 from napari_concord.campaign.archive import Reader
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.indices import MAX_INDICES, MAX_TARGET_CELLS
 from napari_concord.model.names import MAX_NAME_LENGTH
 from napari_concord.model.points import Origin, Points, xy_of
 from napari_concord.model.units import MAX_MPP, MIN_MPP
@@ -21,6 +22,7 @@ from napari_concord.store.classes import MAX_CLASSES
 MAX_PATCHES = 10_000  # in one packet
 MAX_SIDE_PX = 8192  # of a picture, margin included
 MAX_EDITS = 100_000  # of one reading
+MAX_AREA_VERTICES = 200_000  # of one patch
 PREFILLED = 1
 
 Uuid = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
@@ -29,6 +31,7 @@ Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE_PX)]
 Offset = Annotated[int, Field(ge=0, le=MAX_SIDE_PX)]
 Mpp = Annotated[float, Field(ge=MIN_MPP, le=MAX_MPP)]
+Position = Annotated[float, Field(ge=-0.5, le=MAX_SIDE_PX)]
 Seconds = Annotated[float, Field(ge=0, le=1e8)]
 
 
@@ -82,6 +85,18 @@ class PacketPatch(Record):
     start: Start | None
 
 
+class Area(Record):
+    """`areas/<reading>.json`: what counts of a patch. A polygon is an outline, then its holes."""
+
+    polygons: list[Annotated[list[list[tuple[Position, Position]]], Field(min_length=1)]]
+
+
+class PacketIndex(Record):
+    name: Name
+    formula: str
+    cut_off: float | None
+
+
 class Packet(Record):
     uuid: Uuid
     address: Address
@@ -93,6 +108,10 @@ class Packet(Record):
     pictures: list[GuidePicture]
     patches: Annotated[list[PacketPatch], Field(max_length=MAX_PATCHES)]
     withdrawn: list[Uuid]  # readings of earlier packets that leave the queue
+    # Version 1 has none of the rest.
+    areas: list[Uuid] = []  # the readings, of earlier packets too, on which not all is counted
+    indices: Annotated[list[PacketIndex], Field(max_length=MAX_INDICES)] = []
+    target_cells: Annotated[int, Field(ge=1, le=MAX_TARGET_CELLS)] | None = None
 
 
 class SentEdit(Record):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from napari_concord.campaign.blindness import telltale_controls
+from napari_concord.campaign.blindness import region_notices, telltale_controls
 from napari_concord.campaign.conflicts import Conflict, conflicts
 from napari_concord.campaign.dealing import HELD_OUT_READERS
 from napari_concord.campaign.plan import DEAL_AGAIN, Campaign, Scheme, blind_margin_um, campaign_of
@@ -145,6 +145,7 @@ def _control_notices(study: Study, patches: Sequence[Patch], raters: pd.DataFram
             "size or magnification, which is a giveaway: "
             f"{listed((patch.name for patch in odd), 3)}."
         )
+    notices += region_notices(study)
     margins_um = blind_margin_um(settings), settings.margin_um
     if margins_um[0] < margins_um[1] and not all(patch.is_whole for patch in patches):
         notices.append(

@@ -6,19 +6,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import shapely
 from PIL.PngImagePlugin import PngImageFile
 
 from napari_concord.campaign import records
 from napari_concord.campaign.archive import MANIFEST, Reader
+from napari_concord.campaign.packed_regions import read_area, take_areas
 from napari_concord.campaign.plan import OpenedPacket, packet_of
 from napari_concord.model.entities import CellClass, Image, Kind, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.indices import Index, parse_index
 from napari_concord.model.names import checked_name, folded
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, tracked
 from napari_concord.store import Study, history
 from napari_concord.store.classes import checked_classes
 from napari_concord.store.handouts import hand_out
+from napari_concord.store.indices import set_indices
 from napari_concord.store.packet_study import (
     ClassPicture,
     add_image_with_patch,
@@ -48,6 +52,8 @@ class CheckedPacket:
     classes: list[CellClass]
     guide: list[bytes]
     patches: list[CheckedPatch]
+    areas: dict[str, shapely.MultiPolygon]  # by reading
+    indices: list[Index]
 
 
 def check_manifest(reader: Reader) -> tuple[records.Packet, list[CellClass]]:
@@ -80,7 +86,18 @@ def check_packet(reader: Reader, have: Path, staging: Path, progress: Progress) 
         start = _read_points(reader, "start", record, class_ids) if record.start else None
         prefill = _read_points(reader, "prefill", record, class_ids) if packet.prefill else None
         patches.append(CheckedPatch(record, (width, height), start, prefill))
-    return CheckedPacket(packet, reader.digest, classes, guide, patches)
+    sizes_px = {each.reading: (each.width, each.height) for each in packet.patches}
+    largest = records.MAX_SIDE_PX, records.MAX_SIDE_PX  # for a patch of an earlier packet
+    areas = {own: read_area(reader, own, sizes_px.get(own, largest)) for own in set(packet.areas)}
+    indices = _read_indices(reader, packet, [each.name for each in classes])
+    return CheckedPacket(packet, reader.digest, classes, guide, patches, areas, indices)
+
+
+def _read_indices(reader: Reader, packet: records.Packet, classes: list[str]) -> list[Index]:
+    try:
+        return [parse_index(i.name, i.formula, classes, i.cut_off) for i in packet.indices]
+    except ConcordError as error:
+        raise reader.damaged(error.cause.rstrip(".")) from error
 
 
 def _read_png(reader: Reader, name: str) -> tuple[bytes, tuple[int, int]]:
@@ -109,7 +126,7 @@ def _read_points(
 
 
 def take_in(study: Study, checked: CheckedPacket) -> None:
-    """Add the patches that are new. The newest packet sets the guideline and the rules."""
+    """Add the patches that are new. The newest packet sets the guideline, rules and regions."""
     packet = checked.manifest
     with study.transaction():
         known = packet_of(study.settings)
@@ -117,12 +134,19 @@ def take_in(study: Study, checked: CheckedPacket) -> None:
         if known is None or packet.sequence > known.sequence:
             _set_raters(study, packet.address.rater)
             _set_guideline(study, checked)
+            set_indices(study, checked.indices)
             study.configure(
-                radius_um=packet.radius_um, margin_um=packet.margin_um, prefill=packet.prefill
+                radius_um=packet.radius_um,
+                margin_um=packet.margin_um,
+                prefill=packet.prefill,
+                target_cells=packet.target_cells,
             )
             known = OpenedPacket(packet.address, packet.sequence, packet.withdrawn, digests)
-        _add_patches(study, checked.patches)
-        _withdraw(study, set(known.withdrawn))
+        withdrawn, new = set(known.withdrawn), _add_patches(study, checked.patches)
+        is_newest = packet.sequence == known.sequence
+        own = [r for r in study.readings(rater_id=ANNOTATOR_ID) if r.uuid not in withdrawn]
+        take_areas(study, own if is_newest else new, checked.areas)
+        _withdraw(study, withdrawn)
         study.configure(campaign=replace(known, digests=digests).as_setting())
 
 
@@ -152,7 +176,8 @@ def _set_guideline(study: Study, checked: CheckedPacket) -> None:
     replace_guideline(study, classes, pictures)
 
 
-def _add_patches(study: Study, patches: Sequence[CheckedPatch]) -> None:
+def _add_patches(study: Study, patches: Sequence[CheckedPatch]) -> list[Reading]:
+    """Returns the readings that are new."""
     own = {each.uuid: each for each in study.readings(rater_id=ANNOTATOR_ID)}
     prefilled = {each.patch_id for each in study.readings(rater_id=PREFILL_ID)}
     new, saves = [], []
@@ -167,6 +192,7 @@ def _add_patches(study: Study, patches: Sequence[CheckedPatch]) -> None:
             saves.append(history.replacement(blank, patch.prefill, study.actor))
     history.store(study, saves)
     hand_out(study, new)
+    return new
 
 
 def _add_patch(study: Study, patch: CheckedPatch) -> Reading:

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from napari_concord.model.points import Points, xy_of
 MAX_VERTICES = 1_000_000
 MAX_REGIONS = 10_000  # on one patch
 _MAX_COORDINATE_PX = 1e9
+_EVERYWHERE = shapely.Point(0, 0).buffer(_MAX_COORDINATE_PX, cap_style="square")
 _CIRCLE_VERTICES = 256
 
 
@@ -73,6 +74,12 @@ def circle(centre: ArrayLike, area_mm2: float, mpp_x: float, mpp_y: float) -> sh
     return shapely.Polygon(np.asarray(centre, float) + offsets)
 
 
+def polygons_in(shape: shapely.Geometry) -> shapely.Polygon | shapely.MultiPolygon:
+    """Without the lines and points that are left where two shapes only touch."""
+    found = [part for part in shapely.get_parts(shape) if part.area]
+    return found[0] if len(found) == 1 else shapely.MultiPolygon(found)
+
+
 class CountedArea:
     """A patch's regions to count in, or else all of it, less its regions to leave out."""
 
@@ -108,7 +115,7 @@ class CountedArea:
         if shape is None:
             return None
         if inside and self._frame:
-            shape = shape.intersection(self._frame)
+            shape = polygons_in(shape.intersection(self._frame))
         shape = shape.difference(self._left_out)
         shapely.prepare(shape)
         return shape
@@ -133,7 +140,35 @@ class CountedArea:
 
     def touches(self, shape: shapely.Geometry) -> bool:
         """Whether the shape covers some of the patch."""
-        return self._frame is None or bool(shape.relate_pattern(self._frame, "T********"))
+        frame = self._frame
+        return frame is None or bool(frame.intersects(shape) and not frame.touches(shape))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether nothing of the patch is left out."""
+        return not self.regions or bool(self._frame and self._frame.difference(self.shape).is_empty)
+
+    def gained_since(self, before: "CountedArea") -> shapely.Geometry | None:
+        """What counts now and did not then, if anything."""
+        if not before.regions or self.key == before.key:
+            return None
+        now, then = (_EVERYWHERE.difference(each._left_out) if each.shape is None else each.shape
+                     for each in (self, before))  # fmt: skip
+        gained = now.difference(then)
+        return gained if gained.area >= 1 else None
+
+    def share_of(self, regions: Sequence[Region]) -> list[Region]:
+        """A whole image's regions, cut to the patch. One beside all those to count in has none."""
+        if self._frame is None:
+            return list(regions)
+        own = [
+            each if self._frame.covers(each.shape)
+            else replace(each, shape=polygons_in(each.shape.intersection(self._frame)))
+            for each in regions if self.touches(each.shape)
+        ]  # fmt: skip
+        if all(each.leave_out for each in own) and not all(each.leave_out for each in regions):
+            return [Region(self._frame, leave_out=True, name="outside the regions")]
+        return own
 
     @cached_property
     def _left_out(self) -> shapely.Geometry:

@@ -14,19 +14,23 @@ from napari_concord.store import history, schema
 from napari_concord.store.changes import Change, unpack_points
 from napari_concord.store.damage import damaged_rows
 from napari_concord.store.database import Damaged, StoreError
+from napari_concord.store.regions import patches_with_regions, regions_by_patch
 from napari_concord.store.study import Study
 
 
 def check_study(study: Study, progress: Progress = no_progress) -> list[str]:
-    """What is wrong with the database, the readings and the image files; empty if nothing."""
+    """What is wrong with the database, regions, readings and image files; empty if nothing."""
     problems = file_problems(study)
     try:
         with study.connection():
             class_ids = [each.id for each in study.classes()]
-            items: list[Reading | Image] = [*study.readings(), *study.images()]
+            items: list[int | Reading | Image] = [*sorted(patches_with_regions(study))]
+            items += [*study.readings(), *study.images()]
             for item in tracked(items, progress):
                 try:
-                    if isinstance(item, Image):
+                    if isinstance(item, int):
+                        regions_by_patch(study, [item])
+                    elif isinstance(item, Image):
                         _check_image(study, item)
                     elif item.head:
                         _check_reading(study, item, class_ids)

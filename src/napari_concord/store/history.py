@@ -29,7 +29,8 @@ from napari_concord.store.database import RESTORE_IT, Damaged
 from napari_concord.store.records import Records, batches, new_uuid
 
 REPLACE = "replace"  # the operation whose snapshot, not its payload, holds the points
-NOT_UNDONE = frozenset({"finish", "unusable", "assist", "time", "resolve"})  # they move no point
+# These move no point.
+NOT_UNDONE = frozenset({"finish", "reopen", "unusable", "assist", "time", "resolve"})
 _MOST_NAMED = 10
 _NO_CHANGE = Change().pack()
 _FOLLOW_HEAD = (
@@ -244,7 +245,7 @@ def _points_or_damage(study: Records, readings: Sequence[Reading]) -> Iterator[P
         packed: dict[str | None, bytes] = {}
         # After a damaged page, each reading is fetched by itself.
         with study.connection() as db, suppress(Damaged), study.database.explaining():
-            packed = dict(db.execute(query).tuples().all())
+            packed = dict(db.execute(query).all())
         for reading in batch:
             points: Points | Damaged
             try:

@@ -1,23 +1,25 @@
 """A study's readings in the form that the statistics take."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 import sqlalchemy as sa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from napari_concord.model.entities import CellClass, Patch, PatchSet, Reading, State
 from napari_concord.model.points import xy_of
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
+from napari_concord.model.regions import CountedArea
 from napari_concord.store import schema
 from napari_concord.store.exporting import finished_readings
 from napari_concord.store.history import REPLACE, gather_whole
+from napari_concord.store.regions import counted_areas, drop_outside
 from napari_concord.store.study import Study
 
-_PATCH_COLUMNS = ["id", "name", "set", "mpp_x", "mpp_y", "x", "y", "width", "height", "image"]
+_MEASURES = ["mpp_x", "mpp_y", "x", "y", "width", "height"]
 
 
 def label_lookup(classes: Sequence[CellClass]) -> NDArray[np.int32]:
@@ -29,11 +31,16 @@ def label_lookup(classes: Sequence[CellClass]) -> NDArray[np.int32]:
     return lookup
 
 
-def index_of(study: Study, readings: Sequence[Reading], on: Sequence[Patch]) -> ReadingIndex:
+def index_of(
+    study: Study,
+    readings: Sequence[Reading],
+    on: Sequence[Patch],
+    areas: Mapping[int, CountedArea] | None = None,
+) -> ReadingIndex:
     """The frames for these readings, in their order, and the patches that they are among.
 
     The classes, raters and patches have the study's `id` as a further column, and the readings
-    their `uuid`.
+    their `uuid`. Give the patches' `counted_areas` if they are at hand.
     """
     classes = pd.DataFrame(
         [(c.id, c.name, c.colour, c.scored) for c in study.classes() if c.merged_into is None],
@@ -43,25 +50,33 @@ def index_of(study: Study, readings: Sequence[Reading], on: Sequence[Patch]) -> 
         sorted((rater.name, rater.kind.value, rater.id) for rater in study.raters()),
         columns=["name", "kind", "id"],
     )
-    patches = pd.DataFrame(
+    patches = _patch_frame(on, counted_areas(study, on) if areas is None else areas)
+    return ReadingIndex(classes, raters, patches, reading_frame(readings, raters, patches))
+
+
+def _patch_frame(patches: Sequence[Patch], areas: Mapping[int, CountedArea]) -> pd.DataFrame:
+    table = pd.DataFrame(
         [
             (
-                p.id,
-                p.name,
-                str(p.set or ""),
-                p.image.mpp_x,
-                p.image.mpp_y,
-                p.x,
-                p.y,
-                p.width,
-                p.height,
-                p.image.name,
+                *(p.id, p.name, str(p.set or ""), p.image.mpp_x, p.image.mpp_y),
+                *(p.x, p.y, p.width, p.height, p.image.name, p.image.slide, p.image.patient),
             )
-            for p in on
+            for p in patches
         ],
-        columns=_PATCH_COLUMNS,
-    ).astype(dict.fromkeys(_PATCH_COLUMNS[3:-1], float))
-    return ReadingIndex(classes, raters, patches, reading_frame(readings, raters, patches))
+        columns=["id", "name", "set", *_MEASURES, "image", "slide", "patient"],
+    ).astype(dict.fromkeys(_MEASURES, float))
+    area_mm2 = np.prod([table[name] for name in ("width", "height", "mpp_x", "mpp_y")], 0) / 1e6
+    for row, patch in enumerate(patches if areas else ()):
+        if area := areas.get(patch.id):
+            area_mm2[row] = area.area_mm2(patch.image.mpp_x, patch.image.mpp_y)
+    return table.assign(area_mm2=area_mm2)
+
+
+def with_outside(
+    table: pd.DataFrame, readings: Sequence[Reading], counted: ArrayLike
+) -> pd.DataFrame:
+    """`ReadingIndex.readings` with `outside`: how many of each one's points are not `counted`."""
+    return table.assign(outside=np.array([each.cells for each in readings], int) - counted)
 
 
 def reading_frame(
@@ -107,13 +122,17 @@ def reading_set_of(
 ) -> ReadingSet:
     """These readings with their points; by default the `compared_readings`.
 
-    Damaged ones are left out, with a notice.
+    Damaged ones are left out, with a notice. So are the points outside a patch's counted area.
     """
     with study.connection():
         readings = compared_readings(study) if readings is None else readings
         readings, points, offsets = gather_whole(study, readings, progress)
-        index = index_of(study, readings, study.patches())
+        patches = study.patches()
+        areas = counted_areas(study, patches)
+        points, offsets = drop_outside(areas, readings, points, offsets)
+        index = index_of(study, readings, patches, areas)
         table = index.readings.assign(imported=index.readings["uuid"].isin(_imported(study)))
+        table = with_outside(table, readings, np.diff(offsets)) if areas else table
         labels = label_lookup(study.classes())[points["class_id"]]
     frames = (index.classes, index.raters, index.patches, table)
     return ReadingSet(*frames, offsets, xy_of(points), labels)

@@ -14,6 +14,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import checked_name
 from napari_concord.store import schema
 from napari_concord.store.events import record
+from napari_concord.store.regions import pass_on_regions
 from napari_concord.store.study import Study, batches
 
 Rectangle = tuple[int, int, int, int]  # x, y, width, height
@@ -45,7 +46,7 @@ def add_patches(study: Study, wanted: Sequence[NewPatch]) -> list[Patch]:
     """Add the patches that are not there yet, and return them.
 
     An image starts as one whole patch. That gives way to the first rectangles on it, which take
-    over its set and attributes, unless someone has read it.
+    over its set, attributes and regions, unless someone has read it.
     """
     table = schema.patch
     with study.transaction() as db:
@@ -80,11 +81,13 @@ def add_patches(study: Study, wanted: Sequence[NewPatch]) -> list[Patch]:
             return []
         added = sorted(db.scalars(table.insert().returning(table.c.id), rows))
         replaced = {row["image_id"] for row in rows} & wholes.keys()
+        patches = [patch for ids in batches(added) for patch in study.patches(id=ids)]
+        pass_on_regions(study, [wholes[image_id] for image_id in replaced], patches)
         for ids in batches([wholes[image_id].id for image_id in replaced]):
             read = sa.exists().where(schema.reading.c.patch_id == table.c.id)
             db.execute(table.delete().where(table.c.id.in_(ids), ~read))
         record(study, events.AddPatches(len(rows)))
-        return [patch for ids in batches(added) for patch in study.patches(id=ids)]
+        return patches
 
 
 def _on_image(new: NewPatch) -> tuple[int, int, int | None, int | None]:

@@ -4,13 +4,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import shapely
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from napari_concord.model import events
-from napari_concord.model.entities import Patch
+from napari_concord.model.entities import Patch, Reading
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.points import Points, xy_of
 from napari_concord.model.regions import MAX_REGIONS, CountedArea, Region
+from napari_concord.model.reporting import tell
+from napari_concord.model.words import listed
 from napari_concord.store import schema
 from napari_concord.store.changes import CHECKSUM_BYTES, is_whole, sealed
 from napari_concord.store.damage import damaged_regions_text
@@ -67,6 +72,26 @@ def counted_areas(study: Records, patches: Iterable[Patch]) -> dict[int, Counted
     return {id_: CountedArea.of(by_id[id_], regions) for id_, regions in found.items()}
 
 
+def drop_outside(
+    areas: Mapping[int, CountedArea],
+    readings: Sequence[Reading],
+    points: Points,
+    offsets: NDArray[np.int64],
+) -> tuple[Points, NDArray[np.int64]]:
+    """Of readings' points end to end, those that count, and their offsets."""
+    if not areas:
+        return points, offsets
+    counts, counted = np.diff(offsets), np.ones(len(points), bool)
+    for row, reading in enumerate(readings):
+        if area := areas.get(reading.patch_id):
+            own = slice(offsets[row], offsets[row + 1])
+            counted[own] = area.holds(xy_of(points[own]))
+            counts[row] = np.count_nonzero(counted[own])
+    # As bytes, since numpy copies a packed record field by field.
+    kept = points.view(f"V{points.itemsize}")[counted].view(points.dtype)
+    return kept, np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
 def region_ids(study: Records, patch_id: int) -> list[int]:
     """Without reading their shapes, so that damaged ones can still be removed."""
     query = sa.select(_COLUMN.id).filter_by(patch_id=patch_id, state=_ACTIVE).order_by(_COLUMN.id)
@@ -108,6 +133,22 @@ def put_regions(study: Records, regions: Mapping[int, Sequence[Region]]) -> None
             if rows:
                 db.execute(_TABLE.insert(), rows)
             record(study, events.ChangeRegions(list(regions), "edit"))
+
+
+def pass_on_regions(study: Records, wholes: Sequence[Patch], parts: Sequence[Patch]) -> None:
+    """Give new patches their share of the regions of the patch that is their whole image."""
+    if found := regions_by_patch(study, [whole.id for whole in wholes]):
+        by_image = {whole.image.id: found.get(whole.id, []) for whole in wholes}
+        shares = {p.id: CountedArea.of(p).share_of(by_image.get(p.image.id, [])) for p in parts}
+        put_regions(study, shares)
+        tell_of_empty([CountedArea.of(p, shares[p.id]) for p in parts], parts)
+
+
+def tell_of_empty(areas: Sequence[CountedArea], patches: Sequence[Patch]) -> None:
+    """Name those of the patches whose area holds nothing."""
+    pairs = zip(areas, patches, strict=True)
+    if empty := [p.name for area, p in pairs if area.shape is not None and not area.shape.area]:
+        tell(f"The regions leave nothing of {listed(empty, 3)} to count.")
 
 
 def region_steps(study: Records, patch_id: int) -> Steps:

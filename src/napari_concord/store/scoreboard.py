@@ -19,10 +19,12 @@ from napari_concord.model.entities import PatchSet, Reading, State
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
+from napari_concord.model.regions import CountedArea
 from napari_concord.model.reporting import reporting
 from napari_concord.store.caveats import caveats
 from napari_concord.store.history import gather_whole
-from napari_concord.store.indexing import index_of, label_lookup, reading_frame
+from napari_concord.store.indexing import index_of, label_lookup, reading_frame, with_outside
+from napari_concord.store.regions import counted_areas, drop_outside
 from napari_concord.store.study import Study
 
 Marks = tuple[Floats, Labels]
@@ -50,7 +52,8 @@ class Scoreboard:
     quorum: float
     labels: NDArray[np.int32]  # by class id
     readings: Sequence[Reading]  # the rows of `index.readings`
-    marks: Sequence[Marks]  # likewise
+    marks: Sequence[Marks]  # likewise; only the points that count
+    areas: Mapping[int, CountedArea]  # by id, for the patches that have regions
     index: ReadingIndex
     selection: Selection
     reaches: Sequence[Reach]
@@ -79,15 +82,17 @@ class Scoreboard:
             revision = study.revision()
             current = previous and previous.revision == revision
             ignored = previous.caveats if previous and current else caveats(study)
+            areas = previous.areas if previous and current else counted_areas(study, patches)
             if previous and not np.array_equal(previous.labels, labels):
                 previous = None
-            known = dict(zip(previous._heads, previous.marks, strict=True)) if previous else {}
+            known = previous._marks_within(areas) if previous else {}
             fresh = [reading for reading in readings if reading.head not in known]
             damage: list[str] = []
             with reporting(notify=damage.append):
-                known |= _whole_marks(study, fresh, labels, progress)
+                known |= _whole_marks(study, fresh, labels, areas, progress)
             readings = [reading for reading in readings if reading.head in known]
-            index = index_of(study, readings, patches)
+            marks = [known[reading.head] for reading in readings]
+            index = _with_outside(index_of(study, readings, patches, areas), readings, marks, areas)
         radius_um = view.radius_um or settings.radius_um
         board = cls(
             replace(view, anchor=view_anchor),
@@ -95,7 +100,8 @@ class Scoreboard:
             settings.quorum,
             labels,
             readings,
-            [known[reading.head] for reading in readings],
+            marks,
+            areas,
             index,
             select(index, view_anchor, view.round, view.assisted),
             patch_reaches(index, radius_um),
@@ -115,12 +121,17 @@ class Scoreboard:
             return self  # no control, or newer than this board and left to the next `load`
         readings, marks = list(self.readings), list(self.marks)
         row = next((row for row, own in enumerate(readings) if own.uuid == reading.uuid), None)
-        mine = (xy_of(points), self.labels[points["class_id"]])
+        area = self.areas.get(reading.patch_id)
+        counted = area.counted(points) if area else points
+        mine = (xy_of(counted), self.labels[counted["class_id"]])
         if row is not None and _eligibility(readings[row]) == _eligibility(reading):
             if readings[row].head == reading.head:
                 return self
             readings[row], marks[row] = reading, mine
-            board = replace(self, readings=readings, marks=marks)
+            index, outside = self.index, len(points) - len(counted)
+            if area and outside != index.readings["outside"].iat[row]:
+                index = _with_outside(index, readings, marks, self.areas)
+            board = replace(self, readings=readings, marks=marks, index=index)
             return board._rescored([patch] if patch in self.selection.patches else [])
         counts = reading.state in (State.OPEN, State.FINISHED)
         if row is None and not counts:
@@ -130,7 +141,7 @@ class Scoreboard:
         readings = [readings[r] for r in kept] + [reading] * counts
         marks = [marks[r] for r in kept] + [mine] * counts
         frame = reading_frame(readings, self.index.raters, self.index.patches)
-        index = replace(self.index, readings=frame)
+        index = _with_outside(replace(self.index, readings=frame), readings, marks, self.areas)
         selection = select(index, self.view.anchor, self.view.round, self.view.assisted)
         board = replace(self, readings=readings, marks=marks, index=index, selection=selection)
         return board._rescored(list(selection.patches))
@@ -181,9 +192,13 @@ class Scoreboard:
         frames = (index.classes, index.raters, index.patches, index.readings)
         return ReadingSet(*frames, crowd.offsets, crowd.xy, crowd.labels)
 
-    @property
-    def _heads(self) -> list[str | None]:
-        return [reading.head for reading in self.readings]
+    def _marks_within(self, areas: Mapping[int, CountedArea]) -> dict[str | None, Marks]:
+        """By head, those that still hold under these counted areas."""
+        redrawn = {
+            id_ for id_ in {*areas, *self.areas} if _key(areas, id_) != _key(self.areas, id_)
+        }
+        pairs = zip(self.readings, self.marks, strict=True)
+        return {own.head: marks for own, marks in pairs if own.patch_id not in redrawn}
 
     @cached_property
     def _scorer(self) -> PatchScorer:
@@ -191,7 +206,7 @@ class Scoreboard:
 
     def _rescored(self, patches: Sequence[int], progress: Progress = no_progress) -> "Scoreboard":
         results, scored = dict(self._results), tuple(self.index.classes["scored"])
-        readings, stale = self.readings, {}
+        readings, stale, ids = self.readings, {}, self.index.patches["id"].to_numpy()
         for patch in patches:
             chosen = self.selection.patches[patch]
             inputs = (
@@ -199,7 +214,7 @@ class Scoreboard:
                 tuple(readings[row].head for row in chosen.others.tolist()),
                 chosen.people.tobytes(),
                 len(voter_rows(self.index, chosen)),  # which says whether the anchor is a person
-                *(scored, self.reaches[patch]),
+                *(scored, self.reaches[patch], _key(self.areas, ids[patch])),
             )
             if patch not in results or results[patch][0] != inputs:
                 stale[patch] = inputs
@@ -210,16 +225,37 @@ class Scoreboard:
 
 
 def _whole_marks(
-    study: Study, readings: Sequence[Reading], labels: NDArray[np.int32], progress: Progress
+    study: Study,
+    readings: Sequence[Reading],
+    labels: NDArray[np.int32],
+    areas: Mapping[int, CountedArea],
+    progress: Progress,
 ) -> dict[str | None, Marks]:
     """By head, for the readings that are not damaged.
 
     They are converted together, which for a crowd's small readings is several times faster.
     """
     whole, points, offsets = gather_whole(study, readings, progress)
+    points, offsets = drop_outside(areas, whole, points, offsets)
     xy, own = xy_of(points), labels[points["class_id"]]
     spans = zip(whole, pairwise(offsets.tolist()), strict=True)
     return {reading.head: (xy[start:stop], own[start:stop]) for reading, (start, stop) in spans}
+
+
+def _with_outside(
+    index: ReadingIndex,
+    readings: Sequence[Reading],
+    marks: Sequence[Marks],
+    areas: Mapping[int, CountedArea],
+) -> ReadingIndex:
+    if not areas:
+        return index
+    counted = np.array([len(labels) for _, labels in marks], int)
+    return replace(index, readings=with_outside(index.readings, readings, counted))
+
+
+def _key(areas: Mapping[int, CountedArea], patch_id: int) -> tuple[int, ...]:
+    return areas[patch_id].key if patch_id in areas else ()
 
 
 def _eligibility(reading: Reading) -> Hashable:

@@ -31,7 +31,10 @@ class PacketsSection(CampaignSection):
         self.merge_button = button(
             "Merge results…", self._choose_files, "The Review dock can watch a folder for them."
         )
-        models = {"With the shipped model": prefill_all, "With a model file…": prefill_from_file}
+        models = {
+            "With the shipped model (breast H&&E)": prefill_all,
+            "With a model file…": prefill_from_file,
+        }
         self.prefill_button = menu_button(
             "Pre-fill all patches",
             {text: context.guarded(partial(way, self)) for text, way in models.items()},
