@@ -48,6 +48,24 @@ contributions:
     - id: napari-concord.write_ocelot
       title: Save as OCELOT JSON
       python_name: napari_concord.plugin.study.layer_writer:write_ocelot
+    - id: napari-concord.write_multiple_points
+      title: Save as Grand Challenge points in pixels
+      python_name: napari_concord.plugin.study.layer_writer:write_multiple_points
+    - id: napari-concord.write_multiple_points_mm
+      title: Save as Grand Challenge points in mm
+      python_name: napari_concord.plugin.study.layer_writer:write_multiple_points_mm
+    - id: napari-concord.write_coco
+      title: Save as COCO JSON
+      python_name: napari_concord.plugin.study.layer_writer:write_coco
+    - id: napari-concord.write_labelme
+      title: Save as LabelMe JSON
+      python_name: napari_concord.plugin.study.layer_writer:write_labelme
+    - id: napari-concord.write_dicom
+      title: Save as DICOM annotations
+      python_name: napari_concord.plugin.study.layer_writer:write_dicom
+    - id: napari-concord.write_imagej
+      title: Save as ImageJ ROI
+      python_name: napari_concord.plugin.study.layer_writer:write_imagej
   widgets:
     - command: napari-concord.annotate
       display_name: Annotate
@@ -60,15 +78,16 @@ contributions:
   readers:
     - command: napari-concord.read_study
       filename_patterns: ["*.concord", "*.concord-packet", "*.concord-results", "concord://sample"]
+    # Before the slides, since a .dcm file can be either.
+    - command: napari-concord.read_annotations
+      filename_patterns:
+        ["*.geojson", "*.json", "*.xml", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.xlsm",
+         "*.qpproj", "*.qpdata", "*.parquet", "*.sqlite", "*.db", "*.roi", "*.zip", "*.dcm", "*.npy"]
     - command: napari-concord.read_slide
       accepts_directories: true
       filename_patterns:
         ["*.svs", "*.ndpi", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.zarr",
          "*.mrxs", "*.dcm", "*.scn", "*.bif", "*.vms", "*.vmu"]
-    - command: napari-concord.read_annotations
-      filename_patterns:
-        ["*.geojson", "*.json", "*.xml", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.xlsm",
-         "*.qpproj", "*.qpdata"]
   # With "image*", napari's own writer stays the first choice for a plain .csv.
   writers:
     - command: napari-concord.write_table
@@ -103,6 +122,30 @@ contributions:
       display_name: OCELOT JSON
       layer_types: ["points+", "image*"]
       filename_extensions: [.json]
+    - command: napari-concord.write_multiple_points
+      display_name: Grand Challenge points in pixels
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.json]
+    - command: napari-concord.write_multiple_points_mm
+      display_name: Grand Challenge points in mm
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.json]
+    - command: napari-concord.write_coco
+      display_name: COCO JSON
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.json]
+    - command: napari-concord.write_labelme
+      display_name: LabelMe JSON
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.json]
+    - command: napari-concord.write_dicom
+      display_name: DICOM annotations
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.dcm]
+    - command: napari-concord.write_imagej
+      display_name: ImageJ ROI
+      layer_types: ["points+", "image*"]
+      filename_extensions: [.zip, .roi]
   sample_data:
     - key: sample
       display_name: Simulated study with six raters

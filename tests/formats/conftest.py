@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -61,3 +63,30 @@ def feature():
         return {"type": "Feature", "geometry": geometry, "properties": properties}
 
     return make
+
+
+@pytest.fixture(scope="session")
+def write_sliderunner():
+    """Two people who differ on a spot; a box that one of them drew; and a deleted spot."""
+
+    def write(path):
+        with closing(sqlite3.connect(path)) as db:
+            db.executescript("""
+                PRAGMA page_size = 512;
+                CREATE TABLE Slides (uid, filename);
+                CREATE TABLE Persons (uid, name);
+                CREATE TABLE Classes (uid, name);
+                CREATE TABLE Annotations (uid, slide, type, deleted);
+                CREATE TABLE Annotations_coordinates (coordinateX, coordinateY, annoId, orderIdx);
+                CREATE TABLE Annotations_label (person, class, annoId);
+                INSERT INTO Slides VALUES (1, 'a.svs'), (2, 'unread.svs');
+                INSERT INTO Persons VALUES (1, 'r1'), (2, 'r2');
+                INSERT INTO Classes VALUES (1, 'mitosis'), (2, 'look-alike');
+                INSERT INTO Annotations VALUES (1, 1, 1, 0), (2, 1, 2, 0), (3, 1, 1, 1);
+                INSERT INTO Annotations_coordinates
+                    VALUES (10, 20, 1, 1), (40, 60, 2, 1), (60, 80, 2, 2), (5, 5, 3, 1);
+                INSERT INTO Annotations_label VALUES (1, 1, 1), (2, 2, 1), (2, 1, 2), (1, 1, 3);
+            """)
+        return path
+
+    return write

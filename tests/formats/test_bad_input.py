@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from napari_concord.formats import (
     FORMATS,
@@ -16,8 +17,9 @@ from napari_concord.formats import (
     pattern,
     write_annotations,
 )
+from napari_concord.formats.source import Syntax
 from napari_concord.formats.tools import excel
-from napari_concord.model.annotations import Annotations
+from napari_concord.model.annotations import REGION_COLUMNS, Annotations
 from napari_concord.model.errors import ConcordError
 
 TABLE = pd.DataFrame(
@@ -126,6 +128,15 @@ SEEDS = {
         [{"data": {"image": "a.png"}, "annotations": [{"completed_by": 1, "result": _RESULTS}]}]
     ),
     "midog": json.dumps(_MILLIMETRES),
+    "midog-coco": json.dumps(
+        {
+            "images": [{"id": 1, "file_name": "a", "width": 90, "height": 90}],
+            "categories": [{"id": 1, "name": "t"}],
+            "annotations": [
+                {"image_id": 1, "category_id": 1, "bbox": [1, 2, 51, 52], "labels": [1]}
+            ],
+        }
+    ),
     "tiger": json.dumps(_MILLIMETRES),
 }
 TOKENS = [b"", b"null", b"[]", b"{}", b'""', b"-1", b"0", b"1e999", b"9" * 400, b"NaN", b"true"]
@@ -150,33 +161,54 @@ def mutated(content, rng):
     return content
 
 
-@pytest.mark.parametrize("entry", FORMATS, ids=lambda entry: entry.name)
-def test_damaged_files_are_read_soundly_or_refused(entry, tmp_path, save, read):
-    rng, seed = random.Random(0), SEEDS.get(entry.name, "").encode()
+def sound_file(entry, folder, write_sliderunner):
+    """A small file in the format; nothing for a workbook, whose sheet is changed in its place."""
+    path, mask = folder / "seed", np.zeros((12, 12), np.uint8)
+    mask[2:5, 2:5], mask[8, 8] = 1, 2
     if entry.writable:
-        region = {
-            "rater": "r",
-            "image": "a",
-            "name": "p",
-            "x": 0,
-            "y": 0,
-            "width": 64,
-            "height": 64,
-        }
-        content = Annotations(TABLE, pd.DataFrame([region]))
-        write_annotations(content, tmp_path / "seed", WriteOptions(format=entry.name))
-        seed = (tmp_path / "seed").read_bytes()
-    refused = 0
+        region = pd.DataFrame([("r", "a", "p", 0, 0, 64, 64)], columns=list(REGION_COLUMNS))
+        path = path.with_suffix(entry.suffixes[-1])
+        write_annotations(
+            Annotations(TABLE, region), path, WriteOptions(format=entry.name, mpp=0.5)
+        )
+    elif entry.name == "parquet":
+        TABLE.to_parquet(path)
+    elif entry.name == "sliderunner":
+        write_sliderunner(path)
+    elif entry.name == "label-mask":
+        Image.fromarray(mask).save(path, "PNG")
+    elif entry.name == "dot-map":
+        np.save(path := path.with_suffix(".npy"), mask)
+    else:
+        return SEEDS.get(entry.name, "").encode()
+    return path.read_bytes()
+
+
+def garbled(content, rng):
+    """A binary file cut short, or with a few of its bytes changed."""
+    if rng.random() < 0.3:
+        return content[: rng.randrange(len(content))]
+    changed, filled = bytearray(content), np.flatnonzero(np.frombuffer(content, np.uint8)).tolist()
+    for place in rng.sample(filled, 3):
+        changed[place] = rng.choice([0, 255, rng.randrange(256)])
+    return bytes(changed)
+
+
+@pytest.mark.parametrize("entry", FORMATS, ids=lambda entry: entry.name)
+def test_damaged_files_are_read_soundly_or_refused(entry, tmp_path, save, read, write_sliderunner):
+    rng, seed = random.Random(0), sound_file(entry, tmp_path, write_sliderunner)
+    damage, messages = garbled if entry.has(Syntax.BINARY) else mutated, []
     for _ in range(MUTANTS):
-        content = mutated(seed, rng) if seed else with_sheet(lambda xml: mutated(xml, rng))
+        content = damage(seed, rng) if seed else with_sheet(lambda xml: mutated(xml, rng))
         named = rng.choice([None, entry.name])
         try:
             result = read(save("mutant", content), rater="r", mpp=0.5, format=named)
-        except ConcordError:
-            refused += 1
+        except ConcordError as error:
+            messages.append(str(error))
             continue
         points = result.points
         assert points[["rater", "image"]].notna().all(axis=None)
         assert np.isfinite(points[["x", "y"]]).eq(points["class"].notna(), axis=0).all(axis=None)
         assert (result.regions[["width", "height"]] > 0).all(axis=None)
-    assert refused
+    assert messages
+    assert [message for message in messages if "mutant" not in message] == []

@@ -190,3 +190,17 @@ def test_another_field_is_pointed_out_and_can_be_the_class(content, save, read, 
 def test_nobody_marked_anything(concord, save):
     outcome = concord("score", save("t.csv", f"{HEADER}\nr1,a,,,\nr2,a,,,"), "--mpp", "0.5")
     assert re.search("Nobody marked any|No reading holds a cell", outcome.out + outcome.err)
+
+
+@pytest.mark.parametrize("name", ["coco/instances.json", "labelme/a.json"])
+def test_boxes_and_points_around_four_cells(name):
+    table = read_points(CASES / name, rater="r")
+    assert xy(table) == FOUR
+    assert table["class"].tolist() == ["tumor", "tumor", "lymphocyte", "lymphocyte"]
+
+
+def test_a_challenges_points_in_pixels_with_their_region(read):
+    found = read(CASES / "multiple-points-2d/lymphocytes.json", rater="r", mpp=0.5)
+    assert (xy(found.points), set(found.points["class"])) == (FOUR, {"lymphocytes"})
+    ((name, polygon),) = found.polygons[["name", "polygon"]].to_numpy()
+    assert (name, polygon.bounds) == ("ROI 0", (0, 0, 190, 190))

@@ -1,6 +1,12 @@
 """Files saved by the tools themselves. Expected positions are worked from the files' own text."""
 
+import shutil
+from pathlib import Path
+
+import pandas as pd
 import pytest
+
+from napari_concord import score_text
 
 
 @pytest.fixture
@@ -96,3 +102,63 @@ def test_the_content_decides_the_format(data, save, read, rows):
         original = data / "formats" / name
         copy = save("copy.dat", original.read_bytes())
         assert rows(read(copy, rater="r", image="a")) == rows(read(original, rater="r", image="a"))
+
+
+def test_midog_boxes_are_corners_and_each_expert_is_a_rater(data, real, read, rows):
+    points = real("midog-coco.json").points
+    counts = points.groupby(["rater", "round", "kind"], observed=True).size().to_dict()
+    assert counts == {
+        ("agreed", 1, "reference"): 1424,
+        ("expert_1", 1, "person"): 1424,
+        ("expert_2", 1, "person"): 1424,
+        ("expert_3", 2, "person"): 595,
+    }
+    alone = rows(read(data / "formats/midog-coco.json", rater="r"))
+    assert (len(alone), alone[0]) == (1424, ("r", "001.tiff", 4360.5, 370.5, "not mitotic figure"))
+
+
+def test_a_column_of_votes_for_each_pathologist(data, real, refusal):
+    path = data / "formats/votes-by-column.xlsx"
+    flags = '--column x=xCell --column y=yCell --column image=wsiName --column votes="Obeserver *"'
+    assert f'--sheet "Scanner A" {flags}' in refusal(path)
+    columns = {"x": "xCell", "y": "yCell", "image": "wsiName", "votes": "Obeserver *"}
+    found = real(path.name, columns=columns, sheet="scanner b")
+    assert "Rows of votes with no position were left out: 37." in found.caveats
+    points = found.points
+    sheet = pd.read_excel(path, "Scanner B")
+    assert len(sheet) == 157
+    placed = sheet[sheet["xCell"] != "?"].dropna(subset="xCell")
+    for rater, own in points.groupby("rater", observed=True):
+        expected = placed.loc[placed[rater] == 1, ["xCell", "yCell"]]
+        assert own[["x", "y"]].dropna().to_numpy().tolist() == expected.to_numpy().tolist()
+        assert set(own["image"]) == set(sheet["wsiName"])
+    assert points["rater"].nunique() == 5
+
+
+def test_sliderunner(real, rows):
+    found = rows(real("sliderunner.sqlite"))
+    assert (len(found), found[0]) == (1552, ("TUPAC_1", "01/25.tif", 1397, 980, "Mitosis"))
+
+
+def test_dicom_counts_from_the_corner(real, rows):
+    first, _ = rows(real("dicom-annotations.dcm"), "x", "y", "class")
+    assert first == (pytest.approx(34.1), pytest.approx(17.9), "nuclei")
+
+
+def test_imagej_points_count_from_the_centre(real, rows):
+    found = rows(real("imagej-multipoint.roi"), "x", "y", "class")
+    assert (len(found), found[0]) == (14, (pytest.approx(149.67, abs=0.01), 36, "Counter 0"))
+
+
+def test_doccano_and_pubtator(data, tmp_path):
+    for name, spans in (("formats/doccano.jsonl", 444), ("text/ncbi/validation.txt", 787)):
+        copy = shutil.copy(data / name, tmp_path / f"copy{Path(name).suffix}")
+        result = score_text([data / name, copy])
+        assert len(result.spans) == 2 * spans
+        assert result.pairs["span_f1"].tolist() == [1]
+    assert result.spans.iloc[0][["start", "text", "code"]].tolist() == [
+        154,
+        "enzyme deficiency",
+        "D008661",
+    ]
+    assert result.pairs["code_f1"].tolist() == [1]

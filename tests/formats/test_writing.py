@@ -32,7 +32,7 @@ AWKWARD = [
     "5%2F",
     "{image}",
 ]
-WHOLE_PIXELS = ("cell-counter", "ocelot")
+PRECISION_PX = {"cell-counter": 0.5, "ocelot": 0.5, "imagej": 0.01}
 NAMES = st.sampled_from(AWKWARD)
 COORDINATES = st.floats(-0.5, 200_000)
 
@@ -59,7 +59,7 @@ def readings(draw, classes):
 def test_a_round_trip_keeps_every_reading(name, data, tmp_path_factory, read, rows):
     classes = ["tumor", "background"] if name == "ocelot" else [*AWKWARD, "unclassified"]
     points = data.draw(readings(st.sampled_from(classes)))
-    info = ImageInfo(bounds_offset=(300, 400))
+    info = ImageInfo(mpp_x=0.25, mpp_y=0.5, bounds_offset=(300, 400))
     path = tmp_path_factory.mktemp("trip") / "out"
     write(annotations(points), path, name, image_info=lambda _: info)
     assert list(path.parent.iterdir()) == [path]
@@ -71,7 +71,7 @@ def test_a_round_trip_keeps_every_reading(name, data, tmp_path_factory, read, ro
     def order(row):
         return row[0], row[1], row[4] or ""
 
-    tolerance = 0.5 if name in WHOLE_PIXELS else 1e-6
+    tolerance = PRECISION_PX.get(name, 1e-6)
     for before, after in zip(sorted(points, key=order), sorted(found, key=order), strict=True):
         assert order(before) == order(after)
         np.testing.assert_allclose(np.array(after[2:4], float), before[2:4], rtol=0, atol=tolerance)
@@ -91,7 +91,9 @@ def test_the_table_keeps_its_optional_columns(tmp_path, read, rows):
     assert rows(read(tmp_path / "t.tsv"), *extra) == [tuple(extra.values())]
 
 
-@pytest.mark.parametrize("name", ["qupath-geojson", "asap", "cvat"])
+@pytest.mark.parametrize(
+    "name", ["qupath-geojson", "asap", "cvat", "labelme", "multiple-points", "imagej"]
+)
 def test_patches_come_back_as_they_left(name, tmp_path, read):
     patches = [["r", "s", "=p <1>", 100, 200, 16, 32], ["r", "s", "p2", 500, 0, 1024, 512]]
     lookup = {"image_info": lambda _: ImageInfo(bounds_offset=(70, 90))}

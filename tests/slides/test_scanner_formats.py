@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from itertools import product
 
 import imagecodecs
 import numpy as np
@@ -28,12 +29,12 @@ def tiles_of(pixels, side=128):
     return [pixels[y : y + side, x : x + side] for y in rows for x in columns]
 
 
-def write_ndpi(path, pixels):
+def write_ndpi(path, pixels, offsets_nm=(0,)):
     """Each level is one JPEG with restart markers, in a TIFF with 64-bit directory offsets."""
     content = bytearray(b"II*\0" + bytes(8))
     link = 4
-    for shrink in 1, 4:
-        level = pixels[::shrink, ::shrink]
+    for shrink, offset_nm in product((1, 4), offsets_nm):
+        level = pixels[::shrink, ::shrink] // (2 if offset_nm else 1)  # darker out of focus
         jpeg = encoded(level, "JPEG", quality=95, subsampling=0, restart_marker_blocks=8)
         scan = jpeg.index(b"\xff\xda") + 14
         starts = [scan, *(scan + m.end() for m in re.finditer(rb"\xff[\xd0-\xd7]", jpeg[scan:]))]
@@ -54,7 +55,7 @@ def write_ndpi(path, pixels):
             (530, 3, "H", [1, 1]),
             (65420, 4, "I", [1]),
             (65421, 11, "f", [40 / shrink]),
-            (65424, 9, "i", [0]),
+            (65424, 9, "i", [offset_nm]),
             (65426, 4, "I", starts),
         ]
         content += jpeg
@@ -213,3 +214,12 @@ def test_one_bad_tile_leaves_the_others_readable(tmp_path, picture):
         with pytest.raises(ConcordError, match=r"a\.mrxs at x=256, y=128"):
             slide.read(256, 128, 10, 10)
         np.testing.assert_array_equal(slide.read(512, 128, 99, 99), picture[:99, 256:355])
+
+
+def test_a_z_stack_opens_in_focus(tmp_path, picture, difference, whole):
+    write_ndpi(tmp_path / "a.ndpi", picture, offsets_nm=(-1200, 0, 1200))
+    with open_slide(tmp_path / "a.ndpi") as slide, openslide.OpenSlide(slide.path) as oracle:
+        theirs = np.asarray(oracle.read_region((0, 0), 0, oracle.dimensions))[..., :3]
+        assert difference(whole(slide, 0), theirs) < 1
+        assert difference(whole(slide, 1), picture[::4, ::4]) < 9
+        assert "in focus out of 3 planes" in slide.unshown[0]

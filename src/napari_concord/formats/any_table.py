@@ -26,7 +26,7 @@ VOTES = "votes"
 ROLES = (*COLUMNS.required, *COLUMNS.optional, VOTES)
 # The value that each column of depth has in a flat image. ImageJ counts from 1.
 _FLAT = {"z": 0, "t": 0, "depth": 0, "plane": 0, "slice": 1, "frame": 1, "ch": 1}
-_ROW_NUMBERS = ("index", "id", "unnamed: 0", "file", "line")
+_ROW_NUMBERS = ("index", "id", "unnamed: 0", "__index_level_0__", "file", "line")
 _AGAINST = ("0", "0.0", "no", "false")
 _FOR = ("1", "1.0", "yes", "true", "x")
 _CHOOSE = "Under “Columns”, say which is which."
@@ -65,7 +65,7 @@ def read(source: Source, table: Table) -> Annotations:
         said = ", ".join(f"{role} from {listed(_list(n))}" for role, n in mapping.columns.items())
         source.notices.append(f"The columns were read as in an earlier import: {said}{units}.")
     positions, voters = _positions(source, head, mapping)
-    points = table.read(positions | voters, COLUMNS)
+    points = table.read(positions | voters, replace(COLUMNS, unknown="?" if voters else ""))
     for name in _FLAT.keys() & positions.keys():
         depths = pd.to_numeric(points.pop(name).astype(object).fillna(_FLAT[name]), errors="coerce")
         off_plane = int((~depths.isin([0, _FLAT[name]]) & points["x"].notna()).sum())
@@ -105,6 +105,8 @@ def _positions(source: Source, head: Head, mapping: ColumnMapping) -> tuple[Posi
     ]
     own = Columns((), (*COLUMNS.required, *COLUMNS.optional, *_FLAT))
     positions = chosen | own.positions(free, source.path)
+    if "image" not in positions and "slide" not in chosen and not source.given("image"):
+        positions.pop("slide", None)  # it is then more likely the image
     if voters and "rater" in positions:
         raise ConcordError(f"{source.path} cannot have both a column of raters and their votes.")
     taken |= {*positions.values()}
@@ -166,7 +168,7 @@ def _check_roles(
             f"{source.path} has no column 'class', but '{guesses['class']}' may hold the classes.",
             Remedy(
                 f"If so, give {flag}; if not, name the one class with --class.",
-                f"{_CHOOSE} If no column holds the class, fill in “Class”.",
+                f"{_CHOOSE} If none holds the class, fill in “Class” under “About the files”.",
                 "columns",
             ),
         )
@@ -186,7 +188,9 @@ def _flags(columns: Mapping[str, str]) -> str:
 
 def _votes_as_rows(source: Source, cells: pd.DataFrame, raters: dict[str, str]) -> pd.DataFrame:
     """A vote is yes or no, or else a class. Whoever voted on an image has read it."""
-    points_table.check_positions(cells, source.path)
+    points_table.check_positions(cells, source.path, blanks_allowed=True)
+    unplaced = cells["x"].isna()
+    source.counts[Caveat("Rows of votes with no position were left out")] += int(unplaced.sum())
     votes = {key: renamed(cells.pop(key), lambda v: "" if v == "NA" else v) for key in raters}
     used = {vote.lower() for column in votes.values() for vote in column.cat.categories}
     are_classes = not used <= {*_FOR, *_AGAINST}
@@ -199,7 +203,7 @@ def _votes_as_rows(source: Source, cells: pd.DataFrame, raters: dict[str, str]) 
         own["class"] = vote if are_classes else own["class"]
         source.counts[Caveat("Blank votes were taken as no mark")] += int(vote.isna().sum())
         own = own[vote.notna()]
-        against = renamed(vote.dropna(), str.lower).isin(_AGAINST)
+        against = renamed(vote.dropna(), str.lower).isin(_AGAINST) | own["x"].isna()
         own.loc[against, ["x", "y", "class"]] = np.nan
         # One row is left for a reading with no mark, and none for the other votes against.
         ordered = own.iloc[np.argsort(against.to_numpy(), kind="stable")]

@@ -58,6 +58,13 @@ def number(value: Any) -> float:
     return result
 
 
+def position(value: Any) -> XY:
+    """x and y from a JSON list. Any further number is left to the caller."""
+    if not isinstance(value, list) or len(value) < 2:
+        raise ValueError("a position needs x and y")
+    return number(value[0]), number(value[1])
+
+
 def text(value: Any) -> str:
     """A name from JSON or XML; "" if there is none."""
     if isinstance(value, dict | list) or "\0" in str(value):
@@ -86,6 +93,7 @@ class _Shape(NamedTuple):
     label: str
     name: str
     is_region: bool
+    score: float
 
 
 @dataclass
@@ -104,9 +112,16 @@ class Sheet:
         self.labels.append(label)
         self.scores.append(score)
 
-    def shape(self, outline: Outline, label: str, name: str = "", is_region: bool = False) -> None:
+    def shape(
+        self,
+        outline: Outline,
+        label: str,
+        name: str = "",
+        is_region: bool = False,
+        score: float = np.nan,
+    ) -> None:
         """An outline that is a cell or a region. Unless that is known, its size decides."""
-        self.shapes.append(_Shape(outline, label, name, is_region))
+        self.shapes.append(_Shape(outline, label, name, is_region, score))
 
     def cut_hole(self, ring: list[XY]) -> None:
         """Make the ring a hole of the first polygon around it, for a tool that stores it apart."""
@@ -253,7 +268,7 @@ class Drawing:
 
     def _classes(self, labels: list[str]) -> list[str]:
         if names := [label for label in labels if label and isinstance(label, Name)]:
-            if _only_number(names):
+            if only_number(names):
                 self._source.leave_unused(["name"])
                 labels = ["" if isinstance(label, Name) else label for label in labels]
             else:
@@ -270,7 +285,7 @@ class Drawing:
         became_centres = f"Outlines and boxes up to {limit} across became their centres"
         for shape, is_cell in zip(sheet.shapes, _are_cells(sheet, info), strict=True):
             if is_cell:
-                sheet.point(shape.outline.centre, shape.label)
+                sheet.point(shape.outline.centre, shape.label, shape.score)
                 counts[became_centres] += 1
                 continue
             rectangle = _rectangle(shape.outline, info, to_pixels)
@@ -309,7 +324,7 @@ class Drawing:
         return pd.DataFrame(columns)
 
 
-def _only_number(names: list[str]) -> bool:
+def only_number(names: list[str]) -> bool:
     """Whether the names are such as "Point 1", "Point 2" and "Point 3", one for each point."""
     stems = {re.sub(r"\d+", "#", name) for name in set(names)}
     counted_from_one = any(re.search(r"(?<!\d)0*[01]$", name) for name in set(names))

@@ -6,14 +6,15 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from napari_concord.formats import registry
 from napari_concord.formats.manifest import MANIFEST, Manifest, read_manifest
 from napari_concord.formats.options import ReadOptions
 from napari_concord.formats.pattern import PathPattern, files_under
-from napari_concord.formats.registry import SUFFIXES
 from napari_concord.formats.source import Source
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.words import listed
 
+_SHARED_SUFFIXES = (".zip", ".dcm", ".db")  # most such files are something else
 _EXPORT_DEPTH = 3  # round, rater, image
 
 
@@ -27,19 +28,32 @@ def find_sources(
         is_folder = os.path.isdir(path)  # noqa: PTH112 (pathlib's raises on an overlong name)
         # A folder's files are rarely named after raters, so a wrong guess is not risked there.
         own = replace(options, rater_from_file_name=False) if is_folder else options
-        for file in _wanted(path, pattern, notices) if is_folder else [path]:
+        for file in _wanted(path, pattern, options, notices) if is_folder else [path]:
             if file.name != MANIFEST and (real := os.path.realpath(file)) not in seen:
                 seen.add(real)
                 yield _source(file, own, pattern, manifests)
 
 
-def _wanted(folder: Path, pattern: PathPattern | None, notices: list[str]) -> list[Path]:
+def holds_annotations(file: Path, options: ReadOptions) -> bool:
+    """Whether a file that lies in a folder is to be read, and is not an image or an archive."""
+    suffix = file.suffix.lower()
+    if suffix in registry.MASK_SUFFIXES:
+        return bool(options.format) and suffix in registry.named(options.format or "").suffixes
+    if suffix in _SHARED_SUFFIXES:
+        fitting = (entry for entry in registry.FORMATS if suffix in entry.suffixes)
+        return any(entry.recognises(Source(file, options)) for entry in fitting)
+    return suffix in registry.SUFFIXES
+
+
+def _wanted(
+    folder: Path, pattern: PathPattern | None, options: ReadOptions, notices: list[str]
+) -> list[Path]:
     def is_wanted(file: Path) -> bool:
         suffix = file.suffix.lower()
         if pattern is None:
-            return suffix in SUFFIXES and suffix != ".txt"
-        named = suffix in SUFFIXES or (suffix != "" and pattern.text.lower().endswith(suffix))
-        return named and pattern.match(file) is not None
+            return suffix != ".txt" and holds_annotations(file, options)
+        named = suffix != "" and pattern.text.lower().endswith(suffix)
+        return pattern.match(file) is not None and (named or holds_annotations(file, options))
 
     files = {file: is_wanted(file) for file in files_under(folder) if file.name != MANIFEST}
     if projects := [file for file in files if file.suffix == ".qpproj" and pattern is None]:

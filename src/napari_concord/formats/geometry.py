@@ -1,5 +1,6 @@
 """Each tool's coordinates, and the centres of outlines."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -84,6 +85,24 @@ def with_holes(polygons: Sequence[Polygon]) -> Outline:
     fills_its_box = area >= 0.9999 * (right - left) * (bottom - top)
     is_rectangle = fills_its_box and all(len(polygon) == 1 for polygon in polygons)
     return Outline((x / area, y / area), low, high, is_rectangle, polygons)
+
+
+def nested(rings: Sequence[Sequence[XY]]) -> list[list[Sequence[XY]]]:
+    """Rings as polygons, where one that lies within another is its hole, and so on in turn."""
+    if len(rings) == 1:
+        return [[rings[0]]]
+    import shapely
+
+    rings = [ring for ring in rings if len(ring) > 2]
+    shapes = [shapely.Polygon(ring) for ring in rings]
+    around = defaultdict(list)
+    for inner, outer in shapely.STRtree(shapes).query(shapes, "within").T.tolist():
+        around[inner] += [outer] * (shapes[outer].area > shapes[inner].area)
+    polygons = {place: [ring] for place, ring in enumerate(rings) if len(around[place]) % 2 == 0}
+    for place, ring in enumerate(rings):
+        if place not in polygons:
+            polygons[min(around[place], key=lambda outer: shapes[outer].area)].append(ring)
+    return list(polygons.values())
 
 
 def box(corner: XY, opposite: XY, degrees: float = 0) -> Outline:

@@ -1,8 +1,9 @@
 """Opening users' files: limits on size, and one message for each way that it can fail."""
 
 import json
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError
@@ -10,7 +11,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import Cancelled, ConcordError
 
 MAX_TABLE_BYTES = 4 * 2**30
 MAX_DOCUMENT_BYTES = 2**29  # JSON and XML are held whole, at about ten times their size
@@ -65,3 +66,24 @@ def load_xml(path: Path) -> Element:
         ) from error
     except (ParseError, LookupError, ValueError) as error:
         raise ConcordError(f"{path} is not valid XML: {error}. Export it again.") from error
+
+
+@contextmanager
+def decoding(path: Path, what: str) -> Iterator[None]:
+    """Explain a failure of a library that reads a binary format. They share no exception class."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (ConcordError, Cancelled):
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:200].rstrip(". ") or type(error).__name__
+        raise ConcordError(
+            f"{path} cannot be read as {what}: {cause}. Export it again from the tool that made it."
+        ) from error
+
+
+def has_content(path: Path) -> bool:
+    with suppress(OSError):
+        return path.stat().st_size > 0
+    return False

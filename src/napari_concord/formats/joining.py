@@ -17,6 +17,7 @@ from napari_concord.model.words import listed
 _DEFAULTS = {
     "mpp": np.nan,
     "score": np.nan,
+    "area_mm2": np.nan,
     "round": np.int32(1),
     "repeat": np.int32(0),
     "assisted": False,

@@ -3,7 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -26,8 +26,9 @@ def first_json_keys(path: Path) -> set[str]:
     """The places met at the start of a document, such as "features" or "item.geometry"."""
     import ijson
 
-    with _parsing(path, no_progress) as stream:
+    with _parsing(path, no_progress) as stream, suppress(ijson.JSONError):
         return {prefix for prefix, _, _ in islice(ijson.parse(stream), _FIRST_EVENTS)}
+    return set()  # whatever reads it whole will explain
 
 
 def stream_json(path: Path, prefix: str, progress: Progress) -> Iterator[Any]:

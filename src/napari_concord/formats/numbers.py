@@ -1,6 +1,7 @@
 """Numbers as a table spells them, with a decimal point or a decimal comma."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -41,11 +42,11 @@ class NumberReader:
         self._usual_mark = usual_mark
         self._proven_marks: set[str] = set()
 
-    def read(self, frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Series]:
-        """The named columns as floats, with NaN for blanks."""
+    def read(self, frame: pd.DataFrame, names: Sequence[str], unknown: str = "") -> dict[str, pd.Series]:
+        """The named columns as floats, with NaN for blanks and for the text `unknown`."""
         numbers, spelled = {}, []
         for name in names:
-            numbers[name], text = _numbers_and_text(frame[name])
+            numbers[name], text = _numbers_and_text(frame[name], unknown)
             if text is not None:
                 point, comma = (as_numbers(text.cat.categories, mark) for mark in ".,")
                 one_way = np.isnan(point) != np.isnan(comma)
@@ -69,7 +70,7 @@ class NumberReader:
         return pd.Series(np.append(values, np.nan)[codes], index=column.index)
 
 
-def _numbers_and_text(column: pd.Series) -> tuple[pd.Series, pd.Series | None]:
+def _numbers_and_text(column: pd.Series, unknown: str) -> tuple[pd.Series, pd.Series | None]:
     """The cells that are numbers already, and those still to be read. A workbook mixes both."""
     if is_numeric_dtype(column) and not is_bool_dtype(column):
         return column.astype(float), None
@@ -77,8 +78,8 @@ def _numbers_and_text(column: pd.Series) -> tuple[pd.Series, pd.Series | None]:
     if column.dtype == object:
         is_number = np.array([isinstance(cell, float) for cell in column], dtype=bool)
         numbers[is_number] = column[is_number].to_numpy(float)
-    return numbers, renamed(column.where(numbers.isna()), _with_ascii_signs)
+    return numbers, renamed(column.where(numbers.isna()), partial(_cleaned, unknown))
 
 
-def _with_ascii_signs(text: str) -> str:
-    return " ".join(text.split()).replace("−", "-")
+def _cleaned(unknown: str, text: str) -> str:
+    return "" if text.strip() == unknown else " ".join(text.split()).replace("−", "-")

@@ -57,6 +57,7 @@ class ReadOptions(_Options):
     units: str | None = None  # of `UNITS_UM`, where a file does not declare its own
     sheet: str | None = None
     remembered: Sequence[ColumnMapping] = field(default=(), hash=False)  # newest first
+    classes_by_code: Mapping[str, str] = field(default_factory=dict, hash=False)  # a study's
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ from napari_concord.model.words import listed
 COLUMNS = Columns(
     required=("x", "y"),
     optional=("class", "rater", "image", *OPTIONAL_COLUMNS),
-    numbers=("x", "y", "mpp", "round", "repeat", "score"),
+    numbers=("x", "y", "mpp", "round", "repeat", "score", "area_mm2"),
 )
 MAX_ROUND = 999_999
 _YES = ("true", "yes", "y", "t", "1", "1.0")
@@ -59,6 +59,9 @@ def checked(table: pd.DataFrame, source: Source) -> Annotations:
         check_mpp(table["mpp"], source.path)
     if "score" in table:
         refuse_rows(np.isinf(table["score"]), table["score"], source.path, "the score is infinite.")
+    if "area_mm2" in table:
+        area = table["area_mm2"]
+        refuse_rows((area <= 0) | np.isinf(area), area, source.path, "the area must be above 0.")
     if "assisted" in table:
         table["assisted"] = one_of(
             table["assisted"], (*_YES, *_NO), source.path, ("yes", "no")

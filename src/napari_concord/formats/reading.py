@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +15,9 @@ from napari_concord.formats.finding import find_sources
 from napari_concord.formats.joining import joined
 from napari_concord.formats.options import UNITS_UM, ReadOptions
 from napari_concord.formats.source import Source
-from napari_concord.formats.tables import table_of
-from napari_concord.model.annotations import Annotations, Caveat
-from napari_concord.model.errors import ConcordError, message_of
+from napari_concord.formats.tables import Head, table_of
+from napari_concord.model.annotations import Annotations, Caveat, ColumnMapping
+from napari_concord.model.errors import ConcordError, message_of, require_extra
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.units import checked_mpp
@@ -106,6 +107,8 @@ def _read(source: Source) -> Annotations:
         label = entry.label
         if entry is not registry.TABLE:
             source.counts[f"Files read as {label}"] += 1
+        if entry.extra:
+            require_extra(entry.extra, f"Reading {source.path}")
         if source.options.units and not entry.takes_units:
             source.notices.append(f"{label} declares its own units, so those given were not used.")
         return entry.read(source)
@@ -185,3 +188,15 @@ def _refusal(failures: dict[Path, ConcordError], total: int) -> ConcordError:
         lines.append(Message("-", message_of(failures[first])))
         lines += [f"  Likewise {path}" for path in others]
     return ConcordError(Message.joined("\n", lines))
+
+
+def first_table(
+    paths: Iterable[str | Path], options: ReadOptions
+) -> tuple[Head, ColumnMapping] | None:
+    """The top of the first file, if it is read as any table, and the mapping that would apply."""
+    source = next(find_sources(paths, options, []), None)
+    with suppress(*_MALFORMED):
+        if source and (open_table := registry.for_reading(source).open_table):
+            head = open_table(source).head
+            return head, any_table.mapping_for(source, head)
+    return None

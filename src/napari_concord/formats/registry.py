@@ -14,14 +14,22 @@ from napari_concord.formats.tools import (
     aperio,
     asap,
     cell_counter,
+    coco,
     cvat,
+    dicom_ann,
     excel,
     grand_challenge,
+    imagej_roi,
     label_studio,
+    labelme,
+    masks,
+    multiple_points,
     napari_csv,
+    parquet,
     qupath_detections,
     qupath_geojson,
     qupath_points,
+    sliderunner,
 )
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError
@@ -37,6 +45,7 @@ class Writer:
     axes: Axes
     holds_regions: bool = False
     holds_many_images: bool = False
+    holds_areas: bool = False  # regions of any outline
 
 
 @dataclass(frozen=True)
@@ -44,12 +53,16 @@ class Format:
     name: str
     label: str
     suffixes: tuple[str, ...]  # the first is the one written
-    syntax: Syntax
+    syntax: Syntax | tuple[Syntax, ...]
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Annotations]
     writer: Writer | None = None
     open_table: Callable[[Source], Table] | None = None  # for those read as any table
     takes_units: bool = False
+    extra: str = ""  # the optional install that it needs
+
+    def has(self, syntax: Syntax) -> bool:
+        return syntax in self.syntax if isinstance(self.syntax, tuple) else syntax is self.syntax
 
     @property
     def writable(self) -> bool:
@@ -62,12 +75,14 @@ TABLE = Format(
     takes_units=True,
 )
 
+MASK_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+
 # A file is offered to the formats of its syntax in this order.
 # fmt: off
 FORMATS = (
     Format("qupath-geojson", "QuPath GeoJSON", (".geojson", ".json"), Syntax.JSON,
            qupath_geojson.recognises, qupath_geojson.read,
-           Writer(qupath_geojson.write, QUPATH, holds_regions=True)),
+           Writer(qupath_geojson.write, QUPATH, holds_regions=True, holds_areas=True)),
     Format("qupath-points", "QuPath points TSV", (".tsv",), Syntax.TABLE,
            qupath_points.recognises, qupath_points.read, Writer(qupath_points.write, QUPATH)),
     Format("qupath-detections", "QuPath detection table", (".tsv", ".csv", ".txt"), Syntax.TABLE,
@@ -90,6 +105,33 @@ FORMATS = (
            grand_challenge.recognises_midog, grand_challenge.read_midog),
     Format("tiger", "TIGER JSON", (".json",), Syntax.JSON,
            lambda _: False, grand_challenge.read_tiger),
+    Format("multiple-points", "Grand Challenge points in pixels", (".json",), Syntax.JSON,
+           multiple_points.recognises, multiple_points.read,
+           Writer(multiple_points.write, CENTRE, holds_regions=True, holds_areas=True),
+           takes_units=True),
+    Format("multiple-points-mm", "Grand Challenge points in mm", (".json",), Syntax.JSON,
+           lambda _: False, multiple_points.read_millimetres,
+           Writer(multiple_points.write_millimetres, multiple_points.MILLIMETRES,
+                  holds_regions=True, holds_areas=True)),
+    Format("midog-coco", "MIDOG's COCO JSON", (".json",), Syntax.JSON,
+           coco.recognises_midog, coco.read_midog),
+    Format("coco", "COCO JSON", (".json",), Syntax.JSON, coco.recognises, coco.read,
+           Writer(coco.write, CORNER, holds_many_images=True)),
+    Format("labelme", "LabelMe JSON", (".json",), Syntax.JSON, labelme.recognises, labelme.read,
+           Writer(labelme.write, CORNER, holds_regions=True, holds_areas=True)),
+    Format("sliderunner", "SlideRunner database", (".sqlite", ".db"), Syntax.BINARY,
+           sliderunner.recognises, sliderunner.read),
+    Format("dicom", "DICOM annotations", (".dcm",), Syntax.BINARY, dicom_ann.recognises,
+           dicom_ann.read, Writer(dicom_ann.write, CORNER), extra="dicom"),
+    Format("imagej", "ImageJ ROI", (".zip", ".roi"), (Syntax.BINARY, Syntax.ZIP),
+           imagej_roi.recognises, imagej_roi.read,
+           Writer(imagej_roi.write, CENTRE, holds_regions=True)),
+    Format("label-mask", "label mask", MASK_SUFFIXES, Syntax.BINARY,
+           masks.recognises, masks.read_instances),
+    Format("dot-map", "dot map or mask of classes", MASK_SUFFIXES, Syntax.BINARY,
+           lambda _: False, masks.read_dots),
+    Format("parquet", "Parquet table", (".parquet",), Syntax.BINARY, parquet.recognises,
+           parquet.read, open_table=parquet.open_table, takes_units=True),
     Format("excel", "Excel workbook", (".xlsx", ".xlsm"), Syntax.ZIP, excel.recognises, excel.read,
            open_table=partial(excel.open_table, must_be_clear=False), takes_units=True),
     TABLE,
@@ -129,15 +171,15 @@ def for_reading(source: Source) -> Format:
     ):
         return TABLE
     for entry in FORMATS:
-        if entry.syntax is source.syntax and entry.recognises(source):
+        if entry.has(source.syntax) and entry.recognises(source):
             return entry
     if source.syntax is Syntax.JSON and grand_challenge.recognises(source):
         raise ConcordError(
             f"{source.path} is Grand Challenge JSON, which does not declare its units.",
             Remedy(
                 "Name its format: 'ocelot' (pixels), 'midog' or 'tiger' (mm), with --format, "
-                "or --from in `concord convert`.",
-                "Choose its “Format”.",
+                "or --from in `concord convert`. For another challenge, give --units px or mm.",
+                "Choose its “Format”, or its “Units”.",
                 "format",
             ),
         )
@@ -148,7 +190,7 @@ def for_reading(source: Source) -> Format:
             f"{source.path} is in no known format of annotations.",
             Remedy("`concord convert --list` names those that can be read.", "", "format"),
         )
-    labels = ", ".join(entry.label for entry in FORMATS if entry.syntax is source.syntax)
+    labels = ", ".join(entry.label for entry in FORMATS if entry.has(source.syntax))
     raise ConcordError(
         f"{source.path} is {source.syntax.name} of an unknown kind. Export one of: {labels}."
     )

@@ -57,7 +57,7 @@ class Source:
     @cached_property
     def syntax(self) -> Syntax:
         suffix = self.path.suffix.lower()
-        if self.first_bytes.startswith(b"PK\x03\x04"):
+        if self.first_bytes.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return Syntax.ZIP
         start = self.first_bytes.decode("utf-8-sig", "replace").lstrip()
         if "\0" in start and not self.first_bytes.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
@@ -138,7 +138,7 @@ class Source:
                 Remedy(
                     f"Give --{what}, a column '{what}' in a table, "
                     "or a --pattern such as '{rater}/{image}.geojson'.",
-                    f"Fill in “{what.title()}”, or a “Pattern” that takes it from the path.",
+                    f"Give “{what.title()}”, or a “Pattern” that takes it from the path.",
                     what,
                 ),
             )

@@ -30,6 +30,7 @@ class Columns:
     optional: Collection[str] = ()
     numbers: Collection[str] = ()
     keep_others: bool = False  # as text, under their own headers
+    unknown: str = ""  # a text that stands for a missing number
     ragged: bool = False  # tab-separated rows may run past the header
 
     def positions(self, header: Sequence[str], source: object) -> Positions:
@@ -164,7 +165,7 @@ def typed_table(
     for chunk in chunks:
         raw = chunk[list(positions.values())].set_axis(list(positions), axis=1)
         raw = _without_header_rows(raw, titles) if head.has_header else raw
-        typed = numbers.read(raw, number_names)
+        typed = numbers.read(raw, number_names, columns.unknown)
         for name in positions.keys() - typed.keys():
             typed[name] = renamed(raw[name], lambda text: restored(tidy(text)))
         typed_chunks.append(pd.DataFrame(typed, columns=list(positions)).dropna(how="all"))

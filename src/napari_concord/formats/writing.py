@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +14,10 @@ import pandas as pd
 from napari_concord.formats import points_table, registry
 from napari_concord.formats.manifest import write_manifest
 from napari_concord.formats.options import WriteOptions
-from napari_concord.formats.pages import Page
+from napari_concord.formats.pages import Area, Page
 from napari_concord.formats.registry import Format, Writer
 from napari_concord.model.annotations import Annotations
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import ConcordError, require_extra
 from napari_concord.model.files import file_name, new_folder, replacing
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.words import listed
@@ -40,6 +41,8 @@ def write_annotations(
     entry = registry.for_writing(path, options.format)
     writer = entry.writer
     holds_regions = writer is not None and writer.holds_regions
+    if entry.extra:
+        require_extra(entry.extra, f"Writing {entry.label}")
     if annotations.points.empty and not (holds_regions and len(annotations.regions)):
         raise ConcordError(f"There are no readings to write to {path}.")
     if not path.name or path.name == "..":
@@ -48,11 +51,16 @@ def write_annotations(
     names_patches = writer is None and "patch" in annotations.points
     if len(annotations.regions) and not holds_regions and not names_patches:
         notices.append(f"Rectangles were left out, since the format '{entry.name}' holds none.")
+    areas = _areas(annotations.polygons)
+    if len(areas) and not (writer and writer.holds_areas):
+        notices.append(f"Outlines of regions were left out, since '{entry.name}' holds none.")
+        areas = areas.iloc[:0]
     if writer is None:
         points_table.write(annotations.points, path)
         return notices
     points = _first_readings(annotations.points, entry, notices)
     pages = _pages(points, annotations.regions if holds_regions else None, writer, options)
+    _add_areas(pages, areas, writer)
     pattern = _pattern(list(pages), writer) + entry.suffixes[0]
     files = defaultdict(list)
     for key, page in pages.items():
@@ -113,7 +121,7 @@ def _pages(
 ) -> dict[_Key, Page]:
     readings, outlines = _groups(points), _groups(regions) if regions is not None else {}
     xy, labels = points[["x", "y"]].to_numpy(float), points["class"].to_numpy(object)
-    scores = points["score"].to_numpy(float) if "score" in points else np.full(len(xy), np.nan)
+    scores, stated_mpp = points.reindex(columns=["score", "mpp"]).to_numpy(float).T
     colours = _colours(points, options)
     boxes = (
         [] if regions is None else regions[["name", "x", "y", "width", "height"]].to_numpy(object)
@@ -122,6 +130,8 @@ def _pages(
     pages = {}
     for key in sorted([*readings, *(outlines.keys() - covered)]):
         info, rows = options.info(key.image), readings.get(key, np.zeros(0, dtype=int))
+        if info.mpp_x is None and len(rows) and (mpp := np.fmax.reduce(stated_mpp[rows])) > 0:
+            info = info._replace(mpp_x=mpp, mpp_y=mpp)
         rows = rows[~np.isnan(xy[rows, 0])]
         rectangles = []
         for row in sorted(row for wider in _widenings(key) for row in outlines.get(wider, ())):
@@ -133,9 +143,39 @@ def _pages(
         positions = writer.axes.from_pixels(xy[rows], info)
         finished = key in readings
         pages[key] = Page(
-            key.image, info, positions, labels[rows], scores[rows], rectangles, colours, finished
+            *(
+                key.image,
+                info,
+                positions,
+                labels[rows],
+                scores[rows],
+                rectangles,
+                colours,
+                finished,
+            ),
+            codes=options.codes,
         )
     return pages
+
+
+def _areas(polygons: pd.DataFrame) -> pd.DataFrame:
+    """Those that are not among the regions, as upright rectangles."""
+    return polygons.loc[[not each.equals(each.envelope) for each in polygons["polygon"]]]
+
+
+def _add_areas(pages: dict[_Key, Page], areas: pd.DataFrame, writer: Writer) -> None:
+    drawn = _groups(areas)
+    for key, page in pages.items() if drawn else ():
+        own = []
+        for row in sorted(row for wider in _widenings(key) for row in drawn.get(wider, ())):
+            name, label, shape = areas[["name", "class", "polygon"]].iloc[row]
+            rings = [(each.exterior, *each.interiors) for each in getattr(shape, "geoms", [shape])]
+            polygons = [
+                [writer.axes.from_pixels(ring.coords, page.info).tolist() for ring in polygon]
+                for polygon in rings
+            ]
+            own.append(Area(name, label, polygons))
+        pages[key] = replace(page, areas=own)
 
 
 def _widenings(key: _Key) -> set[_Key]:

@@ -11,7 +11,7 @@ from napari_concord.model.messages import Message
 UNCLASSIFIED = "unclassified"
 MAX_COORDINATE = 10_000_000  # pixels; the largest slides are about 300,000 across
 POINT_COLUMNS = ("rater", "image", "x", "y", "class")
-OPTIONAL_COLUMNS = ("mpp", "round", "repeat", "score", "assisted", "kind", "patch")
+OPTIONAL_COLUMNS = ("mpp", "round", "repeat", "score", "assisted", "kind", "patch", "slide", "patient", "area_mm2")
 REGION_COLUMNS = ("rater", "image", "name", "x", "y", "width", "height")
 POLYGON_COLUMNS = ("rater", "image", "name", "class", "polygon")
 
@@ -44,7 +44,7 @@ class Annotations:
     """Checked points, in full-resolution pixels with (0, 0) at the first pixel's centre.
 
     `points` has `POINT_COLUMNS` and any of `OPTIONAL_COLUMNS`. Names are text (categorical, to
-    keep millions of rows small); x, y, mpp and score are floats; round and repeat are integers;
+    keep millions of rows small); x, y, mpp, score and area_mm2 are floats; round and repeat are integers;
     assisted is boolean. A row whose x, y and class are missing is a finished, empty reading.
     The columns `file` and `line`, where present, let a later check say where a row came from.
 

@@ -1,6 +1,7 @@
 """Choosing the reader for a file."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -17,6 +18,7 @@ IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".tif", ".tiff", ".btf", ".tf8", ".zarr"),
     *(".svs", ".ndpi", ".scn", ".bif", ".vms", ".vmu", *_DISGUISED_SUFFIXES),
 )
+_ANNOTATIONS_CLASS = b"1.2.840.10008.5.1.4.1.1.91.1"
 _ZARR_MARKERS = ("zarr.json", ".zgroup")
 
 
@@ -24,6 +26,14 @@ def is_image(path: str | PathLike[str]) -> bool:
     """Whether the name is an image's. An OME-Zarr folder is one image; hidden files are none."""
     path = Path(path)
     return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def is_dicom_annotations(path: Path) -> bool:
+    """Whether a .dcm file holds a slide's annotations, and not its pixels."""
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(512)
+        return start[128:132] == b"DICM" and _ANNOTATIONS_CLASS in start
+    return False
 
 
 def one_per_slide(paths: Iterable[Path]) -> list[Path]:
@@ -34,6 +44,8 @@ def one_per_slide(paths: Iterable[Path]) -> list[Path]:
         if path.suffix.lower() == ".dcm":
             from napari_concord.slides.vendor import dicom_series
 
+            if is_dicom_annotations(path):
+                continue
             series = dicom_series(path)
         firsts.setdefault((path.parent, series or path.name), path)
     return list(firsts.values())

@@ -106,7 +106,7 @@ def _area(page: TiffPage) -> int:
 
 def _in_focus(level: TiffPageSeries) -> int:
     """The page of an NDPI z-stack that the scanner focused on; of any other series, the first."""
-    if level.kind != "ndpi":
+    if not level.keyframe.is_ndpi:
         return 0
     offsets_nm = [page.aspage().tags.valueof(_NDPI_Z_OFFSET, 0) for page in level if page]
     return int(np.argmin(np.abs(offsets_nm)))

@@ -13,6 +13,7 @@ from napari_concord.model.messages import Remedy
 from napari_concord.store import history, schema
 from napari_concord.store.caveats import ImportNotes, notes_in_force
 from napari_concord.store.events import Entry, entries, record
+from napari_concord.store.indices import indexed_class_ids
 from napari_concord.store.patches import remove_patches
 from napari_concord.store.study import Study, as_reading, batches
 
@@ -163,4 +164,5 @@ def _drop_unused(study: Study, created: Mapping[str, Sequence[int]]) -> None:
             | sa.exists().where(classes.c.merged_into.is_not(None))
         )
         if not db.scalar(in_use):
-            db.execute(classes.delete().where(made(classes)))
+            unindexed = classes.c.id.not_in(indexed_class_ids(study.settings))
+            db.execute(classes.delete().where(made(classes), unindexed))

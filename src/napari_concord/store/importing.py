@@ -91,6 +91,16 @@ class _DryRun(Exception):
     """Rolls the transaction back."""
 
 
+def with_study(study: Study, options: ReadOptions) -> ReadOptions:
+    """The options, with what the study knows of its images, classes and earlier tables."""
+    return replace(
+        options,
+        image_info=names_in(study).info,
+        remembered=remembered_mappings(study),
+        classes_by_code={each.code: each.name for each in study.classes() if each.code},
+    )
+
+
 def read_for(
     study: Study,
     sources: Iterable[str | Path] | pd.DataFrame,
@@ -98,11 +108,7 @@ def read_for(
     progress: Progress = no_progress,
 ) -> Annotations:
     """Read files or a DataFrame, with what the study knows of their images."""
-    options = replace(
-        options or ReadOptions(),
-        image_info=names_in(study).info,
-        remembered=remembered_mappings(study),
-    )
+    options = with_study(study, options or ReadOptions())
     if isinstance(sources, pd.DataFrame):
         return check_table(sources, options)
     return read_annotations(sources, options, progress)

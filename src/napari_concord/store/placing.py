@@ -29,6 +29,7 @@ from napari_concord.store.study import Study
 Rows = NDArray[np.intp]
 _RegionKey = tuple[str, int, int | None]  # rater ("" for all), image id, round (None for all)
 _EDGE_SLACK_PX = 1.0  # tools differ by up to a pixel on where an image starts
+_ORIGIN = ("slide", "patient")
 _PATCH_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 
@@ -112,7 +113,10 @@ class Placer:
         stated = self._stated_mpp()
         if missing:
             sizes = {name: checked_mpp(stated.get(name), f"The image '{name}'") for name in missing}
-            blanks = [Image(0, name, None, None, None, mpp, mpp) for name, mpp in sizes.items()]
+            blanks = [
+                Image(0, name, None, None, None, mpp, mpp, *map(groups[name].first.get, _ORIGIN))
+                for name, mpp in sizes.items()
+            ]
             insert_images(self.study, blanks)
             names = ImageNames(self.study.images())
             self.notices.append(
@@ -125,6 +129,14 @@ class Placer:
                 f"The study's pixel size is kept for {listed(differ)}, though the file's differs."
             )
             self.notices.append(Caveat(kept))
+        unstored = {"area_mm2"}.intersection(self.table) | {
+            column
+            for name, image in images.items()
+            for column in _ORIGIN
+            if groups[name].first.get(column) not in (None, getattr(image, column))
+        }
+        if unstored:
+            self.notices.append(f"The study keeps its own {listed(sorted(unstored))} of each image.")
         return images
 
     def _sizes_without_picture(self, sizes: dict[str, Size]) -> dict[str, Size]:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from napari_concord.formats import ReadOptions
+from napari_concord.formats.finding import holds_annotations
 from napari_concord.formats.pattern import PathPattern, files_under
-from napari_concord.formats.registry import SUFFIXES
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
 from napari_concord.store.image_names import ImageNames
@@ -31,7 +32,7 @@ def suggest_pattern(study: Study, paths: Sequence[Path]) -> str | None:
         (file, len(file.relative_to(path).parts) or 1)
         for path in paths
         for file in (files_under(path) if path.is_dir() else [path])
-        if file.suffix.lower() in SUFFIXES
+        if file == path or holds_annotations(file, ReadOptions())
     ]
 
     def known(text: str) -> int:

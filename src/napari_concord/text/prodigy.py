@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -32,12 +33,12 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 def read_prodigy(file: SpanFile, found: Collector, reached: Callable[[int], None]) -> None:
     """Add the accepted tasks. `reached` is told how many bytes have been read."""
-    first, ids, tasks = found.count, set(), 0
+    first, ids, tasks, repeats = found.count, set(), 0, Counter[int]()
     for line, raw in numbered_lines(file.path, reached, MAX_LINE_BYTES, _EXPORT):
         try:
             if (task := _parsed(decoded(raw))) is not None:
                 tasks += 1
-                ids.add(_add_task(task, line, file, found))
+                ids.add(_add_task(task, line, file, found, repeats))
         except BadLine as fault:
             tasks += 1
             found.refuse_line(line, fault)
@@ -60,7 +61,7 @@ def _parsed(text: str) -> dict[str, Any] | None:
     return task
 
 
-def _add_task(task: dict[str, Any], line: int, file: SpanFile, found: Collector) -> str:
+def _add_task(task: dict[str, Any], line: int, file: SpanFile, found: Collector, repeats: Counter[int]) -> str:
     """Returns the id of the task's annotator, or "" if it has none or is left out."""
     if (answer := _answer(task)) != "accept":
         found.left_out[_LEFT_OUT[answer]] += 1
@@ -70,7 +71,13 @@ def _add_task(task: dict[str, Any], line: int, file: SpanFile, found: Collector)
         raise BadLine("the task has no 'text'. Give an export of a task that marks spans in text.")
     spans = _spans(task, found)
     text, own = _whole(text), _name(task, "_annotator_id") or _name(task, "_session_id")
-    found.add_reading(own or file.rater, line, text, _name(task, "_input_hash"))
+    tag = _name(task, "_input_hash")
+    if not tag and "id" in task and "answer" not in task:
+        # doccano lists a document once, so the same text again is another. Its ids differ
+        # between projects, so the copies are told apart by their order.
+        repeats[hash(text)] += 1
+        tag = f"copy {repeats[hash(text)]}"
+    found.add_reading(own or file.rater, line, text, tag)
     for span in spans:
         if not isinstance(span, dict):
             raise BadLine("each span must be an object with 'start', 'end' and 'label'.")

@@ -98,6 +98,11 @@ def test_feature_columns_and_the_planes_of_a_stack(context, hand, dock):
     assert context.viewer.dims.point[0] == 6
     counts = [button.text() for button in dock.scores.overlay.legend]
     assert counts == ["Matched: 0", "Conflict: 1", "Missed: 0", "Extra: 1"]
+    assert "2 planes with points are scored one by one" in dock.notices.text.text()
+    dock.form.planes.value = True
+    assert mf1(dock, hand) == {"b": 0.333}
+    assert "Depth is ignored" in dock.notices.text.text()
+    assert len(dock.scores.scores.patches) == 1
     with pytest.raises(ConcordError, match="stack cannot be saved"):
         dock.save_as("stack.concord")
     context.viewer.window.remove_dock_widget(dock)

@@ -45,6 +45,7 @@ def told(monkeypatch):
     told = []
     for module in (layer_reader, layer_writer):
         monkeypatch.setattr(module, "show_info", told.append)
+        monkeypatch.setattr(module, "show_warning", told.append)
     return told
 
 
@@ -86,7 +87,7 @@ def test_a_round_trip_keeps_points_raters_and_empty_readings(entry, tmp_path):
     (tmp_path / "in.csv").write_text(TABLE.replace("lymphocyte", "background"))
     out = tmp_path / f"out{entry.suffixes[0]}"
     save(entry.name, out, read(tmp_path / "in.csv"))
-    assert rows(out) == rows(tmp_path / "in.csv")
+    assert rows(out, mpp=0.5) == rows(tmp_path / "in.csv")
 
 
 def test_the_menu_offers_every_writable_format_and_napari_keeps_its_own(plugins, viewer, tmp_path):
@@ -166,3 +167,13 @@ def test_own_layers_are_saved_in_their_images_pixels(viewer, tmp_path):
     assert set(pd.read_csv(tmp_path / "out.csv")["mpp"]) == {0.5}
     save("asap", tmp_path / "out.xml", [r_a])
     assert "#102030" in (tmp_path / "out.xml").read_text()
+
+
+def test_a_stack_is_not_flattened_without_a_word(viewer, told, tmp_path):
+    (tmp_path / "in.csv").write_text("rater,image,x,y,z,class,grade\nr,a,1,2,30,t,high")
+    read(tmp_path / "in.csv")
+    assert "depth, time or channel was dropped: 1" in told[-1]
+    assert ("not used: 'grade'" in told[-1], "--" in told[-1]) == (True, False)
+    save("table", tmp_path / "out.csv", [viewer.add_points([(30, 2, 1)], features={"grade": [1]})])
+    assert "all its planes were saved as one" in told[-1]
+    assert "'grade' were not saved" in told[-1]

@@ -1,6 +1,5 @@
 """CVAT for images 1.1: one rater's work on many images."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
@@ -15,13 +14,24 @@ from napari_concord.formats.drawing import (
     text,
 )
 from napari_concord.formats.geometry import CORNER, XY, box, ellipse, outline
-from napari_concord.formats.pages import Page, write_xml
+from napari_concord.formats.pages import Page, size_notices, write_xml
 from napari_concord.formats.source import Source
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.words import listed
 
 # An export lists every image of a task, visited or not. This tag tells the two apart.
 _EMPTY_TAG = "no cells"
+_NAME_ATTRIBUTE = {
+    "name": "name",
+    "mutable": "False",
+    "input_type": "text",
+    "default_value": "",
+    "values": "",
+}
+# Where a name matches no image of the task, CVAT takes the id for a frame's number. From this one
+# on there is no such frame, so it refuses the file and does not put the points on another image.
+_FIRST_ID = 10_000_000
 
 
 def recognises(source: Source) -> bool:
@@ -80,29 +90,36 @@ def write(pages: Sequence[Page], path: Path) -> list[str]:
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
     labels = SubElement(SubElement(SubElement(root, "meta"), "task"), "labels")
-    for position, page in enumerate(pages):
+    for position, page in enumerate(pages, start=_FIRST_ID):
         _add_image(root, position, page)
     used = [shape.attrib["label"] for shape in root.iterfind("image/*")]
     for name in dict.fromkeys([*pages[0].colours, *used]):
-        SubElement(SubElement(labels, "label"), "name").text = name
+        SubElement(label := SubElement(labels, "label"), "name").text = name
+        if name == REGION_CLASS:
+            attribute = SubElement(SubElement(label, "attributes"), "attribute")
+            for tag, value in _NAME_ATTRIBUTE.items():
+                SubElement(attribute, tag).text = value
     write_xml(root, path)
-    if all(page.info.width for page in pages):
-        return []
-    return ["Where an image's size is unknown, the extent of its points was written."]
+    return [*size_notices(pages), *_task_notices(used)]
+
+
+def _task_notices(used: list[str]) -> list[str]:
+    """CVAT takes a task's labels from the task, not from the file that is uploaded to it."""
+    notices = ["In CVAT, the task's images must have these names, folders and suffixes included."]
+    if extra := [name for name in (REGION_CLASS, _EMPTY_TAG) if name in used]:
+        notices.append(f"The CVAT task needs the labels {listed(extra)} beside the classes.")
+    return notices
 
 
 def _add_image(root: Element, position: int, page: Page) -> None:
-    drawn = [*page.xy.tolist(), *(corners[2] for _, corners in page.rectangles), [1, 1]]
-    extent = [math.ceil(max(axis)) for axis in zip(*drawn, strict=True)]
-    size = {"width": page.info.width or extent[0], "height": page.info.height or extent[1]}
-    image = SubElement(root, "image", id=str(position), name=page.image)
-    image.attrib |= {key: str(value) for key, value in size.items()}
-    plain = {"occluded": "0", "z_order": "0"}
+    width, height = map(str, page.size)
+    image = SubElement(root, "image", id=str(position), name=page.image, width=width, height=height)
+    usual = {"occluded": "0", "z_order": "0"}
     for name, (low, _, high, _) in page.rectangles:
         edges = dict(zip(("xtl", "ytl", "xbr", "ybr"), map(str, [*low, *high]), strict=True))
-        region = SubElement(image, "box", {"label": REGION_CLASS} | edges | plain)
+        region = SubElement(image, "box", {"label": REGION_CLASS} | edges | usual)
         SubElement(region, "attribute", name="name").text = name
     for label, (x, y) in zip(page.labels, page.xy.tolist(), strict=True):
-        SubElement(image, "points", {"label": label, "points": f"{x},{y}"} | plain)
+        SubElement(image, "points", {"label": label, "points": f"{x},{y}"} | usual)
     if page.finished and not len(page.xy):
         SubElement(image, "tag", label=_EMPTY_TAG)

@@ -16,7 +16,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
 from napari_concord.model.words import listed
 
-_TYPE = "Multiple points"
+TYPE = "Multiple points"
 _OCELOT_CLASSES = {1: "background", 2: "tumor"}
 _OCELOT_IMAGE = re.compile(r"image_(0|[1-9][0-9]{0,4})")
 _TUMOR = re.compile(r"tumou?r([ _-]?cells?)?|tc", re.IGNORECASE)
@@ -25,14 +25,14 @@ _MAX_IMAGES = 100_000
 
 
 def recognises(source: Source) -> bool:
-    return isinstance(source.json, dict) and source.json.get("type") == _TYPE
+    return isinstance(source.json, dict) and source.json.get("type") == TYPE
 
 
 def recognises_ocelot(source: Source) -> bool:
-    if not recognises(source):
+    if not recognises(source) or "units" in source.json:
         return False
     entries = source.json["points"]
-    return all(map(_is_ocelot, entries)) if entries else True
+    return all(map(_is_ocelot, entries)) if entries else "rois" not in source.json
 
 
 def _is_ocelot(entry: Any) -> bool:
@@ -44,9 +44,9 @@ def _is_ocelot(entry: Any) -> bool:
 
 
 def recognises_midog(source: Source) -> bool:
-    return recognises(source) and all(
-        entry.get("name") in _MIDOG_CLASSES for entry in source.json["points"]
-    )
+    if not recognises(source) or source.options.units or {"units", "rois"} & source.json.keys():
+        return False
+    return all(entry.get("name") in _MIDOG_CLASSES for entry in source.json["points"])
 
 
 def read_ocelot(source: Source) -> Annotations:
@@ -63,8 +63,8 @@ def read_ocelot(source: Source) -> Annotations:
             raise ValueError(f"its class is {label:g}, not 1 or 2")
         key = text(entry.get("name"))
         sheet = drawing.sheet(image=text(names.get(key, key)))
-        fields = _other_fields(entry) | {"name": None, "class": _OCELOT_CLASSES[int(label)]}
-        sheet.point((x, y), drawing.class_among("class", fields), _probability(entry))
+        fields = other_fields(entry) | {"name": None, "class": _OCELOT_CLASSES[int(label)]}
+        sheet.point((x, y), drawing.class_among("class", fields), probability(entry))
     return drawing.annotations()
 
 
@@ -82,16 +82,16 @@ def _read_millimetres(source: Source, axes: Axes, usual_class: str) -> Annotatio
     for entry in source.each("point", source.json["points"]):
         x, y, *_ = map(number, entry["point"])
         label = entry["name"] if entry.get("name") in _MIDOG_CLASSES else usual_class
-        label = drawing.class_among("class", {"class": label} | _other_fields(entry))
-        sheet.point((x, y), label, _probability(entry))
+        label = drawing.class_among("class", {"class": label} | other_fields(entry))
+        sheet.point((x, y), label, probability(entry))
     return drawing.annotations()
 
 
-def _other_fields(entry: Any) -> dict[str, Any]:
+def other_fields(entry: Any) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key not in ("point", "probability")}
 
 
-def _probability(entry: Any) -> float:
+def probability(entry: Any) -> float:
     return np.nan if entry.get("probability") is None else number(entry["probability"])
 
 
@@ -124,7 +124,7 @@ def write_ocelot(pages: Sequence[Page], path: Path) -> list[str]:
     ]
     write_json(
         {
-            "type": _TYPE,
+            "type": TYPE,
             "version": {"major": 1, "minor": 0},
             "num_images": len(pages),
             "image_names": {key: page.image for key, page in zip(keys, pages, strict=True)},

@@ -123,7 +123,7 @@ def _class(source: Source, drawing: Drawing, answers: dict[str, tuple[str, str]]
             f"{listed(filter(None, [usual, *choices]))}.",
             Remedy(
                 f'Choose one, as in --column class="{choices[0]}".',
-                "Under “Columns”, type the one that does for “class”.",
+                "Under “Columns”, type one in “Class from”.",
                 "columns",
             ),
         )

@@ -17,6 +17,7 @@ from napari_concord.formats.drawing import (
     Sheet,
     named_fields,
     number,
+    position,
     text,
 )
 from napari_concord.formats.geometry import QUPATH, XY, with_holes
@@ -117,9 +118,9 @@ def _add(source: Source, sheet: Sheet, geometry: Any, about: _Object) -> None:
         for member in geometry["geometries"]:
             _add(source, sheet, member, about)
     elif kind in ("Point", "MultiPoint"):
-        for position in [geometry["coordinates"]] if kind == "Point" else geometry["coordinates"]:
-            sheet.point(_xy(position), about.label)
-            source.counts[DEPTH_DROPPED] += off_plane or len(position) > 2
+        for place in [geometry["coordinates"]] if kind == "Point" else geometry["coordinates"]:
+            sheet.point(position(place), about.label)
+            source.counts[DEPTH_DROPPED] += off_plane or len(place) > 2
     elif kind in ("Polygon", "MultiPolygon"):
         drawn = [geometry["coordinates"]] if kind == "Polygon" else geometry["coordinates"]
         polygons = [list(map(_ring, polygon)) for polygon in drawn if polygon and polygon[0]]
@@ -144,13 +145,7 @@ def _ring(positions: Any) -> list[XY]:
         in_pairs = set(map(len, positions)) == {2} and set(map(type, values)) <= {int, float}
         if in_pairs and math.hypot(*values) <= MAX_COORDINATE:  # which is false with a NaN
             return positions
-    return list(map(_xy, positions))
-
-
-def _xy(position: Any) -> XY:
-    if not isinstance(position, list) or len(position) < 2:
-        raise ValueError("a position needs x and y")
-    return number(position[0]), number(position[1])
+    return list(map(position, positions))
 
 
 def write(pages: Sequence[Page], path: Path) -> list[str]:
@@ -159,8 +154,14 @@ def write(pages: Sequence[Page], path: Path) -> list[str]:
     features = []
     for name, corners in page.rectangles:
         region = {"name": REGION_CLASS, "color": [0, 0, 180]}
-        properties = {"classification": region, "isLocked": True} | ({"name": name} if name else {})
+        properties: dict[str, Any] = {"classification": region, "isLocked": True} | (
+            {"name": name} if name else {}
+        )
         features.append(_feature("Polygon", [[*corners, corners[0]]], properties))
+    for area in page.areas:
+        properties = {"classification": {"name": area.label or REGION_CLASS}}
+        properties |= {"name": area.name} if area.name else {}
+        features.append(_feature("MultiPolygon", area.polygons, properties))
     for label, xy in page.by_class():
         classified = {"classification": {"name": label, "color": page.rgb(label)}}
         features.append(

@@ -44,9 +44,15 @@ class ImportForm(QWidget):
         self.pattern.setCompleter(None)  # type: ignore[arg-type]  # the stub omits Qt's "none"
         self.rater = QLineEdit(placeholderText="if the files name none")
         self.image = QLineEdit(placeholderText="else the file's own name")
+        self.cell_class = QLineEdit(placeholderText="for points that have none")
         self.round = QSpinBox(maximum=999_999, specialValueText="as in the files, or the current")
         self.format = fields.choice(
-            [("Recognise it", None), *((each.label, each.name) for each in FORMATS)]
+            [
+                ("Recognise it", None),
+                *sorted(
+                    ((each.label, each.name) for each in FORMATS), key=lambda item: item[0].lower()
+                ),
+            ]
         )
         self.mpp = fields.PixelSizeField("µm; if the study lacks the image")
         self.completed = fields.choice(
@@ -63,6 +69,7 @@ class ImportForm(QWidget):
             ("Pattern", self.pattern),
             ("Rater", self.rater),
             ("Image", self.image),
+            ("Class", self.cell_class),
             ("Round", self.round),
             ("Format", self.format),
             ("Pixel size", self.mpp),
@@ -73,7 +80,7 @@ class ImportForm(QWidget):
         ):
             form.addRow(name, widget)
         for signal in (
-            *(edit.textChanged for edit in (self.rater, self.image, self.mpp)),
+            *(edit.textChanged for edit in (self.rater, self.image, self.cell_class, self.mpp)),
             *(box.currentIndexChanged for box in (self.format, self.completed, self.existing)),
             *(self.pattern.editTextChanged, self.round.valueChanged),
             *(self.allow_empty.toggled, self.assisted.toggled),
@@ -85,6 +92,7 @@ class ImportForm(QWidget):
             pattern=self.pattern.currentText().strip() or None,
             rater=self.rater.text().strip() or None,
             image=self.image.text().strip() or None,
+            cell_class=self.cell_class.text().strip() or None,
             round=self.round.value() or None,
             format=self.format.currentData(),
             mpp=self.mpp.value(),

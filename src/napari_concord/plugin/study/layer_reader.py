@@ -40,6 +40,7 @@ class About:
     images: dict[str, ImageInfo]  # with several, each is a plane, in this order
     empty: pd.DataFrame  # its raters' readings that found nothing
     regions: pd.DataFrame
+    polygons: pd.DataFrame
 
 
 def annotation_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
@@ -52,9 +53,13 @@ def _is_ours(path: Path) -> bool:
     if path.suffix.lower() in (".qpproj", ".qpdata", ".geojson"):
         return True  # ours to explain, if not to read
     try:
+        if path.suffix.lower() in (".png", ".tif", ".tiff"):
+            return False  # a mask is opened as the image that it is
         if source.syntax is Syntax.JSON and grand_challenge.recognises(source):
             return True
         found = registry.for_reading(source)
+        if found.name == "label-mask":  # most arrays are images, and only reading one tells
+            return not found.read(replace(source, options=ReadOptions(rater="anyone"))).points.empty
         if found is registry.TABLE:
             return bool(source.header_with("x", "y"))
         return not (found.name == "napari" and source.header_with("shape-type"))
@@ -75,8 +80,10 @@ def _read(path: str) -> list[LayerData]:
             notices.append(f"The file is about '{image}', but is shown on '{picture.name}'.")
             picture = replace(picture, name=image)
         notices += [f"Only the points on '{image}' are shown."] * (len(images) > 1)
-        found.points = found.points[found.points["image"] == image].assign(image=picture.name)
-        found.regions = found.regions[found.regions["image"] == image].assign(image=picture.name)
+        found.points, found.regions, found.polygons = (
+            rows[rows["image"] == image].assign(image=picture.name)
+            for rows in (found.points, found.regions, found.polygons)
+        )
         planes = [picture]
     else:
         found = _annotations(path, []) if pictures else found  # without their size and bounds
@@ -133,7 +140,7 @@ def _layers(found: Annotations, planes: Sequence[Picture], notices: list[str]) -
             "name": name,
             "ndim": len(plane) + 2,
             "features": features.astype(dict.fromkeys(features.select_dtypes("category"), object)),
-            "metadata": {ABOUT: About(images, empty, found.regions)},
+            "metadata": {ABOUT: About(images, empty, found.regions, found.polygons)},
             "size": _MARKER_UM / mpp if mpp else _MARKER_PX,
             "face_color": "transparent",
             "border_color": _border(marked["class"], colours),

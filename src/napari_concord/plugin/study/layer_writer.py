@@ -44,6 +44,8 @@ def write_layers(format: str, path: str, layers: Layers) -> list[str]:
         regions = pd.concat(table.regions, ignore_index=True).drop_duplicates()
         theirs = regions["rater"].isna() | regions["rater"].isin(annotations.points["rater"])
         annotations.regions = regions[theirs].reset_index(drop=True)
+    if table.polygons:
+        annotations.polygons = pd.concat(table.polygons.values(), ignore_index=True)
     options = WriteOptions(format=format, image_info=table.images.get, colours=table.colours)
     if notices := [*table.notices, *write_annotations(annotations, path, options)]:
         show = show_warning if table.notices else show_info
@@ -59,6 +61,12 @@ write_cell_counter = partial(write_layers, "cell-counter")
 write_napari = partial(write_layers, "napari")
 write_cvat = partial(write_layers, "cvat")
 write_ocelot = partial(write_layers, "ocelot")
+write_multiple_points = partial(write_layers, "multiple-points")
+write_multiple_points_mm = partial(write_layers, "multiple-points-mm")
+write_coco = partial(write_layers, "coco")
+write_labelme = partial(write_layers, "labelme")
+write_dicom = partial(write_layers, "dicom")
+write_imagej = partial(write_layers, "imagej")
 
 
 def _picture(layers: Layers) -> Picture | None:
@@ -77,6 +85,7 @@ class _Table:
         self.images: dict[str, ImageInfo] = {}
         self.colours: dict[str, str] = {}
         self.regions: list[pd.DataFrame] = []
+        self.polygons: dict[int, pd.DataFrame] = {}  # by identity, since a file's layers share them
         self.notices: list[str] = []
         self._picture, self._unnamed = picture, unnamed
         self._marked: list[pd.DataFrame] = []
@@ -130,6 +139,7 @@ class _Table:
         self.images |= about.images
         self._empty.append(about.empty)
         self.regions += [about.regions] * bool(len(about.regions))
+        self.polygons |= {id(about.polygons): about.polygons} if len(about.polygons) else {}
         if len(about.images) > 1:
             planes = data[:, 0].round().astype(int).clip(0, len(about.images) - 1)
             rows["image"] = np.array(list(about.images), object)[planes]
