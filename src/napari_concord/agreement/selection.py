@@ -173,8 +173,10 @@ def _first_shared(controls: pd.DataFrame) -> int | None:
 
 
 def _most_controls(index: ReadingIndex, controls: pd.DataFrame, round: int | None) -> list[str]:
+    """People or, failing them, references. A model is the anchor only if it is named."""
     if "provisional" in controls:
         controls = controls[~controls["provisional"].astype(bool)]
+    controls = controls[index.raters["kind"].to_numpy()[controls["rater"].to_numpy()] != Kind.MODEL]
     if controls["person"].any():
         controls = controls[controls["person"]]
     if round is not None and (controls["round"] <= round).any():
