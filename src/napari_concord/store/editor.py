@@ -33,6 +33,8 @@ class Editor:
         self.actor = actor or study.actor
         self.reading = reading
         self.patch = study.patch(reading.patch_id)
+        # A model whose answers the rater has seen elsewhere. The next edit records it.
+        self.swayed_by: int | None = None
         self._load()
 
     def _load(self) -> None:
@@ -92,6 +94,7 @@ class Editor:
         """Take a model's proposals, as one step. The caller has left out those already marked."""
         xy, classes = xy_of(proposals), proposals["class_id"]
         added = new_points(xy, classes, Origin.ACCEPTED, model_id, proposals["score"])
+        added["origin"][proposals["origin"] == Origin.CORRECTED] = Origin.CORRECTED
         self.apply("accept", Change(added=added), {"assisted": True, "assisted_by": model_id})
         return added
 
@@ -170,6 +173,8 @@ class Editor:
         state: State | None = None,
     ) -> None:
         was = self.reading
+        if self.swayed_by and not was.assisted and operation != "time":
+            detail = {"assisted": True, "assisted_by": self.swayed_by, **(detail or {})}
         state = state or (State.FINISHED if was.state == State.FINISHED else State.OPEN)
         cells = len(self.points) + len(change.added) - len(change.removed)
         snapshot = self.points if operation == "finish" else None

@@ -6,7 +6,7 @@ from napari import Viewer
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QInputDialog, QProgressBar, QPushButton, QWidget
 
-from napari_concord.model.entities import Rater
+from napari_concord.model.entities import Kind, Rater
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin import launch
 from napari_concord.plugin.annotate.classes import ClassButtons, Guideline
@@ -19,13 +19,14 @@ from napari_concord.plugin.canvas.modes import Action, Mode
 from napari_concord.plugin.dock_parts.dock import Dock, section
 from napari_concord.plugin.dock_parts.key_list import KeyList, key_text
 from napari_concord.plugin.open_buttons import OpenButtons
+from napari_concord.plugin.prefill.offer import Offer
 from napari_concord.plugin.prefill.panel import PrefillPanel
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, caption, label, row, stack_in
 
 _MOUSE = {
     "Click": "Add a point",
-    "Right click": "Remove a point",
+    "Right click": "Remove a point, or reject a proposal",
     "Drag": "Move a point, or pan",
     "Shift+drag": "Lasso several",
     "Scroll": "Zoom",
@@ -39,13 +40,17 @@ class AnnotateDock(Dock):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.marking, self.navigator = Marking(self.context), QueueNavigator(self.workspace)
+        self._offer = Offer(self.context)
+        self.marking = Marking(self.context, self._offer)
+        self.navigator = QueueNavigator(self.workspace)
         self._clock = ActiveClock(self.workspace)
         self._actions = {each.name: each for each in self._fixed_actions()}
         self.mode = self._mode()
         self._build()
         self.fronted.connect(self._claim_input)
         self.navigator.moved.connect(self.context.guarded(self._show_place))
+        self.navigator.finished.connect(self.prefill.learn_after_finish)
+        self._offer.changed.connect(self._show_history)
         self.context.keymap.changed.connect(self._show_finish_key)
         self.context.mouse.hovered.connect(self._clock.tick)
         self.context.canvas.view.settled.connect(self._clock.tick)
@@ -65,7 +70,7 @@ class AnnotateDock(Dock):
         return [
             Action("annotate.remove", "Remove", ("X", "Del", "Backspace"), marking.remove),
             Action("annotate.reclassify", "Give the chosen class", ("C",), marking.reclassify),
-            Action("annotate.deselect", "Drop the lasso", ("Esc",), marking.deselect),
+            Action("annotate.deselect", "Drop the lasso", ("Esc",), self._let_go),
             Action("annotate.undo", "Undo", ("Ctrl+Z",), self._undo, repeats=True),
             Action("annotate.redo", "Redo", ("Ctrl+Y", "Ctrl+Shift+Z"), self._redo, repeats=True),
             Action("annotate.finish", "Finish and next", ("Return",), self._finish),
@@ -83,7 +88,7 @@ class AnnotateDock(Dock):
     def _build(self) -> None:
         context = self.context
         self.prefill, self.results = (
-            PrefillPanel(context, self.navigator.upcoming),
+            PrefillPanel(context, self._offer, self.navigator.upcoming),
             SaveResults(context),
         )
         self.rater_choice = RaterChoice(context)
@@ -133,10 +138,14 @@ class AnnotateDock(Dock):
         return widget
 
     def edit_as(self, rater: Rater | None) -> None:
-        """The lead edits as a rater, with this dock on the left and the scores on the right."""
+        """The lead edits as a rater, with this dock on the left and the scores on the right.
+
+        With nobody else in the study but models there is nothing to score, so Review stays away.
+        """
         self.workspace.edit_as(rater)
         self.navigator.start()
-        if rater:
+        raters = self.workspace.raters.values()
+        if rater and sum(each.kind != Kind.MODEL for each in raters) > 1:
             launch.annotate_beside_review(self.context)
 
     def _on_opened(self) -> None:
@@ -152,8 +161,7 @@ class AnnotateDock(Dock):
         for widget in (self.rater_choice, self.classes, self.guideline):
             widget.rebuild()
         self._guideline_section.setVisible(not self.guideline.is_empty)
-        prefill_keys = self.prefill.key_actions if workspace.settings.prefill else []
-        classes = self.classes.class_actions
+        prefill_keys, classes = self.prefill.key_actions, self.classes.class_actions
         # First claim goes to a letter that the lead gave a class: S for stroma must not skip.
         lettered = [each for each in classes if "".join(each.keys).isalpha()]
         others = [each for each in classes if each not in lettered]
@@ -196,8 +204,8 @@ class AnnotateDock(Dock):
 
     def _show_history(self) -> None:
         editor = self.workspace.editor
-        self.buttons["undo"].setEnabled(bool(editor and editor.can_undo))
-        self.buttons["redo"].setEnabled(bool(editor and editor.can_redo))
+        self.buttons["undo"].setEnabled(bool(editor and editor.can_undo) or self._offer.can_undo)
+        self.buttons["redo"].setEnabled(bool(editor and editor.can_redo) or self._offer.can_redo)
 
     def _show_finish_key(self) -> None:
         action = self._actions["annotate.finish"]
@@ -205,24 +213,28 @@ class AnnotateDock(Dock):
             caption(f"{action.label}  ({key_text(self.context, action)})")
         )
 
+    def _let_go(self) -> None:
+        self.marking.deselect()
+        self.prefill.fields.drop_doubted()
+
     def _undo(self) -> None:
-        if self.workspace.editor:
+        if self._offer.can_undo:
+            self._offer.undo()
+        elif self.workspace.editor:
             self.workspace.editor.undo()
 
     def _redo(self) -> None:
-        if self.workspace.editor:
+        if self._offer.can_redo:
+            self._offer.redo()
+        elif self.workspace.editor:
             self.workspace.editor.redo()
 
     def _finish(self) -> None:
         self._clock.tick()
         if self.workspace.editor and self.context.canvas.tissue.slide is None:
             self.workspace.hint.emit("A patch without its picture cannot be finished. Skip it.")
-        elif offered := len(self.prefill.offered):
-            self.navigator.finish(
-                f"Proposals not accepted: {offered:,}. Finish again to leave them out."
-            )
         else:
-            self.navigator.finish()
+            self.navigator.finish(self.prefill.doubt())
 
     def _flag(self) -> None:
         if self.workspace.editor:

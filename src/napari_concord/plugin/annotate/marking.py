@@ -7,6 +7,7 @@ from psygnal import Signal
 from napari_concord.model.points import Points, new_points, xy_of
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.prefill.offer import Offer
 from napari_concord.store.changes import Change
 from napari_concord.store.editor import Editor
 
@@ -16,12 +17,16 @@ _LENIENT = 1.5  # a key or a right click finds a point a little outside its mark
 
 
 class Marking:
-    """The chosen class, the lassoed points, and the edits that act on them."""
+    """The chosen class, the lassoed points, and the edits that act on them.
+
+    Removing, reclassifying and the lasso treat a proposal that is not yet accepted as a point.
+    """
 
     class_chosen = Signal()
 
-    def __init__(self, context: WindowContext) -> None:
+    def __init__(self, context: WindowContext, offer: Offer) -> None:
         self.class_id: int | None = None
+        self._offer = offer
         self._context, self._workspace, self._canvas = context, context.workspace, context.canvas
         self._selected = new_points()
         context.workspace.edited.connect(self.deselect)
@@ -46,23 +51,29 @@ class Marking:
     def remove(self, xy: XY | None = None) -> None:
         """The point at `xy`, or else the lassoed points, or else the one under the cursor."""
         if editor := self._workspace.editor:
-            editor.remove(self._targets(xy)["id"])
+            with self._offer.deciding(targets := self._targets(xy)):
+                editor.remove(targets["id"])
+            self.deselect()
 
     def reclassify(self) -> None:
         if (editor := self._workspace.editor) and self.class_id is not None:
-            editor.reclassify(self._targets(None)["id"], self.class_id)
+            with self._offer.deciding(targets := self._targets(None), self.class_id):
+                editor.reclassify(targets["id"], self.class_id)
             self.deselect()
 
     def grab(self, xy: XY) -> "_Moving | None":
-        editor, point = self._workspace.editor, self._nearest(xy, self._reach_px())
+        editor, point = self._workspace.editor, _nearest(self._own(), xy, self._reach_px())
         return _Moving(self._context, editor, point) if editor and len(point) else None
 
     def lasso(self, outline: XY) -> None:
-        points = self._canvas.raters.editable
+        points = self._with_proposals()
         self._select(points[Outline(outline).contains_points(xy_of(points))])
         if len(self._selected):
+            last = (
+                "remove them, or accept them" if len(self._offer.acceptable) else "or remove them"
+            )
             self._workspace.hint.emit(
-                f"{len(self._selected):,} selected. Choose a class for them, or remove them."
+                f"{len(self._selected):,} selected. Choose a class for them, {last}."
             )
 
     def deselect(self) -> None:
@@ -71,6 +82,7 @@ class Marking:
 
     def _select(self, points: Points) -> None:
         self._selected = points
+        self._offer.lasso(points)
         self._canvas.markers("selection").show(xy_of(points), "#ffd400", size=1.6)
 
     def _refusal(self, editor: Editor, xy: XY) -> str:
@@ -82,7 +94,7 @@ class Marking:
             return "That is outside the patch. Mark only the cells inside the yellow border."
         if self._canvas.raters.crowded:
             return "Zoom in to mark cells."
-        if len(self._nearest(xy, _SAME_CELL_UM / editor.patch.image.mpp_x)):
+        if len(_nearest(self._own(), xy, _SAME_CELL_UM / editor.patch.image.mpp_x)):
             return "That cell is already marked."
         return ""
 
@@ -90,7 +102,15 @@ class Marking:
         if xy is None and len(self._selected):
             return self._selected
         xy = self._context.mouse.xy if xy is None else xy
-        return new_points() if xy is None else self._nearest(xy, _LENIENT * self._reach_px())
+        if xy is None:
+            return new_points()
+        return _nearest(self._with_proposals(), xy, _LENIENT * self._reach_px())
+
+    def _own(self) -> Points:
+        return self._canvas.raters.editable
+
+    def _with_proposals(self) -> Points:
+        return np.concatenate([self._own(), self._offer.in_view])
 
     def _reach_px(self) -> float:
         view = self._canvas.view
@@ -98,12 +118,12 @@ class Marking:
             self._canvas.marker_um / 2 / view.frame.um_per_px, _SMALLEST_REACH_PX / view.zoom
         )
 
-    def _nearest(self, xy: XY, reach_px: float) -> Points:
-        """The closest drawn point within reach, or none."""
-        points = self._canvas.raters.editable
-        distances = np.hypot(points["x"] - xy[0], points["y"] - xy[1])
-        closest = np.argsort(distances)[:1]
-        return points[closest[distances[closest] <= reach_px]]
+
+def _nearest(points: Points, xy: XY, reach_px: float) -> Points:
+    """The closest within reach, or none."""
+    distances = np.hypot(points["x"] - xy[0], points["y"] - xy[1])
+    closest = np.argsort(distances)[:1]
+    return points[closest[distances[closest] <= reach_px]]
 
 
 class _Moving:

@@ -23,6 +23,7 @@ class QueueNavigator:
     """Patches are known to a rater only by their number in the queue."""
 
     moved = Signal()  # the patch, its state or the queue's counts changed
+    finished = Signal()  # a reading was finished, and is about to be left
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -70,6 +71,7 @@ class QueueNavigator:
             return
         if self._touched or not finished:
             editor.finish()
+            self.finished.emit()
         self.go(self.upcoming())
 
     def flag(self, reason: str) -> None:

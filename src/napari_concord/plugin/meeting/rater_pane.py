@@ -13,6 +13,7 @@ from napari_concord.plugin.adjudication.adjudicator import Adjudicator
 from napari_concord.plugin.meeting.pane import Pane
 from napari_concord.plugin.meeting.scene import Scene
 from napari_concord.plugin.names import natural_order
+from napari_concord.plugin.prefill.seen_answers import SeenAnswers
 from napari_concord.plugin.widgets.fields import fill_combo, narrow_combo
 from napari_concord.plugin.widgets.text import label
 from napari_concord.store.history import points_of
@@ -54,6 +55,8 @@ class RaterPane(QWidget):
         points, text, self.pane.in_hand = None, self._adjudicator.why_not, None
         if adjudication and rater_id is not None and rater_id in workspace.raters:
             points, text = _points(adjudication, rater_id), workspace.rater_name(rater_id)
+            if points is not None:
+                SeenAnswers.of(self._adjudicator.context).note(adjudication.patch.id, rater_id)
             if points is None:
                 text += " has not read this patch"
             elif case:

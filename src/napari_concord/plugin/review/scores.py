@@ -177,6 +177,9 @@ class ScoresPanel(QWidget):
             self.overlay.show_markers(None, self._why_no_patch())
             return
         chosen, place = patch.chosen, patch.place_of(self.rater)
+        if reason := self._withheld(patch):
+            self.overlay.show_markers(None, reason)
+            return
         work: Callable[[], CellMarkers]
         if crowd:
             work = partial(crowd_markers, patch, self._name_of)
@@ -197,6 +200,10 @@ class ScoresPanel(QWidget):
             self.overlay.show_markers(None, "Comparing…")
         self._job.start(lambda _: work(), partial(self.overlay.show_markers, same=same))
 
+    def _withheld(self, patch: PatchMarks) -> str:
+        """Asked just before markers are drawn: why they must not be, if so."""
+        return ""
+
     def _title(self) -> str:
         if self.scores is None or self.scores.anchor is None or self.rater is None:
             return ""
@@ -216,4 +223,5 @@ class ScoresPanel(QWidget):
 
 def _lowest(scores: Scores) -> str | None:
     mf1 = scores.raters["mf1"].to_numpy(float)
-    return scores.rater_names[np.argsort(mf1, kind="stable")[0]] if len(mf1) else None
+    is_model = scores.raters["kind"].to_numpy() == Kind.MODEL  # which comes last
+    return scores.rater_names[np.lexsort((mf1, is_model))[0]] if len(mf1) else None

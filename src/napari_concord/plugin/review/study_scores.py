@@ -5,7 +5,7 @@ from functools import partial
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox
 
-from napari_concord.model.entities import Patch, PatchSet, Reading, State
+from napari_concord.model.entities import Kind, Patch, PatchSet, Reading, State
 from napari_concord.model.messages import for_window
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, no_progress
@@ -13,6 +13,8 @@ from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.names import masked_text
+from napari_concord.plugin.prefill.seen_answers import SeenAnswers
+from napari_concord.plugin.review.cell_markers import PatchMarks
 from napari_concord.plugin.review.findings import Findings
 from napari_concord.plugin.review.overview import LEGEND, Overview
 from napari_concord.plugin.review.scores import ScoresPanel
@@ -24,6 +26,7 @@ from napari_concord.store.history import points_of
 _MOST_RATERS_SHOWN = 2
 _LOADED_AT_ONCE = 20_000  # points, in a few milliseconds
 _PATIENCE_MS = 200  # for the first scores, which say which patch is the worst
+_WITHHELD = "Click the model's row to see its answers. Marking this patch then counts as assisted."
 
 
 class StudyScores(ScoresPanel):
@@ -31,6 +34,8 @@ class StudyScores(ScoresPanel):
         super().__init__(context, "agreement")
         self._context, self._workspace, self._live = context, context.workspace, live
         self._active = False
+        self._seen = SeenAnswers.of(context)
+        self._asked: object = None  # the rater whom the user chose, and the editor that was open
         self._points_job = context.job()
         self._points_of: object = None  # whose points are on the canvas
         self._noticed: object = None  # what the notices are of
@@ -67,6 +72,32 @@ class StudyScores(ScoresPanel):
             self.slide.setChecked(False)
             self.set_drawing(active)
             self._show_points()
+
+    def choose_rater(self, rater: str, *, stay: bool = False) -> None:
+        self._asked = rater, self._workspace.editor
+        super().choose_rater(rater, stay=stay)
+
+    def _unasked_models(self) -> set[int]:
+        """A model's answers sway whoever sees them, so where people read they wait to be asked for.
+
+        While someone marks, they are asked for on each patch.
+        """
+        workspace, raters = self._workspace, self._workspace.raters.values()
+        if all(each.kind != Kind.PERSON for each in raters):
+            return set()
+        anchor = self.scores.anchor if self.scores else None
+        models = [each for each in raters if each.kind == Kind.MODEL and each.name != anchor]
+        return {each.id for each in models if (each.name, workspace.editor) != self._asked}
+
+    def _withheld(self, patch: PatchMarks) -> str:
+        if self.crowd.isChecked() or patch.place_of(self.rater) is None:
+            return ""
+        names = self.rater, patch.scores.anchor
+        drawn = [each.id for each in self._workspace.raters.values() if each.name in names]
+        if self._unasked_models().intersection(drawn):
+            return _WITHHELD
+        self._seen.note(int(patch.scores.index.patches["id"].iat[patch.chosen.patch]), *drawn)
+        return ""
 
     def _switch(self, text: str, tip: str) -> QCheckBox:
         box = QCheckBox(text, toolTip=tooltip(tip))
@@ -142,7 +173,7 @@ class StudyScores(ScoresPanel):
         """The worst patch that the lowest rater read, or else any."""
         assert self._live.board
         if self.rater:
-            self.choose_rater(self.rater)
+            super().choose_rater(self.rater)
         if self._workspace.patch is None and len(self._live.board.index.patches):
             self._go_to(next(iter(self._live.board.selection.patches), 0))
 
@@ -170,7 +201,11 @@ class StudyScores(ScoresPanel):
         """Without a comparison to draw, a patch would look unread, so its points are shown."""
         workspace, patch = self._workspace, self._workspace.patch
         marks = self._patch()
-        compared = marks and (self.crowd.isChecked() or marks.place_of(self.rater) is not None)
+        ids = {each.name: each.id for each in workspace.raters.values()}
+        unasked = set() if self.points.isChecked() else self._unasked_models()
+        paired = marks and marks.place_of(self.rater) is not None
+        paired = paired and ids.get(self.rater or "") not in unasked
+        compared = marks and (self.crowd.isChecked() or paired)
         wanted = self.points.isChecked() or not (compared or workspace.editing)
         if not (workspace.study and patch and self.scores and self._drawing and wanted):
             self._points_job.cancel()
@@ -179,15 +214,14 @@ class StudyScores(ScoresPanel):
                 self._context.canvas.raters.show({})
             return
         chosen = self.scores.selection
-        ids = {each.name: each.id for each in workspace.raters.values()}
         first = [ids[name] for name in (self.rater, chosen.anchor) if name in ids]
-        subject = patch.id, first, chosen.round, self._live.pulse
+        subject = patch.id, first, unasked, chosen.round, self._live.pulse
         if subject != self._points_of:
             self._points_of = subject
             with workspace.reporting():
-                self._load_points(
-                    workspace.study, _some(workspace.study, patch, first, chosen.round)
-                )
+                readings = _some(workspace.study, patch, first, unasked, chosen.round)
+                self._seen.note(patch.id, *(each.rater_id for each in readings))
+                self._load_points(workspace.study, readings)
 
     def _load_points(self, study: Study, readings: list[Reading]) -> None:
         def load(_progress: Progress) -> dict[int, Points]:
@@ -230,10 +264,11 @@ class StudyScores(ScoresPanel):
             self.overlay.detail.setText(self.overview.describe(patch) if patch else LEGEND)
 
 
-def _some(study: Study, patch: Patch, first: list[int], round: int) -> list[Reading]:
+def _some(study: Study, patch: Patch, first: list[int], but: set[int], round: int) -> list[Reading]:
     """A few finished readings of a patch: by the raters in `first`, or failing them by others."""
     finished = partial(study.readings, patch_id=patch.id, state=State.FINISHED, repeat=0)
-    readings = finished(rater_id=first) or finished()
+    readings = finished(rater_id=[each for each in first if each not in but]) or finished()
+    readings = [each for each in readings if each.rater_id not in but]
     readings.sort(key=lambda each: (each.round <= round, each.round))
     latest = {reading.rater_id: reading for reading in readings}
     raters = [each for each in first if each in latest] or list(latest)[:_MOST_RATERS_SHOWN]

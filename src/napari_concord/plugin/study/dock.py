@@ -13,6 +13,7 @@ from napari_concord.plugin.open_buttons import OpenButtons
 from napari_concord.plugin.opening import choose_and_open, connect_and_open
 from napari_concord.plugin.study.classes_tab import ClassesTab
 from napari_concord.plugin.study.files_tab import FilesTab
+from napari_concord.plugin.study.model_tab import ModelTab
 from napari_concord.plugin.study.new_study import NewStudyDialog
 from napari_concord.plugin.study.patches_tab import PatchesTab
 from napari_concord.plugin.study.raters_tab import RatersTab
@@ -30,12 +31,14 @@ class StudyDock(Dock):
         self.patches, self.files = PatchesTab(context, bar), FilesTab(context, bar)
         self.classes, self.raters = ClassesTab(context, bar), RatersTab(context, bar)
         self.campaign, self.settings = CampaignPanel(context), SettingsPage(context, bar)
+        self.model = ModelTab(context)
         self._tabs: dict[str, QWidget] = {
             "Patches": self.patches,
             "Classes": self.classes,
             "Raters": self.raters,
             "Files": self.files,
             "Campaign": self.campaign,
+            "Model": self.model,
             "Settings": self.settings,
         }
         self.tabs = QTabWidget()
