@@ -26,6 +26,3 @@ def json_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [json_value(item) for item in value]
     return value.isoformat() if isinstance(value, datetime) else value
-
-
-plain = json_value

@@ -1,7 +1,7 @@
 """Counts, densities and indices, each with a 95% interval that describes sampling alone."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,11 @@ def count_of(cell_class: str) -> Index:
 
 def density_of(cell_class: str) -> Index:
     return Index(f"{cell_class} per mm²", (cell_class,), per_mm2=1.0)
+
+
+def measures_of(classes: Iterable[str], indices: Iterable[Index]) -> list[Index]:
+    """Each class's count, and the indices. One that is a class's count takes its place."""
+    return list({each.name: each for each in (*map(count_of, classes), *indices)}.values())
 
 
 def values(index: Index, counts: Mapping[str, Any], area_mm2: ArrayLike) -> Values:

@@ -1,6 +1,6 @@
 """Patch results pooled into each rater's conformity, with the guards that qualify it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
@@ -186,6 +186,9 @@ class Scores:
     def notices(self) -> list[str]:
         """What a reader must know before trusting these scores."""
         notices = [*self._nothing_scored(), *self.selection.notices, *self._rare_notices()]
+        if "outside" in self.index.readings:
+            anchors = [own.anchor for own in self.selection.patches.values() if own.anchor >= 0]
+            notices += outside_notices(self.index, [*self.rows, *anchors], "score")
         voted = self.raters["rater"][self.raters["voted"]]
         if len(voted):
             notices.append(
@@ -272,6 +275,13 @@ class Scores:
             for (name, cells), in_use in zip(self.anchor_cells.items(), used, strict=True)
             if in_use and cells < RARE_BELOW
         ]
+
+
+def outside_notices(index: ReadingIndex, rows: Sequence[int] | Ints, figure: str) -> list[str]:
+    """How many points of these readings the regions left out."""
+    outside = int(index.readings["outside"].iloc[rows].sum()) if "outside" in index.readings else 0
+    lie = counted(outside, "point lies", "points lie")
+    return [f"{lie} outside the counted area, and in no {figure}."] * bool(outside)
 
 
 def _note(patches: int, mf1: float) -> str:

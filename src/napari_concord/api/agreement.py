@@ -1,12 +1,14 @@
 """Scores and their analyses, as DataFrames."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from napari_concord.agreement.non_inferiority import checked_margin
 from napari_concord.agreement.point_tables import consensus_table, match_table
 from napari_concord.analyses import (
     anchor_check,
@@ -27,12 +29,13 @@ from napari_concord.api.reporting import current_progress, reporting
 from napari_concord.api.study_base import Source, internal_source
 from napari_concord.formats import ReadOptions
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.progress import weighted
+from napari_concord.model.indices import Index, with_stated
+from napari_concord.model.progress import Progress, weighted
+from napari_concord.model.reading_set import ReadingSet
 from napari_concord.model.words import counted, listed
 from napari_concord.render.frames import findings_frame
 from napari_concord.render.terminal import document_text
-from napari_concord.store import Study
-from napari_concord.store.sources import load_readings
+from napari_concord.store import Study, sources
 from napari_concord.store.terms import Terms, scored
 
 if TYPE_CHECKING:
@@ -55,30 +58,70 @@ def score(
     image: str | None = None,
     pattern: str | None = None,
     format: str | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    cell_class: str | None = None,
+    units: str | None = None,
+    sheet: str | None = None,
+    indices: Mapping[str, str] | None = None,
+    cut_offs: Mapping[str, str | float] | None = None,
+    candidates: Names = (),
+    margin: float | None = None,
 ) -> "Agreement":
     """Score a study, files of points or a points table against one rater, or "consensus".
 
     What is left out comes from the study or, failing that, from the method's defaults.
     `classes` are those to score, after `class_map` has merged some. `models` names the raters to
-    keep out of kappas and votes. `image`, `pattern` and `format` say how to read files.
+    keep out of kappas and votes. `image` to `sheet` say how to read files, as in `read_points`.
+    `indices` and `cut_offs` are as for `counts`. `candidates` are tested for non-inferiority to
+    the other people, by `margin` in mF1.
     """
     given, (reading, scoring) = internal_source(source), weighted(current_progress(), 3, 1)
     options = ReadOptions(
-        mpp=mpp, image=image, pattern=pattern, format=format, rater_from_file_name=True
+        **{"mpp": mpp, "image": image, "pattern": pattern, "format": format, "units": units},
+        **{"columns": columns or {}, "cell_class": cell_class, "sheet": sheet},
+        rater_from_file_name=True,
     )
-    told: list[str] = []  # such as a damaged reading that is left out, which the scores must state
-    with reporting(notify=told.append):
-        loaded = load_readings(given, options, reading)
+    loaded = load(given, options, reading)
     terms = Terms(
         *(anchor, radius_um, round, assisted, quorum),
         *(None if classes is None else name_list(classes), class_map or {}, name_list(models)),
     )
-    notices = list(dict.fromkeys([*told, *loaded.notices]))
-    found = ScoredReadings(*scored(loaded, terms, scoring), seed, _name(given), notices)
+    readings, scores = scored(loaded, terms, scoring)
+    found = ScoredReadings(
+        *(readings, scores, seed, _name(given), loaded.notices),
+        indices=indices_for(loaded, readings, class_map, indices, cut_offs),
+        anchor_is_person=bool(loaded.study_location) or anchor is None,
+        candidates=[readings.rater_position(name) for name in name_list(candidates)],
+        margin=None if margin is None else checked_margin(margin),
+    )
     if loaded.study_location:
         # Opened anew when needed, since the scores may outlive a `with Study(...)` block.
         found.open_study = partial(Study, loaded.study_location)
     return Agreement(found)
+
+
+def load(
+    given: sources.Source | list[str | Path],
+    options: ReadOptions,
+    progress: Progress,
+    for_counts: bool = False,
+) -> sources.Loaded:
+    told: list[str] = []  # such as a damaged reading that is left out, which a result must state
+    with reporting(notify=told.append):
+        loaded = sources.load_readings(given, options, progress, for_counts=for_counts)
+    return replace(loaded, notices=list(dict.fromkeys([*told, *loaded.notices])))
+
+
+def indices_for(
+    loaded: sources.Loaded,
+    readings: ReadingSet,
+    class_map: Mapping[str, str] | None,
+    formulas: Mapping[str, str] | None,
+    cut_offs: Mapping[str, str | float] | None,
+) -> list[Index]:
+    """The study's own and those that are given, over the classes as they were merged."""
+    own = [index.with_classes(class_map or {}) for index in loaded.indices]
+    return with_stated(own, readings.classes["name"].tolist(), formulas or {}, cut_offs or {})
 
 
 def _name(source: object) -> str:
@@ -101,7 +144,8 @@ class Agreement:
         return "\n".join([repr(self._scores), *(f"Note: {each}" for each in self.notices)])
 
     def _repr_html_(self) -> str:
-        return _html(score_sheet(scored_of(self)).with_notices)
+        sheet = score_sheet(scored_of(self))
+        return as_html(sheet.document.with_notes(sheet.notices))
 
     @property
     def anchor(self) -> str | None:
@@ -249,7 +293,7 @@ class AnalysisResult:
         return document_text(self._document)
 
     def _repr_html_(self) -> str:
-        return _html(self._document)
+        return as_html(self._document)
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -272,7 +316,7 @@ def sheet_of(agreement: Agreement, asked: Collection[str], both_kinds: bool) -> 
     return score_sheet(scored_of(agreement), asked, both_kinds)
 
 
-def _html(document: Document) -> str:
+def as_html(document: Document) -> str:
     from napari_concord.render.html import html_fragment  # matplotlib takes long to import
 
     return html_fragment(document)

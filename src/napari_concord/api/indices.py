@@ -2,17 +2,18 @@
 
 import pandas as pd
 
-from napari_concord.api.study_base import StudyBase
+from napari_concord.api.arguments import Names, name_list
+from napari_concord.api.case_sheet import CountActions
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.indices import PRESETS, Index, parse_index
+from napari_concord.model.indices import PRESETS, parse_index
 from napari_concord.model.names import folded, unknown_name
 from napari_concord.model.words import listed
 from napari_concord.store.classes import add_classes
 from napari_concord.store.indices import counted_as, indices_of, set_indices, stored_indices
 
 
-class IndexActions(StudyBase):
+class IndexActions(CountActions):
     def indices(self) -> pd.DataFrame:
         """One row an index: name, formula and cut_off."""
         with self._store.connection():
@@ -20,32 +21,49 @@ class IndexActions(StudyBase):
         rows = [(each.name, each.formula, each.cut_off) for each in found]
         return pd.DataFrame(rows, columns=["name", "formula", "cut_off"])
 
-    def set_index(self, name: str, formula: str, *, cut_off: str | float | None = None) -> None:
-        """Add an index, or replace the one of that name.
+    def set_index(
+        self,
+        name: str,
+        formula: str,
+        *,
+        cut_off: str | float | None = None,
+        replacing: str | None = None,
+        new_classes: Names = (),
+    ) -> None:
+        """Add an index, in place of the one of that name or of the name in `replacing`.
 
         The formula is like "positive / (positive + negative)", "mitosis / 2 mm²" or "a + b".
-        A share's cut-off is like 0.2 or "20%".
+        A share's cut-off is like 0.2 or "20%". `new_classes` are added to the study first.
         """
-        with all_or_nothing(self._store):
-            names = [each.name for each in self._store.classes()]
-            self._put(parse_index(name, formula, names, cut_off))
+        store = self._store
+        with all_or_nothing(store):
+            add_classes(store, name_list(new_classes))
+            classes = store.classes()
+            index = parse_index(name, formula, [each.name for each in classes], cut_off)
+            counted = counted_as(classes)
+            for own in classes:
+                if own.name in index.classes and counted[own.id] != own.name:
+                    raise ConcordError(
+                        f"'{own.name}' is scored as '{counted[own.id]}', and is counted as that "
+                        "too. Use that class in the formula."
+                    )
+            if replacing is not None and folded(replacing) != folded(name):
+                self.remove_index(replacing)
+            by_name = {folded(each.name): each for each in (*stored_indices(store), index)}
+            set_indices(store, list(by_name.values()))
 
     def add_index_preset(self, preset: str) -> None:
         """Add "ki-67", "mitotic-count" or "lymphocyte-density", with any class that it needs."""
         store, key = self._store, folded(preset).replace(" ", "-").replace("ki67", "ki-67")
         if key not in PRESETS:
             raise ConcordError(f"There is no preset '{preset}'. There are: {listed(PRESETS)}.")
-        own = PRESETS[key]
         with all_or_nothing(store):
-            has = {folded(each.name): each.name for each in store.classes()}
-            names = {
-                name: next((has[each] for each in (name, *others) if each in has), name)
-                for name, others in own.classes.items()
-            }
-            add_classes(store, [name for name in names.values() if folded(name) not in has])
-            self._put(own.index.with_classes(names))
-            if own.target_cells and store.settings.target_cells is None:
-                store.configure(target_cells=own.target_cells)
+            has = [each.name for each in store.classes()]
+            index = PRESETS[key].index_over(has)
+            lacking = [name for name in index.classes if name not in has]
+            self.set_index(index.name, index.formula, cut_off=index.cut_off, new_classes=lacking)
+            if PRESETS[key].target_cells and self.target() is None:
+                self.set_target(PRESETS[key].target_cells)
 
     def remove_index(self, name: str) -> None:
         with all_or_nothing(self._store):
@@ -66,15 +84,3 @@ class IndexActions(StudyBase):
         """
         with all_or_nothing(self._store):
             self._store.configure(target_cells=int(cells) if cells else None)
-
-    def _put(self, index: Index) -> None:
-        classes = self._store.classes()
-        counted = counted_as(classes)
-        for own in classes:
-            if own.name in index.classes and counted[own.id] != own.name:
-                raise ConcordError(
-                    f"'{own.name}' is scored as '{counted[own.id]}', and is counted as that too. "
-                    "Use that class in the formula."
-                )
-        by_name = {folded(each.name): each for each in (*stored_indices(self._store), index)}
-        set_indices(self._store, list(by_name.values()))

@@ -1,10 +1,11 @@
 """Arguments and flags that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from napari_concord.model.entities import PatchSet
+from napari_concord.model.errors import ConcordError
 
 STUDY_PANEL = "Set up a study"
 UPKEEP_PANEL = "Look after a study"
@@ -59,6 +60,31 @@ Quorum = Annotated[
         help="A consensus cell needs more than this share of the people; by default 0.5.",
     ),
 ]
+Ratios = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--ratio",
+        metavar="NAME=a/a+b",
+        help="An index, such as Ki-67=positive/positive+negative or count=mitosis/2mm2. "
+        "Can be repeated.",
+    ),
+]
+CutOffs = Annotated[
+    list[str] | None,
+    typer.Option("--cut-off", metavar="NAME=0.2", help="Of an index or a class. Can be repeated."),
+]
+Candidates = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--candidate",
+        metavar="RATER",
+        help="Test whether this rater is as good as the other people; by default the models are.",
+    ),
+]
+Margin = Annotated[
+    float | None,
+    typer.Option("--margin", help="The mF1 by which a candidate may trail; by default 0.05."),
+]
 
 Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
 RecipeName = Annotated[str, typer.Option("--recipe", help="default or paper.")]
@@ -76,3 +102,24 @@ Steps = Annotated[
 def class_names(classes: str | None) -> list[str] | None:
     """The `--classes` flag as a list."""
     return None if classes is None else [name.strip() for name in classes.split(",")]
+
+
+def index_options(ratios: list[str] | None, cut_offs: list[str] | None) -> dict[str, Any]:
+    """The `--ratio` and `--cut-off` flags, as the library's keywords."""
+    return {
+        "indices": _by_name(ratios, "--ratio", "Ki-67=positive/positive+negative"),
+        "cut_offs": _by_name(cut_offs, "--cut-off", "Ki-67=0.2"),
+    }
+
+
+def _by_name(pairs: list[str] | None, flag: str, example: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for pair in pairs or ():
+        # The first character is skipped, so that a name can start with "=".
+        before, _, value = pair[1:].partition("=")
+        name, value = (pair[:1] + before).strip(), value.strip()
+        if not name or not value:
+            raise ConcordError(f"{flag} '{pair}' needs a name and a value, as in {flag} {example}.")
+        if found.setdefault(name, value) != value:
+            raise ConcordError(f"{flag} gives '{name}' twice. Keep one.")
+    return found

@@ -30,10 +30,13 @@ def set_(
     name: str,
     formula: Annotated[str, typer.Argument(help="Such as 'a / (a + b)' or 'mitosis / 2 mm2'.")],
     cut_off: Annotated[str | None, typer.Option(help="Such as 20% or 0.2.")] = None,
+    replacing: Annotated[
+        str | None, typer.Option(metavar="NAME", help="An index that this one replaces.")
+    ] = None,
 ) -> None:
     """Add an index, or replace the one of that name."""
     with working_on(study) as opened:
-        opened.set_index(name, formula, cut_off=cut_off)
+        opened.set_index(name, formula, cut_off=cut_off, replacing=replacing)
         _show(opened)
 
 

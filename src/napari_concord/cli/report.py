@@ -11,15 +11,20 @@ from napari_concord.cli._options import (
     AGREEMENT_PANEL,
     Anchor,
     Assisted,
+    Candidates,
     Classes,
+    CutOffs,
+    Margin,
     Models,
     Mpp,
     Quorum,
     RadiusUm,
+    Ratios,
     Round,
     Seed,
     SourcesArg,
     class_names,
+    index_options,
 )
 
 app = typer.Typer()
@@ -52,10 +57,18 @@ def report(
     merges: flags.ClassMap = None,
     models: Models = None,
     quorum: Quorum = None,
+    ratios: Ratios = None,
+    cut_offs: CutOffs = None,
+    candidates: Candidates = None,
+    margin: Margin = None,
     seed: Seed = 0,
     image: flags.ImageName = None,
     pattern: flags.Pattern = None,
     format: flags.InputFormat = None,
+    column: flags.Column = None,
+    cell_class: flags.CellClassName = None,
+    units: flags.Units = None,
+    sheet: flags.Sheet = None,
 ) -> None:
     """Write the findings, figures and methods as one HTML file."""
     from napari_concord.api.report import write_report
@@ -82,6 +95,10 @@ def report(
             image=image,
             pattern=pattern,
             format=format,
+            candidates=candidates or (),
+            margin=margin,
+            **index_options(ratios, cut_offs),
+            **flags.table_options(column, cell_class, units, sheet),
         )
     notice(*(f"Note: {line}" for line in notices))
     print(*findings, f"Wrote {output}.", sep="\n")

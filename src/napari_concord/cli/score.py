@@ -1,26 +1,31 @@
 """`concord score`: agreement in a study or in tables, with no window."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from napari_concord import analyses
+from napari_concord.cli import _format_options as flags
 from napari_concord.cli._console import notice, print_document, print_json, progress_bar
-from napari_concord.cli._format_options import ClassMap, ImageName, InputFormat, Pattern, class_map
 from napari_concord.cli._options import (
     AGREEMENT_PANEL,
     Anchor,
     AsJson,
     Assisted,
+    Candidates,
     Classes,
+    CutOffs,
+    Margin,
     Models,
     Mpp,
     Quorum,
     RadiusUm,
+    Ratios,
     Round,
     Seed,
     SourcesArg,
     class_names,
+    index_options,
 )
 
 app = typer.Typer()
@@ -56,13 +61,25 @@ def score(
     round: Round = None,
     assisted: Assisted = None,
     classes: Classes = None,
-    merges: ClassMap = None,
+    merges: flags.ClassMap = None,
     models: Models = None,
     quorum: Quorum = None,
+    consensus: Annotated[
+        Literal["majority"],
+        typer.Option(help="How people vote. No weighted vote has proved as safe as the majority."),
+    ] = "majority",
+    ratios: Ratios = None,
+    cut_offs: CutOffs = None,
+    candidates: Candidates = None,
+    margin: Margin = None,
     seed: Seed = 0,
-    image: ImageName = None,
-    pattern: Pattern = None,
-    format: InputFormat = None,
+    image: flags.ImageName = None,
+    pattern: flags.Pattern = None,
+    format: flags.InputFormat = None,
+    column: flags.Column = None,
+    cell_class: flags.CellClassName = None,
+    units: flags.Units = None,
+    sheet: flags.Sheet = None,
 ) -> None:
     """Score each rater against an anchor, or against the majority with `--anchor consensus`."""
     from napari_concord.api.agreement import score, sheet_of
@@ -78,17 +95,23 @@ def score(
             assisted=assisted,
             quorum=quorum,
             classes=class_names(classes),
-            class_map=class_map(merges),
+            class_map=flags.class_map(merges),
             models=models or (),
             seed=seed,
             image=image,
             pattern=pattern,
             format=format,
+            candidates=candidates or (),
+            margin=margin,
+            **index_options(ratios, cut_offs),
+            **flags.table_options(column, cell_class, units, sheet),
         )
     with progress_bar("Analysing"):
-        sheet = sheet_of(scores, asked or (), both_kinds=assisted is None)
+        implied = {"counts": ratios or cut_offs, "non-inferiority": candidates or margin}
+        wanted = [*(asked or ()), *(name for name, given in implied.items() if given)]
+        shown = sheet_of(scores, wanted, both_kinds=assisted is None)
     if as_json:
-        print_json(sheet_json(sheet))
+        print_json(sheet_json(shown))
     else:
-        print_document(sheet.document)
-    notice(*(f"Note: {line}" for line in sheet.notices))
+        print_document(shown.document)
+    notice(*(f"Note: {line}" for line in shown.notices))

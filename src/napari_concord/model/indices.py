@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
@@ -99,6 +99,15 @@ class Preset:
     classes: Mapping[str, tuple[str, ...]]  # each with the other names that it goes by
     target_cells: int | None = None
 
+    def index_over(self, classes: Iterable[str]) -> Index:
+        """In the names of these classes, where they have its own."""
+        has = {folded(name): name for name in classes}
+        names = {
+            name: next((has[each] for each in (name, *others) if each in has), name)
+            for name, others in self.classes.items()
+        }
+        return self.index.with_classes(names)
+
 
 PRESETS = {
     "ki-67": Preset(
@@ -143,7 +152,34 @@ def parse_index(
             f"The formula of '{name}' can be read in two ways. Put each class in double "
             "quotation marks."
         )
-    return Index(name, *readings[0], per_mm2).with_cut_off(cut_off)
+    index = Index(name, *readings[0], per_mm2)
+    if own := known.get(folded(name)):
+        if index != Index(name, (own,)):
+            raise ConcordError(f"'{own}' is a class. Give the index a name of its own.")
+        index = Index(own, (own,))
+    return index.with_cut_off(cut_off)
+
+
+def with_stated(
+    indices: Iterable[Index],
+    classes: Collection[str],
+    formulas: Mapping[str, str],
+    cut_offs: Mapping[str, str | float],
+) -> list[Index]:
+    """The indices, with more or other ones by name. A cut-off may also be on a class's count."""
+    stated = (parse_index(name, formula, classes) for name, formula in formulas.items())
+    found = {folded(each.name): each for each in (*indices, *stated)}
+    counts = {folded(name): Index(name, (name,)) for name in classes}
+    for name, cut_off in cut_offs.items():
+        if (own := (counts | found).get(folded(name))) is None:
+            names = listed((each.name for each in (found | counts).values()), 20)
+            raise ConcordError(
+                f"There is no index or class '{name}' to cut off. There are: {names}."
+            )
+        found[folded(name)] = own.with_cut_off(cut_off)
+    if len(found) > MAX_INDICES:
+        raise ConcordError(f"There can be at most {MAX_INDICES} indices and cut-offs.")
+    return list(found.values())
 
 
 def _readings(

@@ -20,13 +20,14 @@ class ReadingIndex:
 
     - `classes`: name, colour ("" if none), scored; after merging.
     - `raters`: name, kind.
-    - `patches`: name, image, set ("" if none), mpp_x, mpp_y, and x, y, width, height (NaN if
-      unknown).
+    - `patches`: name, image, set ("" if none), mpp_x, mpp_y, slide and patient (None if unknown),
+      and x, y, width, height and the counted area_mm2 (NaN if unknown).
     - `readings`: rater, patch, round, repeat, assisted, assisted_by (a rater, or -1),
       finished_at (UTC, or NaT), active_s, and voters (for an adjudicated reference, a tuple of
       the raters whose readings it saw; otherwise empty). A live view adds `provisional`, true
       for a reading that is still open. A study's `ReadingSet` adds `imported`, true where
-      finished_at is only the time of an import.
+      finished_at is only the time of an import, and where it has regions `outside`, the number of
+      points that are not counted.
     """
 
     classes: pd.DataFrame
@@ -63,9 +64,12 @@ class ReadingSet(ReadingIndex):
     labels: NDArray[np.int32]
 
     @classmethod
-    def from_table(cls, points: pd.DataFrame, mpp: float | None = None) -> Self:
-        """The readings in a checked points table. `mpp` overrides the table's pixel sizes."""
-        return cls(*split_table(points, mpp))
+    def from_table(cls, points: pd.DataFrame, mpp: float | None = None, sized: bool = True) -> Self:
+        """The readings in a checked points table. `mpp` overrides the table's pixel sizes.
+
+        Unless `sized`, they are NaN: counting needs none.
+        """
+        return cls(*split_table(points, mpp, sized))
 
     def points(self, reading: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """Views of one reading's positions and labels."""

@@ -21,13 +21,13 @@ _READING_DEFAULTS = {"round": 1, "repeat": 0, "assisted": False}
 _MPP_TOLERANCE = 1e-3
 
 
-def split_table(points: pd.DataFrame, mpp: float | None) -> tuple[Any, ...]:
+def split_table(points: pd.DataFrame, mpp: float | None, sized: bool = True) -> tuple[Any, ...]:
     """The fields of a `ReadingSet`, in order. Names are sorted, so row order leaves no trace."""
     missing = [name for name in POINT_COLUMNS if name not in points]
     if missing:
         raise ConcordError(f"The points table lacks {listed(missing)}. Add a column for each.")
     rater, rater_names = _coded(points["rater"])
-    patch, patches = _patches(points, mpp)
+    patch, patches = _patches(points, mpp, sized)
     reading, readings = _readings(points, rater, patch)
 
     rows = np.flatnonzero(points["x"].notna())
@@ -68,7 +68,7 @@ def _image_names(paths: list[str]) -> list[str]:
     ]
 
 
-def _patches(points: pd.DataFrame, mpp: float | None) -> tuple[Codes, pd.DataFrame]:
+def _patches(points: pd.DataFrame, mpp: float | None, sized: bool) -> tuple[Codes, pd.DataFrame]:
     image, paths = _coded(points["image"])
     image, images = _recoded(image, _image_names(paths))
     patch, names = image, images
@@ -81,8 +81,9 @@ def _patches(points: pd.DataFrame, mpp: float | None) -> tuple[Codes, pd.DataFra
             patch,
             [f"{whole} {own}" if own and uses[own] > 1 else own or whole for whole, own in pairs],
         )
-    sizes_um = np.empty(len(names))
-    sizes_um[patch] = _pixel_sizes(points, image, images, mpp)[image]
+    sizes_um = np.full(len(names), np.nan)
+    if sized:
+        sizes_um[patch] = _pixel_sizes(points, image, images, mpp)[image]
     on_image = np.empty(len(names), np.intp)
     on_image[patch] = image
     unknown = dict.fromkeys(("x", "y", "width", "height"), np.nan)
@@ -94,8 +95,34 @@ def _patches(points: pd.DataFrame, mpp: float | None) -> tuple[Codes, pd.DataFra
             "mpp_y": sizes_um,
             **unknown,
             "image": [images[each] for each in on_image],
+            "slide": _stated(points, "slide", image, images)[on_image],
+            "patient": _stated(points, "patient", image, images)[on_image],
+            "area_mm2": _areas(_stated(points, "area_mm2", patch, names), names),
         }
     )
+
+
+def _stated(points: pd.DataFrame, column: str, owner: Codes, names: list[str]) -> NDArray[Any]:
+    """The one value that an optional column has for each image or patch, or None."""
+    found = np.full(len(names), None, object)
+    if column in points:
+        code, texts = _coded(points[column])
+        for key in pd.unique(owner * len(texts) + code):
+            whose, text = key // len(texts), texts[key % len(texts)]
+            if text and found[whose] not in (None, text):
+                raise ConcordError(
+                    f"'{names[whose]}' has both '{found[whose]}' and '{text}' in the {column} "
+                    "column. Give it one value."
+                )
+            found[whose] = text or found[whose]
+    return found
+
+
+def _areas(texts: NDArray[Any], names: list[str]) -> NDArray[np.float64]:
+    areas = pd.to_numeric(pd.Series(texts), errors="coerce").to_numpy(float)
+    for wrong in np.flatnonzero(pd.notna(texts) & ~((areas >= 0) & (areas < np.inf)))[:1]:
+        raise ConcordError(f"The area_mm2 of '{names[wrong]}' is '{texts[wrong]}', not an area.")
+    return areas
 
 
 def _pixel_sizes(

@@ -9,11 +9,14 @@ import pandas as pd
 
 from napari_concord.formats import ReadOptions, check_table, read_annotations
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.indices import Index
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.store.caveats import caveats
 from napari_concord.store.database import is_study
+from napari_concord.store.exporting import finished_readings
 from napari_concord.store.indexing import reading_set_of
+from napari_concord.store.indices import indices_of
 from napari_concord.store.study import Settings, Study
 
 Source: TypeAlias = str | Path | Study | pd.DataFrame
@@ -28,17 +31,23 @@ class Loaded:
     anchor: str | None = None
     notices: list[str] = field(default_factory=list)
     study_location: str | None = None
+    indices: list[Index] = field(default_factory=list)
 
 
 def load_readings(
     sources: Source | Sequence[str | Path],
     options: ReadOptions | None = None,
     progress: Progress = no_progress,
+    *,
+    for_counts: bool = False,
 ) -> Loaded:
-    """One study, or any number of files. `options.mpp` sizes the pixels of files only."""
+    """One study, or any number of files. `options.mpp` sizes the pixels of files only.
+
+    Counts take every finished reading, not only those to compare, and need no pixel size.
+    """
     options = options or ReadOptions()
     if isinstance(sources, Study):
-        return _from_study(sources, options, progress)
+        return _from_study(sources, options, progress, for_counts)
     if isinstance(sources, pd.DataFrame):
         annotations = check_table(sources, options)
     else:
@@ -47,14 +56,16 @@ def load_readings(
             if len(paths) > 1:
                 raise ConcordError("Name one study alone, or only files of points.")
             with Study(paths[0]) as study:
-                return _from_study(study, options, progress)
+                return _from_study(study, options, progress, for_counts)
         annotations = read_annotations(paths, options, progress)
-    readings = ReadingSet.from_table(annotations.points, options.mpp)
+    readings = ReadingSet.from_table(annotations.points, options.mpp, sized=not for_counts)
     return Loaded(readings, notices=annotations.notices)
 
 
-def _from_study(study: Study, options: ReadOptions, progress: Progress) -> Loaded:
+def _from_study(study: Study, options: ReadOptions, progress: Progress, for_counts: bool) -> Loaded:
     unused = "A study knows its pixel sizes, so the one given was not used."
     notices = [*[unused] * (options.mpp is not None), *caveats(study)]
-    readings = reading_set_of(study, progress=progress)
-    return Loaded(readings, study.settings, study.anchor_name(), notices, study.location)
+    readings = reading_set_of(study, finished_readings(study) if for_counts else None, progress)
+    settings = study.settings
+    indices = indices_of(settings, study.classes())
+    return Loaded(readings, settings, study.anchor_name(), notices, study.location, indices)

@@ -23,6 +23,7 @@ _FONT_PT = 8
 _SMALLEST_PT = 5.5
 _NAME_CHARACTERS = 22
 _NAMED_LINES = 8
+_MOST_VECTOR_POINTS = 500
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with a dash style each.
 _LINES = (
     *(("#d55e00", "-"), ("#0072b2", "-"), ("#009e73", "-"), ("#cc79a7", "-")),
@@ -149,6 +150,31 @@ def drift(
         locator = dates.AutoDateLocator(minticks=2, maxticks=7)
         axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
         axes.xaxis.get_offset_text().set(**text_style(theme))
+
+
+def bland_altman(
+    figure: Figure,
+    label: str,
+    rater: str,
+    own: tuple[ArrayLike, ArrayLike],
+    others: tuple[ArrayLike, ArrayLike],
+    limits: Sequence[float],
+    theme: Theme = LIGHT,
+) -> None:
+    """Differences over means. `limits` are one rater's lower limit, bias and upper limit."""
+    axes = new_axes(figure, f"mean of the two: {_short(label)}", "rater less reference", theme)
+    axes.axhline(0, color=theme.faint, linewidth=0.8)
+    for points, colour, name in ((others, theme.faint, "others"), (own, theme.accent, rater)):
+        xy = np.column_stack([np.ravel(each) for each in points])
+        xy, times = np.unique(xy[~np.isnan(xy).any(axis=1)], axis=0, return_counts=True)
+        if len(xy):
+            # Equal counts fall on one spot, which grows with their number.
+            sizes, many = 10 * np.sqrt(times).clip(max=6), len(xy) > _MOST_VECTOR_POINTS
+            axes.scatter(*xy.T, sizes, colour, linewidths=0, rasterized=many, label=name)
+    for height, dashes in zip(limits, ("--", "-", "--"), strict=True):
+        if not np.isnan(height):
+            axes.axhline(height, color=theme.accent, linestyle=dashes, linewidth=1)
+    _legend(axes, axes.collections, [_short(str(c.get_label())) for c in axes.collections], theme)
 
 
 def heat_map(figure: Figure, matrix: pd.DataFrame, label: str, theme: Theme = LIGHT) -> None:

@@ -1,11 +1,13 @@
 """What an analysis returns: plain data that every face shows in its own way."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal, Self
 
 import pandas as pd
+
+from napari_concord.model.indices import Index
 
 FULL_WIDTH_IN = 7.0
 HALF = (FULL_WIDTH_IN / 2, 2.3)
@@ -49,12 +51,24 @@ class Note:
 
 
 @dataclass(frozen=True)
+class SplitCase:
+    """A patch on which raters fall on different sides of a cut-off, and whom to look at first."""
+
+    patch: str
+    rater: str
+    index: Index
+    value: float
+    reference: float
+
+
+@dataclass(frozen=True)
 class Table:
     """A frame without its index. `flagged` holds the positions of rows that stand out."""
 
     frame: pd.DataFrame
     caption: str = ""
     flagged: Collection[int] = ()
+    cases: Sequence[SplitCase] = ()  # what a click on each row opens
 
 
 @dataclass(frozen=True)
@@ -83,6 +97,7 @@ class Card:
 class Gallery:
     cards: Sequence[Card]
     caption: str = ""
+    columns: Literal[2, 4] = 4
 
 
 @dataclass(frozen=True)
@@ -127,6 +142,12 @@ class Document:
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every section's tables that have rows."""
         return {name: t for own in self.sections for name, t in own.tables.items() if len(t)}
+
+    def with_notes(self, notices: Iterable[str]) -> Self:
+        """Under the findings, for a face that has no other place for notices."""
+        opening, *rest = self.sections
+        opening = replace(opening, parts=[*opening.parts, *map(Note, notices)])
+        return replace(self, sections=[opening, *rest])
 
 
 def as_sections(results: Iterable[Result]) -> list[Result]:

@@ -1,6 +1,6 @@
 """What every analysis takes: readings with their scores, and the study that they came from."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 from napari_concord.agreement.scores import Scores
 from napari_concord.analyses.base.pictures import CellPictures
+from napari_concord.model.indices import Index
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.model.words import with_aliases
@@ -33,6 +34,10 @@ class ScoredReadings:
     image_folder: Path | None = None  # where a table's images are
     aliases: Mapping[str, str] = field(default_factory=dict)  # by true name; see `masked`
     unmasked: Scores | None = None  # the scores under the true names, where there are aliases
+    indices: Sequence[Index] = ()
+    anchor_is_person: bool = True  # false for the named anchor of a table, which is a reference
+    candidates: Sequence[int] = ()  # for non-inferiority, as rows of the raters; else the models
+    margin: float | None = None  # of non-inferiority, if the user gave one
     picture_problems: dict[Path, str] = field(default_factory=dict, init=False)
     _known: dict[object, Any] = field(default_factory=dict, init=False)
     _progress: Progress = field(default=no_progress, init=False)

@@ -6,12 +6,22 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.agreement.intervals import intervals
+from napari_concord.agreement.measures import number_text
 from napari_concord.agreement.mistakes import Mistakes
 from napari_concord.agreement.peers import PeerGap, peer_gaps
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW, RARE_BELOW, Scores
+from napari_concord.analyses import counts
 from napari_concord.analyses.base import figures
 from napari_concord.analyses.base.pictures import WIDTH_UM
-from napari_concord.analyses.base.result import Document, Finding, Note, Part, Result, Table
+from napari_concord.analyses.base.result import (
+    Document,
+    Finding,
+    Note,
+    Part,
+    Result,
+    Table,
+    as_sections,
+)
 from napari_concord.analyses.base.scored import ScoredReadings
 from napari_concord.analyses.base.words import error_words, interval, joined
 from napari_concord.analyses.classes import confusion_tables
@@ -21,6 +31,7 @@ from napari_concord.model.names import folded
 from napari_concord.model.words import counted, listed
 
 _KINDS_SHOWN = 4
+_CHARTS_SHOWN = 2
 _FEWEST_PEERS = 4  # the median of fewer is too close to one colleague's score
 
 
@@ -39,6 +50,7 @@ def feedback_sheet(
 
     summary = [_score(scores, place, own, seed), _habits(mistakes, place, kinds)]
     sections = [Result("Summary", summary), _classes(scores, mistakes, place, own)]
+    sections += as_sections([_counts(scored, name)])
     if galleries:
         about = (
             f"The ring marks the cell in question, in a picture {WIDTH_UM:g} µm across. The "
@@ -127,6 +139,32 @@ def _classes(scores: Scores, mistakes: Mistakes, place: int, own: PeerGap | None
         table["the others' median"] = rows["class"].map(own.peers_class_f1)
     parts: list[Part] = [Table(table), *confusion_tables(mistakes, name, "the reference", "you")]
     return Result("By class", parts, {"classes": rows})
+
+
+def _counts(scored: ScoredReadings, name: str) -> Result:
+    rows, charts = [], []
+    for own in counts.worth_showing(counts.agreements(scored)):
+        index, scale = own.index, counts.scale_of(own.index)
+        for row in own.raters[
+            (own.raters["rater"] == name) & (own.raters["units"] > 0)
+        ].itertuples():
+            notes = [f"consistently {'high' if row.bias > 0 else 'low'}"] * row.biased
+            if index.cut_off is not None:
+                patches = counted(row.units, "patch")
+                notes.append(f"across the cut-off on {row.other_side:,} of {patches}")
+            rows.append(
+                {"measure": counts.label_of(index), "yours": number_text(index, row.total)}
+                | {"the reference's": number_text(index, row.anchor_total)}
+                | {"bias for a patch": scale * row.bias}
+                | {"limits": interval(scale * row.lower, scale * row.upper), "": "; ".join(notes)}
+            )
+            charts.append(counts.bland_altman(own, row.Index, alone=True))
+    about = (
+        "The bias is how far above (or below) the reference you are on an average patch. About 95% "
+        "of your differences lie within the limits."
+    )
+    parts: list[Part] = [Table(pd.DataFrame(rows)), Note(about), *charts[:_CHARTS_SHOWN]]
+    return Result("Your counts", parts if rows else [])
 
 
 def _typical(mistakes: Mistakes, place: int) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from napari_concord.agreement.scoring import rescore
 from napari_concord.analyses.base.analysis import applies, every_analysis, findings, result_of
-from napari_concord.analyses.base.result import Document, Note, Result, as_sections
+from napari_concord.analyses.base.result import Document, Result, as_sections
 from napari_concord.analyses.base.scored import ScoredReadings
 
 
@@ -15,13 +15,6 @@ class ScoreSheet:
     results: list[Result]  # those with nothing to show too
     notices: list[str]
     assisted: list[Result]  # of assisted readings that were set aside, if any
-
-    @property
-    def with_notices(self) -> Document:
-        """The document, for a face that has no other place for notices."""
-        opening, *rest = self.document.sections
-        opening = replace(opening, parts=[*opening.parts, *map(Note, self.notices)])
-        return replace(self.document, sections=[opening, *rest])
 
 
 def score_sheet(

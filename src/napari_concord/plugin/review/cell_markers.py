@@ -9,11 +9,12 @@ import numpy as np
 
 from napari_concord.agreement.cells import Cells, group_cells, votes_needed
 from napari_concord.agreement.consensus import Consensus
-from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach
+from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Mask, Reach
 from napari_concord.agreement.matching import MatchStatus, compare
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import voter_rows
 from napari_concord.agreement.selection import PatchReadings
+from napari_concord.model.indices import Index
 
 Marks = tuple[Floats, Labels]
 NameOf = Callable[[str], str]
@@ -161,6 +162,14 @@ def crowd_markers(patch: PatchMarks, name_of: NameOf) -> CellMarkers:
     return CellMarkers(
         styles, cells.centres, style, _top_two(cells), no_lines, order, describe, text, scale
     )
+
+
+def moving(markers: CellMarkers, index: Index, class_names: Sequence[str]) -> Mask:
+    """The disagreements that change one of an index's two sums."""
+    sums = np.array([(n in index.numerator) + 2 * (n in index.denominator) for n in class_names])
+    own, theirs = sums[markers.classes.T]
+    on_class = markers.classes[:, 0] != markers.classes[:, 1]
+    return (markers.style > 0) & np.where(on_class, own != theirs, own > 0)
 
 
 def _crowd_styles(people: int, needed: int) -> tuple[Style, ...]:

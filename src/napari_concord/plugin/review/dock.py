@@ -3,6 +3,8 @@
 from napari import Viewer
 from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
 
+from napari_concord.agreement.measures import number_text
+from napari_concord.analyses.base.result import SplitCase
 from napari_concord.plugin.adjudication.panel import AdjudicatePanel
 from napari_concord.plugin.campaign.inbox import InboxPanel
 from napari_concord.plugin.dock_parts.dock import Dock
@@ -39,6 +41,10 @@ class ReviewDock(Dock):
         self.scores.findings.rater_wanted.connect(self._on_rater_wanted)
         self.report.rater_wanted.connect(self._on_rater_wanted)
         self.report.patch_wanted.connect(context.guarded(self._on_patch_wanted))
+        self.report.view.case_chosen.connect(context.guarded(self._on_case_chosen))
+        self.workspace.patch_shown.connect(self.scores.overlay.drop_index)
+        self.scores.rater_changed.connect(self.scores.overlay.drop_index)
+        self.workspace.structure_changed.connect(self.scores.overlay.drop_index)
         self.tabs.currentChanged.connect(lambda _: self.report.files.offer(self.scores.rater))
         self.tabs.currentChanged.connect(self._share_canvas)
         self.fronted.connect(self._share_canvas)
@@ -71,6 +77,19 @@ class ReviewDock(Dock):
     def _on_patch_wanted(self, name: str) -> None:
         if study := self.workspace.study:
             self.workspace.show(study.patch(name))
+
+    def _on_case_chosen(self, case: SplitCase) -> None:
+        """The patch, with the rater across the cut-off and only the cells that move the index."""
+        workspace = self.workspace
+        self._on_patch_wanted(case.patch)
+        self.tabs.setCurrentWidget(self.scores)
+        known = self.scores.scores.rater_names if self.scores.scores else []
+        for name in known:
+            if workspace.rater_name(name) == case.rater:
+                self.scores.choose_rater(name, stay=True)
+        own, theirs = (number_text(case.index, each) for each in (case.value, case.reference))
+        about = f"{case.index.name} is {own} for {case.rater} and {theirs} for the reference."
+        self.scores.overlay.show_index(case.index, about)
 
 
 def _scrolling(content: QWidget) -> QScrollArea:

@@ -14,11 +14,12 @@ from qtpy.QtWidgets import (
 )
 
 from napari_concord.agreement.crowd import Ints, Mask
+from napari_concord.model.indices import Index
 from napari_concord.plugin import napari_private
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.review.callout import Callout
-from napari_concord.plugin.review.cell_markers import PAIR_STYLES, CellMarkers
+from napari_concord.plugin.review.cell_markers import PAIR_STYLES, CellMarkers, moving
 from napari_concord.plugin.review.legend import legend_button
 from napari_concord.plugin.widgets.text import button, label, row, tooltip
 
@@ -40,6 +41,9 @@ class Overlay(QWidget):
         self.focus: int | None = None  # the marker that was stepped to
         self._hovered: int | None = None
         self._context = context
+        self._classes: Sequence[str] | None = None
+        self._index: Index | None = None  # the list of classes then ends with an entry for it
+        self._about_index = ""
         self.callout = Callout(napari_private.canvas_widget(context.viewer))
         self._layer = context.canvas.markers(name)
         self._lines = context.canvas.lines(f"{name} partners")
@@ -76,10 +80,28 @@ class Overlay(QWidget):
 
     def set_classes(self, names: Sequence[str]) -> None:
         """The classes that the markers' labels count in."""
-        box = self.only_class
-        if ["All classes", *names] != [box.itemText(item) for item in range(box.count())]:
-            box.clear()
-            box.addItems(["All classes", *names])
+        if names != self._classes:
+            self._classes, self._index, self._about_index = names, None, ""
+            self.only_class.clear()
+            self.only_class.addItems(["All classes", *names])
+
+    def show_index(self, index: Index, about: str) -> None:
+        """Narrow the markers to the cells that move an index, until another entry is chosen."""
+        self.drop_index()
+        self._index, self._about_index = index, about
+        self.only_class.addItem(f"Moves {index.name}")
+        self.only_class.setCurrentIndex(self.only_class.count() - 1)
+        if self.markers:
+            self._draw()
+
+    def drop_index(self) -> None:
+        if self._index is not None:
+            if self._shown_index():
+                self.only_class.setCurrentIndex(0)
+            self.only_class.removeItem(self.only_class.count() - 1)
+            self._index, self._about_index = None, ""
+            if self.markers:
+                self._draw()
 
     def show_markers(
         self, markers: CellMarkers | None, why_not: str = "", *, same: bool = False
@@ -124,8 +146,14 @@ class Overlay(QWidget):
         assert self.markers
         return self._of_class() & np.array([b.isChecked() for b in self.legend])[self.markers.style]
 
+    def _shown_index(self) -> Index | None:
+        box = self.only_class
+        return self._index if box.currentIndex() == box.count() - 1 else None
+
     def _of_class(self) -> Mask:
         assert self.markers
+        if index := self._shown_index():
+            return moving(self.markers, index, self._classes or ())
         wanted = self.only_class.currentIndex() - 1
         return (self.markers.classes == wanted).any(axis=1) | (wanted < 0)
 
@@ -181,6 +209,7 @@ class Overlay(QWidget):
         number = f"{at[0] + 1:,} of {len(route):,}" if len(at) else f"{len(route):,} to look at"
         self.place.setText(number if markers else "")
         text = markers.describe(self.focus) if markers and self.focus is not None else ""
+        text = text or self._about_index
         self.detail.setText(text.replace("\n", " · "))
         self.detail.setToolTip(tooltip(text))
 

@@ -35,6 +35,7 @@ _CARD_PX = 160
 
 class SectionView(QScrollArea):
     row_chosen = Signal(object)  # a table's row, as a Series
+    case_chosen = Signal(object)  # a `SplitCase`
 
     def __init__(self, context: WindowContext) -> None:
         super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
@@ -67,7 +68,8 @@ class SectionView(QScrollArea):
                 evidence = "\n".join(for_window(line) for line in part.evidence if line)
                 return [*_text(part.headline, style), *_text(evidence)]
             case Table() if len(part.frame):
-                return [*_text(part.caption, "font-weight: bold"), self._table(part)]
+                hint = _text("Click one to see it on the tissue." * bool(part.cases))
+                return [*_text(part.caption, "font-weight: bold"), *hint, self._table(part)]
             case Chart():
                 return [ChartView(part), *_text(part.caption, "font-style: italic")]
             case Gallery():
@@ -81,7 +83,10 @@ class SectionView(QScrollArea):
                 frame.isetitem(position, frame.iloc[:, position].map(str))
         table = _compact_table(frame)
         table.setItemDelegate(_Flags(table, part.flagged))
-        table.chosen.connect(lambda position: self.row_chosen.emit(frame.iloc[position]))
+        if part.cases:
+            table.chosen.connect(lambda position: self.case_chosen.emit(part.cases[position]))
+        else:
+            table.chosen.connect(lambda position: self.row_chosen.emit(frame.iloc[position]))
         return table
 
 

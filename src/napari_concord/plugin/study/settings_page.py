@@ -11,6 +11,7 @@ from napari_concord.model.words import counted
 from napari_concord.plugin import files
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
+from napari_concord.plugin.dock_parts.index_dialog import IndexDialog
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.dock_parts.restore_dialog import RestoreDialog
 from napari_concord.plugin.study.tab import StudyTab
@@ -18,6 +19,7 @@ from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.text import label, tooltip
 from napari_concord.store.database import STUDY_SUFFIX
+from napari_concord.store.indices import indices_of
 from napari_concord.store.records import MAX_MARGIN_UM
 
 _MOST_LISTED = 200
@@ -38,6 +40,8 @@ class SettingsPage(StudyTab):
         self.anchor.activated.connect(lambda _: save("anchor", self._anchor_name()))
         self.quorum.valueChanged.connect(lambda percent: save("quorum", percent / 100))
         self.margin.valueChanged.connect(lambda size: save("margin_um", float(size)))
+        self.indices = self.button("Indices…", lambda: IndexDialog(context, bar.say).open())
+        self._index_names = label()
         self.check = self.button("Check", self._check)
         self.relink = self.button("Find images…", self._relink)
         self.back_up = self.button("Back up…", self._back_up)
@@ -49,6 +53,8 @@ class SettingsPage(StudyTab):
         form.addRow("Anchor", self.anchor)
         form.addRow("Quorum", self.quorum)
         form.addRow("Margin", self.margin)
+        self.indices.setMinimumWidth(110)
+        form.addRow(self.indices, self._index_names)
         form.addRow(label("\nUpkeep", bold=True))
         for widget, text in (
             (self.check, label("Verify every reading and image file.")),
@@ -75,6 +81,8 @@ class SettingsPage(StudyTab):
                     box.setValue(value)
         raters = fields.rater_items(self.workspace)
         fill_combo(self.anchor, [("Automatic", None), *raters], settings.anchor_id)
+        names = ", ".join(index.name for index in indices_of(settings, self.workspace.classes))
+        self._index_names.setText(names or "Such as Ki-67, or mitoses per 2 mm².")
         in_file = self.study.path is not None
         self._copy_help.setText("To a PostgreSQL server." if in_file else "To a file.")
 
