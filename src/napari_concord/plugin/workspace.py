@@ -10,11 +10,13 @@ from psygnal import EmitLoopError, Signal
 from napari_concord.api import study as library
 from napari_concord.api.reporting import reporting
 from napari_concord.campaign.plan import blind_margin_um
-from napari_concord.model.entities import CellClass, Kind, Patch, Rater, Reading
+from napari_concord.model.entities import CellClass, Kind, Patch, PatchSet, Rater, Reading
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.messages import for_window
+from napari_concord.model.regions import CountedArea
 from napari_concord.store.changes import Change
 from napari_concord.store.editor import Editor
+from napari_concord.store.regions import counted_area
 from napari_concord.store.study import Settings, Study
 
 
@@ -29,6 +31,7 @@ class Workspace:
     structure_changed = Signal()  # classes, raters, patches, settings, or the masking of names
     readings_changed = Signal()  # other than through `editor`, as by an import or a merge
     patch_shown = Signal()  # `patch` may be None
+    regions_changed = Signal()  # `area` is another, on the same patch
     editor_changed = Signal()  # `editor` is another, or None; sent after `patch_shown`
     edited = Signal(Change)  # already saved; an empty change is one of the reading's state
     problem = Signal(str)  # stays on screen until an empty one clears it
@@ -41,10 +44,12 @@ class Workspace:
         self.editing: Rater | None = None  # whose readings are edited; the lead may choose anyone
         self.anchor: Rater | None = None  # as asked for on opening, in place of the study's own
         self.patch: Patch | None = None
+        self.area: CountedArea | None = None  # what is counted of the shown patch
         self.editor: Editor | None = None
         self.classes: list[CellClass] = []
         self.raters: dict[int, Rater] = {}
         self.settings = Settings()
+        self.is_in_charge = True  # the lead, or an annotator who has the study to themselves
         self.masked = False
         self._masks: dict[str, str] = {}
         self.revision = 0
@@ -80,13 +85,15 @@ class Workspace:
             self.closing.emit()
             self._save_time()
             self.study.close()
-        self.study = self.patch = self.editing = self.editor = None
+        self.study = self.patch = self.area = self.editing = self.editor = None
 
     def show(self, patch: Patch | None, reading: Reading | None = None) -> None:
         """Show a patch. If someone is `editing`, open `reading`, or else theirs of this round."""
         self.problem.emit("")
         self._save_time()
-        self.patch, self.editor = patch, self._editor_for(patch, reading, self.editing)
+        area = counted_area(self.study, patch) if self.study and patch else None
+        editor = self._editor_for(patch, reading, self.editing)
+        self.patch, self.area, self.editor = patch, area, editor
         self.patch_shown.emit()
         self.editor_changed.emit()
 
@@ -162,6 +169,8 @@ class Workspace:
             self.classes, self.settings = study.classes(), study.settings
             self.raters = {each.id: each for each in study.raters()}
         people = [each for each in self.raters.values() if each.kind == Kind.PERSON]
+        alone = len(people) == 1 and not self.settings.campaign
+        self.is_in_charge = self.is_lead or (alone and not study.patches(set=PatchSet.CONTROL))
         # In a shuffled order, or the numbers would follow the list of names.
         people.sort(key=lambda each: hashlib.sha256(f"{study.uuid}{each.id}".encode()).digest())
         self._masks = {each.name: f"Rater {number}" for number, each in enumerate(people, 1)}
@@ -177,4 +186,7 @@ class Workspace:
             if now is None or now.image != self.patch.image:
                 self.show(now, self.editor.reading if self.editor else None)
             else:
-                self.patch = now
+                self.patch, area = now, counted_area(study, now)
+                if self.area is None or area.key != self.area.key:
+                    self.area = area
+                    self.regions_changed.emit()

@@ -1,34 +1,28 @@
-"""The class buttons with their keys and counts, and the chosen class's guideline."""
+"""The class buttons with their keys, counts and densities, and the chosen class's guideline."""
 
 from collections import Counter
 from functools import partial
 
-import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
-from napari_concord.model.points import Points
 from napari_concord.plugin.annotate.marking import Marking
 from napari_concord.plugin.canvas.modes import Action
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.counting.count_lines import show_class_count
+from napari_concord.plugin.counting.live_counts import LiveCounts
 from napari_concord.plugin.dock_parts.key_list import key_text
 from napari_concord.plugin.widgets.text import button, caption, clear_layout, label, ring, tooltip
-from napari_concord.store.changes import Change
 from napari_concord.store.classes import Example, examples
 
 _PICTURE_PX = 76
 _PICTURES_ACROSS = 3
 _BUTTON_STYLE = """
-QPushButton {{ text-align: left; padding: 3px 6px; border: 2px solid transparent }}
+QPushButton {{ text-align: left; padding: 3px 110px 3px 6px; border: 2px solid transparent }}
 QPushButton:checked {{ border-color: {}; font-weight: bold }}
 QLabel {{ background: transparent }}
 """
-
-
-def _counted(points: Points) -> dict[int, int]:
-    class_ids, counts = np.unique(points["class_id"], return_counts=True)
-    return dict(zip(class_ids.tolist(), counts.tolist(), strict=True))
 
 
 class ClassButtons(QWidget):
@@ -36,7 +30,8 @@ class ClassButtons(QWidget):
         super().__init__()
         self.class_actions: list[Action] = []
         self.buttons: dict[int, QPushButton] = {}
-        self.counts: Counter[int] = Counter()
+        self._live = LiveCounts.of(context)
+        self._shown: dict[int, tuple[int, float, bool]] = {}
         self._count_labels: dict[int, QLabel] = {}
         self._context, self._marking = context, marking
         self._layout = QVBoxLayout(self)
@@ -44,12 +39,16 @@ class ClassButtons(QWidget):
         self._layout.setSpacing(2)
         marking.class_chosen.connect(self._show_choice)
         context.keymap.changed.connect(self._show_keys)
-        context.workspace.editor_changed.connect(self._recount)
-        context.workspace.edited.connect(self._on_edited)
+        self._live.changed.connect(self._show_counts)
+
+    @property
+    def counts(self) -> Counter[int]:
+        """By class id, within the counted area."""
+        return self._live.counts
 
     def rebuild(self) -> None:
         clear_layout(self._layout)
-        self.class_actions, self.buttons, self._count_labels = [], {}, {}
+        self.class_actions, self.buttons, self._count_labels, self._shown = [], {}, {}, {}
         for each in self._context.workspace.classes:
             choose = partial(self._marking.choose, each.id)
             keys = (each.key.upper(),) if each.key else ()
@@ -71,7 +70,7 @@ class ClassButtons(QWidget):
             self._marking.class_id = next(iter(self.buttons), None)
         self._show_keys()
         self._show_choice()
-        self._recount()
+        self._show_counts()
 
     def _show_keys(self) -> None:
         for widget, action in zip(self.buttons.values(), self.class_actions, strict=True):
@@ -81,16 +80,12 @@ class ClassButtons(QWidget):
         for class_id, widget in self.buttons.items():
             widget.setChecked(class_id == self._marking.class_id)
 
-    def _recount(self) -> None:
-        editor = self._context.workspace.editor
-        self.counts.clear()
-        self._on_edited(Change(added=editor.points) if editor else Change())
-
-    def _on_edited(self, change: Change) -> None:
-        self.counts.update(_counted(change.added))
-        self.counts.subtract(_counted(change.removed))
-        for class_id, widget in self._count_labels.items():
-            widget.setText(f"{self.counts[class_id]:,}")
+    def _show_counts(self) -> None:
+        for each in self._context.workspace.classes:
+            figures = self.counts[each.id], self._live.area_mm2, self._live.is_rounded
+            if each.id in self._count_labels and self._shown.get(each.id) != figures:
+                self._shown[each.id] = figures
+                show_class_count(self._count_labels[each.id], self._live, each.id, each.name)
 
 
 class Guideline(QWidget):

@@ -101,17 +101,22 @@ def rater_items(workspace: Workspace) -> list[tuple[str, int]]:
     return sorted(items, key=lambda item: natural_order(item[0]))
 
 
+def typed_number(typed: str, what: str, example: str) -> float | None:
+    """None if nothing is typed. A decimal comma is understood."""
+    text = typed.strip().replace(",", ".")
+    if text and not re.fullmatch(r"\d+\.?\d*|\.\d+", text):
+        raise ConcordError(f"The {what} '{typed}' must be a number, such as {example}.")
+    return float(text) if text else None
+
+
 class PixelSizeField(QLineEdit):
-    """Starts empty, since a default would be a guess. A decimal comma is understood."""
+    """Starts empty, since a default would be a guess."""
 
     def __init__(self, placeholder: str = "µm per pixel") -> None:
         super().__init__(placeholderText=placeholder)
 
     def value(self) -> float | None:
-        text = self.text().strip().replace(",", ".")
-        if text and not re.fullmatch(r"\d+\.?\d*|\.\d+", text):
-            raise ConcordError(f"The pixel size '{self.text()}' must be a number, such as 0.25.")
-        return float(text) if text else None
+        return typed_number(self.text(), "pixel size", "0.25")
 
     def required(self) -> float:
         return checked_mpp(self.value(), "The image")

@@ -27,11 +27,12 @@ def label(text: str = "", *, bold: bool = False) -> QLabel:
     return widget
 
 
-def line_label() -> QElidingLabel:
-    """A bold heading that ends in "…" where it does not fit."""
+def line_label(*, bold: bool = True) -> QElidingLabel:
+    """One line that ends in "…" where it does not fit."""
     widget = QElidingLabel()
     widget.setTextFormat(Qt.TextFormat.PlainText)
-    widget.setStyleSheet("font-weight: bold")
+    if bold:
+        widget.setStyleSheet("font-weight: bold")
     return widget
 
 
