@@ -11,6 +11,7 @@ from napari_concord.model.version import __version__
 
 if TYPE_CHECKING:
     from napari_concord.api.agreement import Agreement, score
+    from napari_concord.api.counts import Counts, counts
     from napari_concord.api.detection import detect
     from napari_concord.api.points import read_points, write_points
     from napari_concord.api.report import write_report
@@ -21,8 +22,10 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Agreement": "agreement",
+    "Counts": "counts",
     "Study": "study",
     "TextAgreement": "text",
+    "counts": "counts",
     "detect": "detection",
     "read_points": "points",
     "reporting": "reporting",
@@ -36,9 +39,11 @@ _MODULES = {
 __all__ = [
     "Agreement",
     "ConcordError",
+    "Counts",
     "Study",
     "TextAgreement",
     "__version__",
+    "counts",
     "detect",
     "read_points",
     "reporting",

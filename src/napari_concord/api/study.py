@@ -9,6 +9,7 @@ from napari_concord.api.campaign import CampaignActions
 from napari_concord.api.classes import ClassActions
 from napari_concord.api.detection import DetectionActions
 from napari_concord.api.exporting import ExportActions
+from napari_concord.api.hotspots import HotspotActions
 from napari_concord.api.images import ImageActions
 from napari_concord.api.importing import ImportActions
 from napari_concord.api.indices import IndexActions
@@ -29,6 +30,7 @@ class Study(
     ClassActions,
     DetectionActions,
     ExportActions,
+    HotspotActions,
     ImageActions,
     ImportActions,
     IndexActions,
