@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from napari_concord.api.study import around
 from napari_concord.detector.recipes import PAPER
 from napari_concord.detector.study_data import training_data
 from napari_concord.model.entities import Kind
@@ -148,3 +149,40 @@ def test_a_failed_download_offers_the_ways_round_it(fit, monkeypatch):
 def test_a_batch_of_one_is_refused(fit, tiny):
     with pytest.raises(ConcordError, match="at least two"):
         fit(recipe=replace(tiny, batch=1))
+
+
+def test_outside_the_counted_area_nothing_is_learned_scored_or_counted(
+    study, tiny, dot_detector, dots
+):
+    from napari_concord.detector.crops import Crops
+    from napari_concord.detector.in_study import detect_in_study
+    from napari_concord.detector.region_detection import DetectionTask
+    from napari_concord.detector.validation import Validation
+
+    for patch in study.patches():
+        around(study).add_regions(patch.name, [[(0, 0), (48, 0), (48, 90), (0, 90)]])
+    data = training_data(study)
+    batch = Crops(data.train, 2, replace(tiny, batch=32, stain=0), 0.5).batch(0)
+    red, _, blue = batch.images[..., ::2, ::2].unbind(1)
+    on_a_dot, counted = (red - blue).abs() > 2.5, batch.on_patch > 0
+    assert (batch.distance_px[on_a_dot & counted] < 6).all()
+    assert (batch.distance_px[on_a_dot & ~counted] > 6).sum() > 20
+    inside = (dots(112, 96, 3).xy[:, 0] < 48).sum()
+    found = Validation(dot_detector(), data).counts((0.4, 0.4), [0])
+    assert found[0, 0].sum(axis=0).tolist() == [inside, 0, 0] == [8, 0, 0]
+    (count,) = detect_in_study(study, DetectionTask(dot_detector()), "validation")
+    assert (sum(count.cells.values()), count.area_mm2) == (8, pytest.approx(48 * 90 / 4e6))
+
+
+def test_the_validation_curve_survives_a_cancel(fit, tiny):
+    def stop(done, total):
+        if done > total / 2:
+            raise Cancelled
+
+    before, after = [], []
+    with pytest.raises(Cancelled):
+        fit("m", stop, print, lambda *point: before.append(point))
+    resumed = fit("m", lambda *_: None, print, lambda *point: after.append(point))
+    assert [step for step, _ in before] == [1, 2]
+    assert (after[:2], after[-1][0]) == (before, 4)
+    assert resumed.checksum == fit("plain").checksum

@@ -12,6 +12,7 @@ from napari_concord.model.points import xy_of
 from napari_concord.store import Study
 from napari_concord.store.history import points_of
 from napari_concord.store.indexing import label_lookup
+from napari_concord.store.regions import counted_areas
 
 CURVE_COLUMNS = ["patch", "rater", "model", "cells", "corrections", "flattered"]
 _LONGEST_CURVE = 100
@@ -39,16 +40,22 @@ def corrections_curve(study: Study, states: States) -> pd.DataFrame:
         labels, radius_um = label_lookup(study.classes()), study.settings.radius_um
         people = [rater.id for rater in raters.values() if rater.kind == Kind.PERSON]
         finished = study.readings(state=State.FINISHED, repeat=0, rater_id=people)
+        areas = counted_areas(study, patches.values())
     finished = [own for own in finished if own.patch_id in patches and own.cells]
     finished.sort(key=lambda own: own.finished_at.timestamp() if own.finished_at else 0)
 
     def marks(reading: Reading) -> Marks:
         points = points_of(study, reading)
+        if area := areas.get(reading.patch_id):
+            points = area.counted(points)
         return xy_of(points), labels[points["class_id"]]
 
     rows = []
     for own in finished[-_LONGEST_CURVE:]:
-        patch, model, count = patches[own.patch_id], raters.get(own.assisted_by or 0), own.cells
+        patch, model = patches[own.patch_id], raters.get(own.assisted_by or 0)
+        count = cells = len(marks(own)[1]) if patch.id in areas else own.cells
+        if not cells:
+            continue
         if own.assisted:
             if not model or patch.id in states.patch_ids(states.of_rater(model.name)):
                 continue
@@ -58,5 +65,5 @@ def corrections_curve(study: Study, states: States) -> pd.DataFrame:
             reach = Reach.of(radius_um, patch.image.mpp_x, patch.image.mpp_y)
             count = correction_count(marks(own), marks(stored[-1]), reach)
         names = patch.name, raters[own.rater_id].name, model and model.name
-        rows.append((*names, own.cells, count / own.cells, own.assisted))
+        rows.append((*names, cells, count / cells, own.assisted))
     return pd.DataFrame(rows, columns=CURVE_COLUMNS)

@@ -27,7 +27,7 @@ class Batch(NamedTuple):
     images: Tensor
     distance_px: Tensor  # to the nearest cell
     labels: Tensor  # that cell's class
-    on_patch: Tensor  # 0 where the crop hangs over the patch's edge
+    on_patch: Tensor  # 0 where the crop hangs over the edge of the patch or of its counted area
 
 
 class Order(NamedTuple):
@@ -72,14 +72,16 @@ class Cutter(Dataset[Batch]):
     def __getitem__(self, index: Order) -> Batch:
         sources, random = index
         crops = [self._crop(*source, random) for source in sources]
-        rgba, distance_px, labels = (
+        rgba, counted, distance_px, labels = (
             torch.from_numpy(np.stack(maps)) for maps in zip(*crops, strict=True)
         )
         rgba = rgba.permute(0, 3, 1, 2)
         on_patch = rgba[:, 3:] == 255
         images = normalised(restained(rgba[:, :3], self._recipe.stain, random)) * on_patch
         step = self._target_px
-        return Batch(images, distance_px, labels, on_patch[:, 0, ::step, ::step].float())
+        return Batch(
+            images, distance_px, labels, (on_patch[:, 0, ::step, ::step] & counted).float()
+        )
 
     @property
     def _target_px(self) -> int:
@@ -91,20 +93,33 @@ class Cutter(Dataset[Batch]):
         size = self._recipe.crop_px
         scale = self._mpp / np.array([region.mpp_x, region.mpp_y])
         to_image = scale[:, None] * _random_turn(random)
-        centre = self._centre(region.box, xy, labels, size / 2 * scale, random)
+        centre = self._centre(region, xy, labels, size / 2 * scale, random)
         in_crop = (xy - centre) @ np.linalg.inv(to_image).T + (size - 1) / 2
+        counted = np.ones((len(range(0, size, self._target_px)),) * 2, bool)
+        if region.counted is not None:  # the pixels outside stay, as context
+            grid = np.argwhere(counted)[:, ::-1] * self._target_px + (self._target_px - size) / 2
+            counted = region.counts(grid @ to_image.T + centre).reshape(counted.shape)
         return (
             _warped(region, centre, to_image, size),
+            counted,
             *_nearest_cell(in_crop, labels, size, self._target_px, 3 * self._recipe.radius_px),
         )
 
     def _centre(
-        self, box: Box, xy: NDArray, labels: NDArray, half: NDArray, random: np.random.Generator
+        self,
+        region: Region,
+        xy: NDArray,
+        labels: NDArray,
+        half: NDArray,
+        random: np.random.Generator,
     ) -> NDArray[np.float64]:
-        corner, size = np.array(box[:2]), np.array(box[2:])
+        corner, size = np.array(region.box[:2]), np.array(region.box[2:])
         if len(xy) and random.random() < _ON_A_CELL:
             weights = self._class_weights[labels]
             centre = random.choice(xy, p=weights / weights.sum()) + random.uniform(-half, half) / 2
+        elif region.counted is not None and region.counted.shape:
+            low, high = np.reshape(region.counted.shape.bounds, (2, 2)).clip(corner, corner + size)
+            centre = random.uniform(low, high)
         else:
             centre = corner + random.random(2) * size
         inset = np.minimum(0.8 * half, size / 2)

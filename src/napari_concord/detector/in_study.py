@@ -21,7 +21,7 @@ from napari_concord.detector.tiled import TiledDetector
 from napari_concord.model.entities import Kind, Patch, PatchSet, Rater, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
-from napari_concord.model.points import Points
+from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, stage
 from napari_concord.store import Study, history
 from napari_concord.store.classes import add_classes
@@ -117,7 +117,10 @@ def read_patches(
         for done, position in enumerate(own):
             patch = patches[position]
             found = model.read(patch, stage(job.progress, done, len(own)), job.skip_glass)
-            cells = {each.name: int((found.points["class_id"] == each.id).sum()) for each in used}
+            # All the points are stored, since the regions can change.
+            region = model.regions.of(patch)
+            class_ids = found.points["class_id"][region.counts(xy_of(found.points))]
+            cells = {each.name: int((class_ids == each.id).sum()) for each in used}
             own_results[position] = Count(patch.name, cells, found.area_mm2), found.unfamiliar
         results = gathered(own_results)
     if results:

@@ -217,7 +217,7 @@ def _corrections(
     counts = []
     for example in tracked(examples, progress):
         found, region = detector.detect(example.region), example.region
-        own = labels[found.labels]
+        own = np.where(region.counts(found.xy), labels[found.labels], -1)
         reach = Reach.of(radius_um, region.mpp_x, region.mpp_y)
         counts.append(
             correction_count(example.points(), (found.xy[own >= 0], own[own >= 0]), reach)

@@ -82,8 +82,9 @@ class Lessons:
         """Changes with the marks and the classes, but not with the time spent on a reading."""
         digest = hashlib.sha256(repr([(each.id, each.name) for each in self.classes]).encode())
         for lesson in self.all:
-            rows = np.column_stack(self.example(lesson).points())
-            digest.update(repr((lesson.reading.uuid, lesson.field)).encode())
+            example = self.example(lesson)
+            rows, area = np.column_stack(example.points()), example.region.counted
+            digest.update(repr((lesson.reading.uuid, lesson.field, area and area.key)).encode())
             digest.update(np.unique(rows, axis=0).tobytes())
         return digest.hexdigest()
 

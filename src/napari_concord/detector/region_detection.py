@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from napari_concord.detector.appearance import difference, warning
 from napari_concord.detector.detections import Detections
 from napari_concord.detector.journal import Journal
@@ -17,6 +19,7 @@ from napari_concord.model.words import listed
 from napari_concord.slides.tissue import TissueMask, tissue_mask
 
 _MOST_TILES_IN_A_PATCH = 9  # anything larger is treated as a slide
+_AREA_GRID = 300  # squares along each side, to measure tissue outside the regions left out
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,16 @@ def slide_tissue(detector: TiledDetector, region: Region, progress: Progress) ->
 
 
 def area_mm2(region: Region, tissue: TissueMask | None) -> float:
-    return region.area_mm2 * (float(tissue.share(*region.box)) if tissue else 1.0)
+    """A region that someone drew to count in is taken for tissue throughout."""
+    if tissue is None or region.counted is None:
+        return region.counted_mm2 * (float(tissue.share(*region.box)) if tissue else 1.0)
+    if not all(each.leave_out for each in region.counted.regions):
+        return region.counted_mm2
+    step = np.array(region.box[2:]) / _AREA_GRID
+    corners = np.indices((_AREA_GRID, _AREA_GRID)).reshape(2, -1).T * step + region.box[:2]
+    x, y = corners[region.counts(corners + step / 2 - 0.5)].T
+    tissue_px = tissue.share(x, y, step[0], step[1]).sum() * step.prod()
+    return float(tissue_px) * region.mpp_x * region.mpp_y / 1e6
 
 
 def _is_slide(detector: TiledDetector, region: Region) -> bool:

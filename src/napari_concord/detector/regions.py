@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from napari_concord.model.regions import CountedArea
@@ -50,6 +51,14 @@ class Region:
     @property
     def area_mm2(self) -> float:
         return self.box.width * self.mpp_x * self.box.height * self.mpp_y / 1e6
+
+    @property
+    def counted_mm2(self) -> float:
+        if self.counted is None or self.counted.shape is None:
+            return self.area_mm2
+        x, y, width, height = self.box
+        frame = shapely.box(x - 0.5, y - 0.5, x - 0.5 + width, y - 0.5 + height)
+        return self.counted.shape.intersection(frame).area * self.mpp_x * self.mpp_y / 1e6
 
     def counts(self, xy: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which points lie where cells are marked."""

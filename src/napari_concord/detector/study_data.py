@@ -16,10 +16,12 @@ from napari_concord.detector.regions import Box, Example, Region, TrainingData
 from napari_concord.model.entities import Kind, Patch, PatchSet, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import xy_of
+from napari_concord.model.regions import CountedArea
 from napari_concord.slides import Slide, open_slide
 from napari_concord.store import Study
 from napari_concord.store.history import points_of
 from napari_concord.store.indexing import label_lookup
+from napari_concord.store.regions import regions_by_patch
 
 _Marks = tuple[NDArray[np.float64], NDArray[np.int64]]
 
@@ -34,12 +36,20 @@ class StudyRegions:
 
     def __init__(self, study: Study) -> None:
         self._study, self._slides = study, _OpenSlides()
+        self._regions = regions_by_patch(study)
+        self._counted: dict[int, CountedArea] = {}
+
+    def counted(self, patch: Patch) -> CountedArea | None:
+        """None for a patch that has no regions."""
+        if patch.id in self._regions and patch.id not in self._counted:
+            self._counted[patch.id] = CountedArea.of(patch, self._regions[patch.id])
+        return self._counted.get(patch.id)
 
     def of(self, patch: Patch) -> Region:
         image = patch.image
         slide = partial(self._slides.get, self._study.image_path(image))
         box = Box(patch.x, patch.y, patch.width or slide().width, patch.height or slide().height)
-        return Region(patch.name, box, image.mpp_x, image.mpp_y, slide)
+        return Region(patch.name, box, image.mpp_x, image.mpp_y, slide, self.counted(patch))
 
 
 class _OpenSlides:
@@ -116,6 +126,8 @@ class StudyExamples:
 
     def _read_marks(self, reading: Reading) -> _Marks:
         points = points_of(self._study, reading)
+        if area := self._regions.counted(self.patches[reading.patch_id]):
+            points = area.counted(points)
         return xy_of(points), self._labels[points["class_id"]]
 
     def _reference(self, readings: Sequence[Reading]) -> _Marks:

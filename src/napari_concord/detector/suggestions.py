@@ -56,8 +56,10 @@ def _in_turns(patches: Iterable[Patch]) -> list[Patch]:
 
 def _doubt(detector: TiledDetector, region: Region) -> float:
     info = detector.info
-    grid = detector.grid(replace(region, box=region.piece(_SIDE_PX * info.mpp)))
-    peaks = detector.peaks(grid, grid.tiles, _FAINTEST * min(info.thresholds))
+    shape = region.counted.shape if region.counted else None
+    centre = np.array(shape.representative_point().coords[0]) if shape else None
+    piece = replace(region, box=region.piece(_SIDE_PX * info.mpp, centre))
+    peaks = detector.counted_peaks(piece, _FAINTEST * min(info.thresholds))
     return doubt_of(peaks[:, 2:], info.thresholds)
 
 

@@ -63,6 +63,12 @@ class TiledDetector:
         peaks = self.peaks(grid, tiles, min(self.info.thresholds), progress, journal)
         return classified(peaks[view.holds(peaks[:, :2])], self.info.thresholds)
 
+    def counted_peaks(self, region: Region, floor: float) -> NDArray[np.float64]:
+        """Like `peaks`, for wherever in a region the cells are marked."""
+        grid = self.grid(region)
+        peaks = self.peaks(grid, grid.tiles, floor)
+        return peaks[region.counts(peaks[:, :2])]
+
     def peaks(
         self,
         grid: Grid,

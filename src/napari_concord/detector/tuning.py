@@ -110,12 +110,9 @@ def _thresholds(
 
     The best F1 on the patches that it has learned lies higher than on new ones, and skews shares.
     """
-    classes, found = len(detector.info.classes), []
-    for example in tracked(samples, progress):
-        grid = detector.grid(example.region)
-        peaks = detector.peaks(grid, grid.tiles, _THRESHOLDS[0])
-        found.append(peaks[example.region.counts(peaks[:, :2]), 2:])
-    likelihoods = np.concatenate(found)
+    classes = len(detector.info.classes)
+    found = [detector.counted_peaks(e.region, _THRESHOLDS[0]) for e in tracked(samples, progress)]
+    likelihoods = np.concatenate(found)[:, 2:]
     best, labels = likelihoods.max(axis=1), likelihoods.argmax(axis=1)
     marked = sum(np.bincount(example.points()[1], minlength=classes) for example in samples)
 

@@ -39,8 +39,8 @@ class Validation:
         self._regions = [example.region for example in data.validation]
         self._marked = [example.points() for example in data.validation]
         self._peaks = [
-            detector.peaks(grid, grid.tiles, _CANDIDATES[0])
-            for grid in map(detector.grid, tracked(self._regions, progress))
+            detector.counted_peaks(region, _CANDIDATES[0])
+            for region in tracked(self._regions, progress)
         ]
 
     def best_thresholds(self, among: Sequence[int] | None = None) -> tuple[float, ...]:

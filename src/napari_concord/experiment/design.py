@@ -11,7 +11,7 @@ from napari_concord.agreement.groups import PAPER_COMPARISONS, Lineup, parse_gro
 from napari_concord.agreement.wilcoxon import FEWEST_STRATA
 from napari_concord.detector.regions import TrainingData
 from napari_concord.detector.study_data import StudyExamples
-from napari_concord.experiment.results import digest, evidence_of
+from napari_concord.experiment.results import digest, evidence_of, region_keys
 from napari_concord.model.entities import Kind, Patch, PatchSet, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.messages import Message, Remedy
@@ -86,13 +86,25 @@ def design_experiment(
     data = {name: examples.data(own, judged) for name, own in trained.items()}
     rules = settings.radius_um, settings.quorum, next(iter(data.values())).unscored
     learned = [examples.patches[each.patch_id] for own in trained.values() for each in own]
+
+    def key(own: list[Reading]) -> list[object]:
+        its_patches = (examples.patches[each.patch_id] for each in own)
+        return [[each.head for each in own], *region_keys(study, its_patches)]
+
     return Design(
         pairs,
         groups.assign(raters=groups["raters"].map(len)),
         data,
-        {name: digest((classes, [each.head for each in own])) for name, own in trained.items()},
+        {name: digest((classes, *key(own))) for name, own in trained.items()},
         patches,
-        digest((rules, [p.set for p in patches], [[each.head for each in own] for own in judged])),
+        digest(
+            (
+                rules,
+                [p.set for p in patches],
+                [[each.head for each in own] for own in judged],
+                *region_keys(study, patches),
+            )
+        ),
         dict(Counter(_reference_kind(own, examples) for own in judged)),
         by,
         attributes[by].fillna(f"(no {by})").tolist(),

@@ -1,7 +1,7 @@
 """What an experiment found, and its place in the study. Reading it needs no torch."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from napari_concord.agreement.json_values import json_value
-from napari_concord.model.entities import Kind
+from napari_concord.model.entities import Kind, Patch
 from napari_concord.model.events import Event
 from napari_concord.store import Study
 from napari_concord.store.events import last_event, record
 from napari_concord.store.exporting import finished_readings
+from napari_concord.store.regions import counted_areas
 
 VERSION = 1
 
@@ -65,7 +66,12 @@ def evidence_of(study: Study) -> str:
     classes = [(each.id, each.merged_into, each.scored) for each in study.classes()]
     settings = study.settings
     rules = settings.radius_um, settings.anchor_id, settings.quorum
-    return digest((sorted(heads), sets, classes, rules))
+    return digest((sorted(heads), sets, classes, rules, *region_keys(study, study.patches())))
+
+
+def region_keys(study: Study, patches: Iterable[Patch]) -> list[tuple[int, ...]]:
+    """Empty without regions, which keeps the digests of a study from before there were any."""
+    return sorted(area.key for area in counted_areas(study, patches).values())
 
 
 @dataclass(frozen=True)

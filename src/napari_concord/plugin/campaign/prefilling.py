@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from napari_concord.api.study import Study
-from napari_concord.detector.class_mapping import LEAVE_OUT, Targets, is_one_to_one, namesakes
-from napari_concord.detector.model_info import SHIPPED_MODEL, read_info
-from napari_concord.model.errors import require_extra
+from napari_concord.detector.class_mapping import Targets, as_class_map, is_one_to_one, namesakes
+from napari_concord.detector.model_info import SHIPPED_MODEL
+from napari_concord.detector.opening import classes_of
 from napari_concord.plugin.campaign.section import CampaignSection
 from napari_concord.plugin.files import choose_files, home_of
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
@@ -19,11 +19,10 @@ def prefill_from_file(section: CampaignSection) -> None:
 
 def prefill_all(section: CampaignSection, model: Path = SHIPPED_MODEL) -> None:
     """Ask what the model's classes stand for, unless that is clear, and start the work."""
-    require_extra("detector", "Pre-fill")
-    names, classes = read_info(model).classes, section.workspace.classes
+    names, classes = classes_of(model), section.workspace.classes
 
     def start(targets: Targets) -> None:
-        renames = {n: t.name if t else LEAVE_OUT for n, t in zip(names, targets, strict=True)}
+        renames = as_class_map(names, targets)
         section.run("Detecting…", lambda study: _detect(study, model, renames))
 
     if is_one_to_one(targets := namesakes(names, classes), classes):
@@ -35,4 +34,5 @@ def prefill_all(section: CampaignSection, model: Path = SHIPPED_MODEL) -> None:
 
 
 def _detect(study: Study, model: Path, renames: dict[str, str]) -> str:
-    return f"All {len(study.detect(model, class_map=renames)):,} patches have a pre-fill."
+    study.prefill_all(model, class_map=renames)
+    return f"All {len(study.patches()):,} patches have a pre-fill."
