@@ -187,7 +187,11 @@ def _compared(
             f"The new state, {name}, was held back: on the "
             f"{'validation' if is_validation else 'marked'} patches it needs {now:.2f} corrections "
             f"per cell, and {rival} {was:.2f}. Check the latest patches, or mark more.",
-            Remedy(f"To use it anyway: concord learn STUDY --use {name}", "", "state"),
+            Remedy(
+                f"To use it anyway: concord learn STUDY --use {name}",
+                "To use it anyway, choose it in the list of states under “Learning”.",
+                "state",
+            ),
         )
         return _Verdict(True, validation, notice)
     was, now = rates(is_old)
@@ -196,7 +200,11 @@ def _compared(
         notice = Message(
             f"After learning from {listed(lessons.names(new), 4)}, the earlier patches need "
             f"{now:.2f} corrections per cell, up from {was:.2f}. Check that all are marked alike.",
-            Remedy(f"To go back: concord learn STUDY --use {earlier.model.name}", "", "state"),
+            Remedy(
+                f"To go back: concord learn STUDY --use {earlier.model.name}",
+                f"To go back, choose {earlier.model.name} in the list of states under “Learning”.",
+                "state",
+            ),
         )
         return _Verdict(False, validation, notice)
     return _Verdict(False, validation)

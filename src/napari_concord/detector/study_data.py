@@ -86,7 +86,8 @@ def _held_px(slide: Slide) -> int:
 class StudyExamples:
     """A study's finished readings, as they now stand. Models' readings are never among them."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, readings: Iterable[Reading] | None = None) -> None:
+        """`readings` narrows it to some of the finished ones, in the study's order."""
         self._study, self._settings = study, study.settings
         self._regions = StudyRegions(study)
         self.patches = {patch.id: patch for patch in study.patches()}
@@ -96,7 +97,11 @@ class StudyExamples:
         self._labels = label_lookup(classes).astype(np.int64)
         self._marks = lru_cache(_CACHED_READINGS)(self._read_marks)
         self._latest: dict[int, dict[int, Reading]] = defaultdict(dict)
-        for reading in study.readings(state=State.FINISHED, repeat=0):
+        has_set = any(patch.set == PatchSet.TRAIN for patch in self.patches.values())
+        self.training_set = PatchSet.TRAIN if has_set else None
+        if readings is None:
+            readings = study.readings(state=State.FINISHED, repeat=0)
+        for reading in readings:
             if reading.patch_id in self.patches and self.kinds[reading.rater_id] != Kind.MODEL:
                 self._latest[reading.patch_id][reading.rater_id] = reading
 
@@ -130,10 +135,16 @@ class StudyExamples:
             points = area.counted(points)
         return xy_of(points), self._labels[points["class_id"]]
 
+    def deciding(self, readings: Sequence[Reading]) -> list[Reading]:
+        """Of a patch's trusted readings: the adjudicated one, another reference, or else all."""
+        if self.kinds[readings[0].rater_id] == Kind.REFERENCE:
+            return [max(readings, key=lambda each: bool(each.based_on))]
+        return list(readings)
+
     def _reference(self, readings: Sequence[Reading]) -> _Marks:
-        """The adjudicated reading, another reference, the only person's, or else the consensus."""
-        if len(readings) == 1 or self.kinds[readings[0].rater_id] == Kind.REFERENCE:
-            return self._marks(max(readings, key=lambda each: bool(each.based_on)))
+        """The one deciding reading, or else the consensus."""
+        if len(readings := self.deciding(readings)) == 1:
+            return self._marks(readings[0])
         image = self.patches[readings[0].patch_id].image
         scored = np.array([each.scored for each in self.classes])
         crowd = Crowd.of([self._marks(each) for each in readings]).only(scored)
@@ -151,7 +162,7 @@ def training_data(
     """The training and validation sets. Of the former, a `group` keeps only its own readings."""
     examples = StudyExamples(study)
     sets = {patch.id: patch.set for patch in examples.patches.values()}
-    training_set = PatchSet.TRAIN if PatchSet.TRAIN in sets.values() else None
+    training_set = examples.training_set
     if group is None:
         train = list(chain.from_iterable(examples.trusted(training_set, study.settings.anchor_id)))
     else:
