@@ -36,6 +36,8 @@ def test_the_same_points_however_the_columns_lie(content, columns, save, read, r
         ("X µm,Y µm\n1,2", {"columns": {"x": "1", "y": "2"}}, "--units um"),
         ("x,y\n1,2", {"units": "um"}, "--mpp"),
         ("a,b\n1,2", {"columns": {"x": "a", "y": "a"}}, "named for two things"),
+        ("n/a,2\n3,4", {"columns": {"x": "1", "y": "2"}}, "line 1: the point needs both"),
+        ("x,y,r1,remark\n1,2,1,odd", {"columns": {"votes": "r*"}}, "yes and no beside 'odd'"),
         ("a,b\n1,2", {"columns": {"z": "a"}}, "No column can be named for 'z'"),
     ],
 )

@@ -16,7 +16,7 @@ from napari_concord.formats.geometry import Axes
 from napari_concord.formats.options import UNITS_UM
 from napari_concord.formats.points_table import COLUMNS
 from napari_concord.formats.source import Source
-from napari_concord.formats.tables import Columns, Head, Positions, Table, header_key
+from napari_concord.formats.tables import Columns, Head, Positions, Table, header_key, is_numeral
 from napari_concord.model.annotations import Annotations, Caveat, ColumnMapping
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
@@ -192,8 +192,17 @@ def _votes_as_rows(source: Source, cells: pd.DataFrame, raters: dict[str, str]) 
     unplaced = cells["x"].isna()
     source.counts[Caveat("Rows of votes with no position were left out")] += int(unplaced.sum())
     votes = {key: renamed(cells.pop(key), lambda v: "" if v == "NA" else v) for key in raters}
-    used = {vote.lower() for column in votes.values() for vote in column.cat.categories}
-    are_classes = not used <= {*_FOR, *_AGAINST}
+    used = {
+        vote.lower() for column in votes.values() for vote in column[~unplaced].dropna().unique()
+    }
+    others = sorted(used - {*_FOR, *_AGAINST})
+    if used.intersection(_FOR) and not all(map(is_numeral, others)):
+        raise ConcordError(
+            f"{source.path} has votes of yes and no beside {listed(others, 3)}. "
+            f"Check that each of {listed(raters.values())} holds one rater's votes."
+        )
+    if are_classes := bool(others):
+        source.notices.append("The votes were read as classes, since they are not all yes or no.")
     if are_classes and cells["class"].notna().any():
         source.leave_unused(["class"])
     reading = [name for name in ("image", "patch", "round", "repeat") if name in cells]

@@ -30,17 +30,24 @@ from napari_concord.model.annotations import (
     Caveat,
 )
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.words import listed
 
 MAX_CELL_UM = 50
 MAX_CELL_PX = 200  # where the pixel size is unknown: the same, on a 40× scan
 REGION_CLASS = "Region*"  # QuPath's own class for an area to work in
+COUNT_CLASS, IGNORE_CLASS = "Count*", "Ignore*"  # a patch's regions; the second is QuPath's own
 NO_CLASS = Caveat(f"Points with no class became '{UNCLASSIFIED}'")
 DEPTH_DROPPED = Caveat("Points whose depth, time or channel was dropped")
 NOT_A_CELL = Caveat("Lines, masks and other shapes that mark no cell were skipped")
 PROPOSED = Caveat("Shapes that a model proposed count as the rater's own")
 UNREAD = Caveat("Images with no points were taken as not read")
-_REGION_CLASSES = {REGION_CLASS.lower(), "region", "roi", "patch"}
+_COUNTING_CLASSES = {COUNT_CLASS.lower(), IGNORE_CLASS.lower()}
+_REGION_CLASSES = {REGION_CLASS.lower(), "region", "roi", "patch", *_COUNTING_CLASSES}
+_IMPORT_REGIONS = Remedy(
+    "To count only within them, use `concord region import`.",
+    "To count only within them, press “Import regions…”.",
+)
 
 _ToPixels = Callable[[Any], NDArray[np.float64]]
 
@@ -288,12 +295,21 @@ class Drawing:
                 sheet.point(shape.outline.centre, shape.label, shape.score)
                 counts[became_centres] += 1
                 continue
-            rectangle = _rectangle(shape.outline, info, to_pixels)
+            is_for_counts = shape.label.lower() in _COUNTING_CLASSES
+            rectangle = None if is_for_counts else _rectangle(shape.outline, info, to_pixels)
             others.append((shape, rectangle))
             if rectangle:
                 counts["Rectangles were taken as regions, not cells"] += 1
+            elif is_for_counts:
+                counts[
+                    "Regions to count in or to leave out were skipped, as they are imported apart"
+                ] += 1
             elif shape.is_region:
-                counts[Caveat("Regions that are no rectangles do not limit the scores")] += 1
+                counts[
+                    Caveat(
+                        "Regions that are no rectangles do not limit the scores", _IMPORT_REGIONS
+                    )
+                ] += 1
             else:
                 counts[Caveat(f"Regions over {limit} across were skipped")] += 1
         return others

@@ -127,7 +127,9 @@ def _read(source: Source) -> Annotations:
 def _require_points(part: Annotations, source: Source) -> Annotations:
     if part.points.empty:
         found = [
-            f"{text}: {n:,}." for text, n in source.counts.items() if n and "Files" not in text
+            f"{Message(text).cause}: {n:,}."
+            for text, n in source.counts.items()
+            if n and "Files" not in text
         ]
         advice = "Leave it out; or, if its rater finished and found nothing,"
         remedy = Remedy(
@@ -162,7 +164,7 @@ def _notices(sources: list[Source]) -> list[str]:
         counts.update(source.counts)
         for notice in dict.fromkeys(source.notices):
             files[notice].append(source.path)
-    notices = [type(text)(f"{text}: {count:,}.") for text, count in counts.items() if count]
+    notices = [_with_count(text, count) for text, count in counts.items() if count]
     for notice, paths in files.items():
         named = len(sources) > 1 and not isinstance(notice, Caveat)
         notices.append(Message(f"{listed(paths, most=3)}:", notice) if named else notice)
@@ -174,6 +176,12 @@ def _notices(sources: list[Source]) -> list[str]:
         )
         notices.append(Caveat(f"Columns or fields that were not used: {listed(unused)}.", remedy))
     return notices
+
+
+def _with_count(text: str, count: int) -> str:
+    if isinstance(text, Caveat):
+        return Caveat(f"{text.cause}: {count:,}.", *text.remedies)
+    return f"{text}: {count:,}."
 
 
 def _refusal(failures: dict[Path, ConcordError], total: int) -> ConcordError:

@@ -16,7 +16,7 @@ from napari_concord.model.words import listed
 
 MAX_COLUMNS = 2_000
 HEADER_LINES = 50
-_NUMERAL = re.compile(r"[+\-−]?[\d.,' ]*\d([eE][+-]?\d+)?")
+_NUMERAL = re.compile(r"[+\-−]?[\d.,'’\s]*\d([eE][+-]?\d+)?")
 
 Rows = Sequence[Sequence[str]]
 Positions = dict[str, int]
@@ -106,6 +106,8 @@ def find_head(rows: Rows, columns: Columns, source: object) -> Head:
     if place is None and first is not None:
         # One name may be missing, over the rows' numbers.
         above = [n for n in range(first) if filled[n] >= max(filled[first] - 1, 2)]
+        # A number among them makes it a row with a fault, which must be refused and not skipped.
+        above = [n for n in above if not any(map(is_numeral, rows[n]))]
         place = max(above, key=filled.__getitem__, default=None)
         names = [cell.strip() for cell in rows[first] if cell.strip()]
         if len(names) > 1 and names == list(map(str, range(len(names)))):  # as pandas writes them

@@ -55,6 +55,7 @@ def write(pages: Sequence[Page], path: Path) -> list[str]:
     root = Element("ASAP_Annotations")
     annotations, groups = SubElement(root, "Annotations"), SubElement(root, "AnnotationGroups")
     colours = ({REGION_CLASS: _REGION_COLOUR} if page.rectangles else {}) | dict(page.colours)
+    colours = {area.label: _REGION_COLOUR for area in page.areas} | colours
 
     def add(kind: str, group: str, vertices: list[list[float]], name: str = "") -> None:
         name = name or f"Annotation {len(annotations)}"
@@ -67,6 +68,9 @@ def write(pages: Sequence[Page], path: Path) -> list[str]:
 
     for name, corners in page.rectangles:
         add("Rectangle", REGION_CLASS, corners, name)
+    for area in page.areas:  # only ever without holes, which ASAP cannot store
+        for (ring,) in area.polygons:
+            add("Polygon", area.label, ring[:-1], area.name)
     for label, xy in zip(page.labels, page.xy.tolist(), strict=True):
         add("Dot", label, [xy])
     # ASAP loads nothing from a file that uses a group without declaring it.

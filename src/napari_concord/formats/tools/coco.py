@@ -58,9 +58,10 @@ def _boxes_are_corners(source: Source) -> bool | None:
     as_sizes, as_corners = (np.allclose(areas, s.prod(axis=1)) for s in (second, second - first))
     if as_sizes or as_corners:
         return not as_sizes
-    images = {image["id"]: image for image in source.json["images"]}
+    images = {text(image["id"]): image for image in source.json["images"]}
     sizes = [
-        [images[e["image_id"]].get(side) or np.inf for side in ("width", "height")] for e in entries
+        [float(images[text(e["image_id"])].get(side) or np.inf) for side in ("width", "height")]
+        for e in entries
     ]
     only_corners_fit = (first + second > np.add(sizes, 1)).any() and (
         second <= np.multiply(sizes, 1.1)
@@ -93,8 +94,8 @@ def read_midog(source: Source) -> Annotations:
 
 def _read(source: Source, corners: bool) -> Annotations:
     drawing, entries = Drawing(source, CORNER), source.json["annotations"]
-    classes = {each["id"]: text(each["name"]) for each in source.json.get("categories", ())}
-    images = {each["id"]: each for each in source.json["images"]}
+    classes = {text(each["id"]): text(each["name"]) for each in source.json.get("categories", ())}
+    images = {text(each["id"]): each for each in source.json["images"]}
     names = {key: text(image["file_name"]) for key, image in images.items()}
     if len(set(names.values())) < len(source.json["images"]):
         raise ValueError("two of its images have one name or one id")
@@ -105,7 +106,7 @@ def _read(source: Source, corners: bool) -> Annotations:
     if max(votes, default=0) > _MAX_VOTES:
         raise ValueError(f"a cell has more than {_MAX_VOTES} votes")
 
-    def sheet_of(rater: str, image_id: Any) -> Sheet:
+    def sheet_of(rater: str, image_id: str) -> Sheet:
         sheet = drawing.sheet(rater, names[image_id])
         if sheet.size is None:
             sheet.state_size(images[image_id].get("width"), images[image_id].get("height"))
@@ -115,7 +116,7 @@ def _read(source: Source, corners: bool) -> Annotations:
     for key, image in images.items():
         sheet_of(owner, key).finished = image.get("finished") is True
     for entry in source.each("annotation", entries):
-        if entry["image_id"] not in images:
+        if (image_id := text(entry["image_id"])) not in images:
             raise ValueError("it lies on an image that is not listed")
         fields = {key: value for key, value in entry.items() if key not in _OWN_KEYS}
         fields |= {k: v for k, v in (entry.get("attributes") or {}).items() if k not in _CVAT_FLAGS}
@@ -124,7 +125,7 @@ def _read(source: Source, corners: bool) -> Annotations:
         for place, vote in enumerate((entry.get("labels") or ()) if by_votes else (), start=1):
             marks[f"expert_{place}"] = _class(classes, vote)
         for rater, label in marks.items():
-            _add(source, sheet_of(rater, entry["image_id"]), entry, label, corners, shift)
+            _add(source, sheet_of(rater, image_id), entry, label, corners, shift)
     result = drawing.annotations()
     if by_votes:
         _set_roles(source, result, asked_always=min(votes))
@@ -132,7 +133,7 @@ def _read(source: Source, corners: bool) -> Annotations:
 
 
 def _class(classes: dict[Any, str], key: Any) -> str:
-    return classes.get(key) or text(key)
+    return classes.get(text(key)) or text(key)
 
 
 def _set_roles(source: Source, result: Annotations, asked_always: int) -> None:
@@ -152,7 +153,7 @@ def _set_roles(source: Source, result: Annotations, asked_always: int) -> None:
 def _key_points(entry: Any) -> list[XY]:
     values = entry.get("keypoints") or ()
     triples = zip(values[::3], values[1::3], values[2::3], strict=True)
-    return [(number(x), number(y)) for x, y, shown in triples if shown]
+    return [(number(x), number(y)) for x, y, shown in triples if number(shown)]
 
 
 def _key_point_shift(entries: Any) -> float:
@@ -180,7 +181,7 @@ def _box(values: Any, corners: bool) -> Outline:
 def _add(source: Source, sheet: Sheet, entry: Any, label: str, corners: bool, shift: float) -> None:
     score = np.nan if entry.get("score") is None else number(entry["score"])
     points, rings = _key_points(entry), _rings(entry)
-    if entry.get("iscrowd") or not (points or rings or entry.get("bbox")):
+    if number(entry.get("iscrowd") or 0) or not (points or rings or entry.get("bbox")):
         source.counts[NOT_A_CELL] += 1
     elif points:
         source.counts[Caveat("Objects whose several key points each became a cell")] += (

@@ -39,7 +39,10 @@ def read(source: Source) -> Annotations:
     sheet.state_size(content.get("imageWidth"), content.get("imageHeight"))
     source.leave_unused(map(text, _ticked(content)))
     for shape in source.each("shape", content["shapes"]):
-        kind, vertices = shape.get("shape_type") or "polygon", list(map(position, shape["points"]))
+        kind, vertices = (
+            text(shape.get("shape_type")).lower() or "polygon",
+            list(map(position, shape["points"])),
+        )
         fields = {key: value for key, value in shape.items() if key not in _OWN_KEYS}
         name = "" if kind in ("point", "points", "circle") else text(fields.pop("description", ""))
         label = drawing.class_among("label", fields | {"flags": ": ".join(_ticked(shape))})
@@ -54,8 +57,10 @@ def read(source: Source) -> Annotations:
             sheet.shape(box(vertices[0], vertices[1]), label, name)
         elif kind in ("polygon", "rectangle", "rotation", "oriented_rectangle") and vertices:
             sheet.shape(outline(vertices), label, name)
-        else:
+        elif kind in ("line", "linestrip") or not vertices:
             source.counts[NOT_A_CELL] += 1
+        else:
+            raise ValueError(f"'{kind[:40]}' is no kind of shape")
     return drawing.annotations()
 
 

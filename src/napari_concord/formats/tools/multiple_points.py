@@ -28,7 +28,7 @@ from napari_concord.model.annotations import Annotations
 
 MILLIMETRES = Axes(unit_um=UNITS_UM["mm"])
 _LONGEST_SLIDE_MM = 100
-_NUMBERED = re.compile(r"(point|dot|annotation|cell)?[ _#-]*\d+", re.IGNORECASE)
+_NUMBERED = re.compile(r"(point|dot|annotation|cell)?[\s_#-]*\d+", re.IGNORECASE)
 
 
 def recognises(source: Source) -> bool:
