@@ -35,7 +35,7 @@ class HotspotDialog(FormDialog):
         if not raters:
             raise ConcordError(
                 "Nobody has marked cells here yet. To have a model read the slide, press "
-                "“Pre-fill all patches” in the Study dock's Campaign tab."
+                "“Pre-fill all patches” under “Packets” in the Study dock's Campaign tab."
             )
         intro = "Map how dense the cells are, and find the circle that holds the most."
         super().__init__(context, "Hotspot", "Find it", intro)

@@ -9,7 +9,7 @@ from napari_concord.model.outlines import ellipse, with_holes
 from napari_concord.model.reporting import tell
 from napari_concord.model.words import counted, listed
 from napari_concord.plugin.canvas.frame import Frame
-from napari_concord.plugin.layer_space import in_world, um_per_unit
+from napari_concord.plugin.canvas.placement import in_world, um_per_unit
 
 _WITH_AREA = {"polygon": with_holes, "rectangle": with_holes, "ellipse": ellipse}
 
