@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 # These have commands of their own.
-_APART = {"__main__", "detector_gpu", "experiment_brca", "stateful"}
+_APART = {"__main__", "detector_gpu", "detector_learning", "experiment_brca", "stateful"}
 
 
 def main() -> int:
