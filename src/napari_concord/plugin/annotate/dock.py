@@ -16,6 +16,8 @@ from napari_concord.plugin.annotate.navigator import STATE_NAMES, QueueNavigator
 from napari_concord.plugin.annotate.rater_choice import RaterChoice
 from napari_concord.plugin.annotate.results import SaveResults
 from napari_concord.plugin.canvas.modes import Action, Mode
+from napari_concord.plugin.counting.count_lines import CountLines
+from napari_concord.plugin.counting.tools import CountingTools
 from napari_concord.plugin.dock_parts.dock import Dock, section
 from napari_concord.plugin.dock_parts.key_list import KeyList, key_text
 from napari_concord.plugin.open_buttons import OpenButtons
@@ -26,7 +28,7 @@ from napari_concord.plugin.widgets.text import button, caption, label, row, stac
 
 _MOUSE = {
     "Click": "Add a point",
-    "Right click": "Remove a point, or reject a proposal",
+    "Right click": "Remove a point or a cross",
     "Drag": "Move a point, or pan",
     "Shift+drag": "Lasso several",
     "Scroll": "Zoom",
@@ -47,6 +49,8 @@ class AnnotateDock(Dock):
         self._actions = {each.name: each for each in self._fixed_actions()}
         self.mode = self._mode()
         self._build()
+        self.fronted.connect(self.counting.set_in_front)
+        self.counting.edits.changed.connect(self._show_history)
         self.fronted.connect(self._claim_input)
         self.navigator.moved.connect(self.context.guarded(self._show_place))
         self.navigator.finished.connect(self.prefill.learn_after_finish)
@@ -100,6 +104,7 @@ class AnnotateDock(Dock):
             ClassButtons(context, self.marking),
             Guideline(context, self.marking),
         )
+        self.counting, self.count_lines = CountingTools(context), CountLines(context)
         self.buttons = {
             name: self._button(self._actions[f"annotate.{name}"])
             for name in ("undo", "redo", "finish", "previous", "skip", "flag")
@@ -118,6 +123,7 @@ class AnnotateDock(Dock):
             self.place,
             self._progress,
             self.classes,
+            self.count_lines,
             row(self.buttons["undo"], self.buttons["redo"]),
             self.buttons["finish"],
             row(self.buttons["previous"], self.buttons["skip"], self.buttons["flag"]),
@@ -127,7 +133,7 @@ class AnnotateDock(Dock):
             self.patch_section,
             section("Mouse and keys", self.keys, expanded=True),
         ).setSpacing(5)
-        for widget in (OpenButtons(context), self.rater_choice, self._work):
+        for widget in (OpenButtons(context), self.rater_choice, self.counting, self._work):
             self.body.addWidget(widget)
         self.body.addStretch()
         self._show_finish_key()
@@ -203,9 +209,11 @@ class AnnotateDock(Dock):
                 self.context.canvas.prepare(study.patch(reading.patch_id))
 
     def _show_history(self) -> None:
-        editor = self.workspace.editor
-        self.buttons["undo"].setEnabled(bool(editor and editor.can_undo) or self._offer.can_undo)
-        self.buttons["redo"].setEnabled(bool(editor and editor.can_redo) or self._offer.can_redo)
+        editor, offer, regions = self.workspace.editor, self._offer, self.counting.edits
+        can_undo = offer.can_undo or regions.undo_is_next or (editor and editor.can_undo)
+        can_redo = offer.can_redo or regions.redo_is_next or (editor and editor.can_redo)
+        self.buttons["undo"].setEnabled(bool(can_undo))
+        self.buttons["redo"].setEnabled(bool(can_redo))
 
     def _show_finish_key(self) -> None:
         action = self._actions["annotate.finish"]
@@ -220,12 +228,16 @@ class AnnotateDock(Dock):
     def _undo(self) -> None:
         if self._offer.can_undo:
             self._offer.undo()
+        elif self.counting.edits.undo_is_next:
+            self.counting.edits.undo()
         elif self.workspace.editor:
             self.workspace.editor.undo()
 
     def _redo(self) -> None:
         if self._offer.can_redo:
             self._offer.redo()
+        elif self.counting.edits.redo_is_next:
+            self.counting.edits.redo()
         elif self.workspace.editor:
             self.workspace.editor.redo()
 

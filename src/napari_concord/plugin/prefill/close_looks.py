@@ -41,7 +41,8 @@ class CloseLooks:
         if editor is None or editor.reading.state == State.FINISHED:
             return 0
         self.look()
-        accepted = _places(editor.points[editor.points["origin"] == Origin.ACCEPTED])
+        points = area.counted(editor.points) if (area := self._workspace.area) else editor.points
+        accepted = _places(points[points["origin"] == Origin.ACCEPTED])
         return int((~np.isin(accepted, self._seen.get(editor.reading.uuid, []))).sum())
 
     def _forget(self) -> None:

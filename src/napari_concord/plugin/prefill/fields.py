@@ -1,6 +1,7 @@
 """Stepping through a patch one field at a time, and which fields are fully marked."""
 
 import numpy as np
+import shapely
 
 from napari_concord.detector.lessons import box_of
 from napari_concord.detector.regions import Box
@@ -15,13 +16,13 @@ FIELD_SPAN_UM = 1.05 * _FIELD_UM * _OVERLAP
 """The most that the shorter side of the view spans on a field."""
 
 _AROUND_MARKS_UM = 4.0
-_CURRENT, _CHECKED = "#ffffff", "#00b341"
+_CURRENT, _CHECKED = "#00c8ff", "#00b341"
 
 
 class Fields:
-    """The fields run to and fro, so each lies beside the last.
+    """The fields run to and fro, so each lies beside the last. They cover the counted area.
 
-    The current one has a white frame, and those that are taken as fully marked a green one.
+    The current one has a blue frame, and those that are taken as fully marked a green one.
     """
 
     def __init__(self, context: WindowContext) -> None:
@@ -31,6 +32,7 @@ class Fields:
         self._visited: list[Box] = []
         self._checked: list[Box] = []
         context.workspace.editor_changed.connect(self._forget)
+        context.workspace.regions_changed.connect(self._forget)
         context.workspace.edited.connect(self.drop_doubted)
 
     def step(self, by: int) -> None:
@@ -39,13 +41,20 @@ class Fields:
         patch = workspace.patch
         if patch is None or not all((whole := box_of(patch))[2:]):
             return
+        shape = workspace.area.shape if workspace.area and workspace.area.regions else None
+        if shape is not None and not shape.is_empty:
+            whole = _around(np.reshape(shape.bounds, (2, 2)), 0.5).within(whole)
         extent_um = np.multiply(whole[2:], (patch.image.mpp_x, patch.image.mpp_y))
         columns, rows = np.ceil(extent_um / _FIELD_UM).astype(int).tolist()
         count = columns * rows
         first = 0 if by > 0 else count - 1
         number = first if self._current is None else self._current[0] + by
-        if 0 <= number < count:
+        while 0 <= number < count:
             field = _field(whole, columns, rows, number)
+            if shape is None or shape.intersects(shapely.Polygon(_corners(field))):
+                break
+            number += by
+        if 0 <= number < count:
             self._current = number, field
             self._visited += [field] * (field not in self._visited)
             corners = _corners(field)[::2]

@@ -39,6 +39,7 @@ class Learner(QObject):
         self.job.failed.connect(self._on_failed)
         workspace.opened.connect(self._on_opened)
         workspace.structure_changed.connect(self._catch_up)
+        workspace.readings_changed.connect(self.follow_readings)
         self._on_opened()
 
     @classmethod
@@ -82,6 +83,11 @@ class Learner(QObject):
         self._wanted = True
         self._catch_up()
 
+    def follow_readings(self) -> None:
+        """The curve gains a point with each finished reading."""
+        if self._wanted:
+            self._catch_up()
+
     def _start(self, learn: Callable[[], Learning], quick: bool) -> None:
         def work(progress: Progress) -> tuple[Learning, list[str]]:
             notices: list[str] = []
@@ -95,10 +101,10 @@ class Learner(QObject):
     def _on_learned(self, outcome: tuple[Learning, list[str]]) -> None:
         self._reading.cancel()
         self.learning, notices = outcome
-        self.notices = list(dict.fromkeys([*notices, *self.notices]))
         # That a state is worse must not wait for a glance at the dock.
         if worse := list(filter(_is_about_a_state, notices)):
             self._workspace.told.emit(worse)
+        self.notices = [n for n in dict.fromkeys([*notices, *self.notices]) if n not in worse]
         if self.is_quick:
             self._checked = {}
             self._start(self._workspace.actions.learn, quick=False)

@@ -12,13 +12,13 @@ from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.names import masked_text
 from napari_concord.plugin.prefill.curve import Curve
 from napari_concord.plugin.prefill.learner import Learner
-from napari_concord.plugin.prefill.sources import SHIPPED
 from napari_concord.plugin.widgets.fields import fill_combo, ignore_wheel, narrow_combo
 from napari_concord.plugin.widgets.notices import Notices
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import button, label, row, stack_in, tooltip
 
 _SUGGESTIONS = 5
+_UNTAUGHT = "None: as shipped, for breast H&E"
 _CURVE_TIP = (
     "For each finished patch, the missed cells, extra points and wrong classes of its proposals, "
     "over its cells. The model had not yet learned from that patch."
@@ -111,7 +111,7 @@ class LearningDetails(QWidget):
         self.curve.set_points(list(enumerate(corrections, 1)))
         self._caveat.setText(learning.caveat if learning and corrections else "")
         self._caveat.setVisible(bool(self._caveat.text()))
-        fill_combo(self.states, [(f"Untaught: {SHIPPED}", None), *items], self._learner.state)
+        fill_combo(self.states, [(_UNTAUGHT, None), *items], self._learner.state)
         self.states.setVisible(bool(items))
 
     def _suggest(self) -> None:

@@ -34,7 +34,7 @@ class Offer:
 
     def __init__(self, context: WindowContext) -> None:
         self.model_id: int | None = None
-        self.pending = new_points()  # neither accepted, rejected nor marked by hand
+        self.pending = new_points()  # in the counted area, and not yet decided or marked by hand
         self.lassoed = new_points()
         self._workspace, self._canvas = context.workspace, context.canvas
         self._least_score = 0.0
@@ -44,6 +44,7 @@ class Offer:
         context.workspace.editor_changed.connect(self.clear)
         context.workspace.edited.connect(self._follow)
         context.workspace.structure_changed.connect(self._follow)
+        context.workspace.regions_changed.connect(self._follow)
 
     @property
     def shown(self) -> Points:
@@ -165,10 +166,11 @@ class Offer:
             self._refresh()
 
     def _refresh(self) -> None:
-        editor = self._workspace.editor
+        editor, area = self._workspace.editor, self._workspace.area
         self.pending = new_points()
-        if editor:
-            self.pending = unmarked(self._decided(), editor.points, editor.patch, _SAME_CELL_UM)
+        if editor and area:
+            counted = area.counted(self._decided())
+            self.pending = unmarked(counted, editor.points, editor.patch, _SAME_CELL_UM)
         markers, shown = self._canvas.markers("proposals"), self.shown
         if len(shown):
             colours = {each.id: each.colour for each in self._workspace.classes}

@@ -216,7 +216,7 @@ class PrefillPanel(QWidget):
             self.fields.doubt(self.offered)
             if count := len(self.fields.doubted):
                 self._workspace.hint.emit(
-                    f"Is every cell marked in the {counted(count, 'green frame')}? "
+                    f"Is every cell in the green frame{'s' * (count > 1)} marked? "
                     f"Press {self._key('learn')} again to learn from that."
                 )
                 return
@@ -231,6 +231,7 @@ class PrefillPanel(QWidget):
     def learn_after_finish(self) -> None:
         """Not for one of a team who has never asked for proposals: it takes their processor."""
         workspace = self._workspace
+        self.learner.follow_readings()
         people = sum(each.kind == Kind.PERSON for each in workspace.raters.values())
         wanted = self._in_use or people == 1 or (workspace.is_lead and self.learner.state)
         is_usual = not (self._source.model or self._source.rater)
@@ -332,7 +333,7 @@ class PrefillPanel(QWidget):
     def _teach(self) -> None:
         self.fields.step(1)
         self.bar.say(
-            f"Mark every cell in the white frame, and press {self._key('next_field')} for the "
+            f"Mark every cell in the blue frame, and press {self._key('next_field')} for the "
             f"next. After one or two, press {self._key('learn')}, and proposals begin."
         )
 
@@ -389,7 +390,7 @@ class PrefillPanel(QWidget):
         self._show_offer()
 
     def _show_offer(self) -> None:
-        offer, teach = self.offer, f"{self._key('learn')} does so for the fields that are right."
+        offer, teach = self.offer, f"Once a field is right, press {self._key('learn')}."
         warning = self._warning and f"{for_window(self._warning)} {teach * self.learner.allowed}"
         self.warning.setText(warning)
         self.warning.setVisible(bool(warning))
