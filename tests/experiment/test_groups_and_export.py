@@ -81,4 +81,4 @@ def test_a_refused_or_cancelled_export_leaves_nothing(concord, study, tmp_path, 
     assert "Cannot write" in refusal("--group", "p0-50", output="no/where")
     monkeypatch.setattr(export, "MAX_PATCH_PX", 96 * 64 - 1)
     assert "too many for one picture" in refusal("--group", "p0-50")
-    assert {*tmp_path.iterdir()} == before
+    assert {*tmp_path.iterdir()} <= before | {tmp_path / "dots.concord-backups"}

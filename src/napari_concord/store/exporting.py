@@ -1,20 +1,23 @@
 """A study's finished readings, and its patch outlines, for other tools."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from napari_concord.formats import WriteOptions, write_annotations
 from napari_concord.model.annotations import POINT_COLUMNS, REGION_COLUMNS, Annotations
-from napari_concord.model.entities import Kind, Patch, Reading, State
+from napari_concord.model.entities import Kind, Patch, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.outputs import check_output
-from napari_concord.model.points import new_points
+from napari_concord.model.points import Points, new_points
 from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.words import counted
 from napari_concord.store.history import gather_whole
-from napari_concord.store.image_names import ImageNames
+from napari_concord.store.image_names import ImageNames, names_in
 from napari_concord.store.study import Study
 
 _USUAL = {"round": 1, "repeat": 0, "assisted": False, "kind": Kind.PERSON.value}
@@ -34,8 +37,18 @@ def annotations_of(
     study: Study, readings: Sequence[Reading], progress: Progress = no_progress
 ) -> Annotations:
     """The readings as a points table, with only the optional columns that say something."""
-    readings, points, offsets = gather_whole(study, readings, progress)
-    about, regions = _describe(study, readings)
+    return annotations_from(study, *gather_whole(study, readings, progress))
+
+
+def annotations_from(
+    study: Study,
+    readings: Sequence[Reading],
+    points: Points,
+    offsets: NDArray[np.int64],
+    unstored: Sequence[Rater] = (),
+) -> Annotations:
+    """Likewise, for points that are at hand. `unstored` are raters that the study does not hold."""
+    about, regions = _describe(study, readings, [*study.raters(), *unstored])
     # An empty reading is one row without a point.
     empty = offsets[1:] == offsets[:-1]
     points = np.insert(points, offsets[:-1][empty], new_points([(np.nan, np.nan)]))
@@ -51,9 +64,21 @@ def annotations_of(
     return Annotations(table[order], regions)
 
 
-def _describe(study: Study, readings: Sequence[Reading]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def rounds_text(readings: Sequence[Reading]) -> str:
+    """Such as "12 unassisted readings of round 1, 4 assisted readings of round 2"."""
+    tally = sorted(Counter((each.round, each.assisted) for each in readings).items())
+    return ", ".join(
+        f"{counted(count, 'assisted reading' if assisted else 'unassisted reading')} "
+        f"of round {number}"
+        for (number, assisted), count in tally
+    )
+
+
+def _describe(
+    study: Study, readings: Sequence[Reading], authors: Sequence[Rater]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """One row for each reading, and the rectangles of those on part of an image."""
-    raters = {rater.id: rater for rater in study.raters()}
+    raters = {rater.id: rater for rater in authors}
     patches = {patch.id: patch for patch in study.patches(with_excluded=True)}
     names = ImageNames(study.images())
     divided = {patch.image.id for patch in patches.values() if patch.name != patch.image.name}
@@ -95,7 +120,7 @@ def export_readings(
     check_output(path)
     if not readings:
         raise ConcordError(f"{study.label} has no such finished readings to export.")
-    return _write(study, annotations_of(study, readings, progress), path, format)
+    return export_annotations(study, annotations_of(study, readings, progress), path, format)
 
 
 def export_outlines(study: Study, path: str | Path, format: str | None = None) -> list[str]:
@@ -106,15 +131,19 @@ def export_outlines(study: Study, path: str | Path, format: str | None = None) -
     if not rows:
         raise ConcordError(f"{study.label} has no patches to outline. Add images first.")
     regions = pd.DataFrame(rows, columns=list(REGION_COLUMNS))
-    return _write(study, Annotations(annotations_of(study, []).points, regions), path, format)
+    outlines = Annotations(annotations_of(study, []).points, regions)
+    return export_annotations(study, outlines, path, format)
 
 
-def _write(
+def export_annotations(
     study: Study, annotations: Annotations, path: str | Path, format: str | None
 ) -> list[str]:
+    """With what the study knows of its images and classes; returns notices."""
+    classes = study.classes()
     options = WriteOptions(
         format=format,
-        image_info=ImageNames(study.images()).info,
-        colours={each.name: each.colour for each in study.classes()},
+        image_info=names_in(study).info,
+        colours={each.name: each.colour for each in classes},
+        codes={each.name: each.code for each in classes if each.code},
     )
     return write_annotations(annotations, path, options)
