@@ -24,7 +24,7 @@ def entries(folder):
     return {path for path in folder.iterdir() if "backups" not in path.name}
 
 
-def test_the_card_tells_all_but_the_names(shop, concord):
+def test_the_card_tells_all_but_the_names(shop):
     for name, set in (("Smith-biopsy.png", "train"), ("Jones-biopsy.png", "control")):
         dots = shop.add(name, set, patient=f"MRN-{name[:5]}", slide=f"S24-{name[:5]}")
         shop.finish(name, "Zoltan", dots.xy, dots.labels)
@@ -54,11 +54,11 @@ def test_the_card_tells_all_but_the_names(shop, concord):
     assert named == [["MRN-Smith", "S24-Smith", "Nightingale", "Dr Xavier"]]
     assert (export.manifest["format"], export.manifest["version"]) == ("concord-dataset", 1)
     assert "| CL:0001064 | Large \\<i\\>nuclei\\</i\\>. Ask zoltan. |" in export.card
-    scores = concord("score", shop.store.location, "--json", "--with", "kappa-all").json
-    (rater,) = (each for each in scores["raters"] if each["rater"] == "<b>Yolanda|")
+    scores = shop.actions.score()
+    rater = scores.raters.set_index("rater").loc["<b>Yolanda|"]
     assert f"| \\<b\\>Yolanda\\| | 1 | {rater['mf1']:.3f} |" in export.card
     assert rater["mf1"] < 1
-    assert export.manifest["agreement"]["alpha"] == pytest.approx(scores["alpha"])
+    assert export.manifest["agreement"]["alpha"] == pytest.approx(scores.alpha)
 
 
 def test_it_decodes_each_image_once_and_resumes(shop, monkeypatch):
