@@ -311,7 +311,7 @@ def test_repairs_exports_and_the_annotators_view(lead, study, tmp_path):
 
     page = lead.tab("Files")
     lead.press(page.export)
-    lead.pick(lead.dialog.rater, "rater_3")
+    lead.pick(lead.dialog.labels, "rater_3")
     lead.will_choose(tmp_path / "one.csv")
     lead.press(lead.dialog.ok)
     assert pd.read_csv(tmp_path / "one.csv")["rater"].tolist() == ["rater_3"] * 12
