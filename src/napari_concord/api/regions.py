@@ -1,8 +1,10 @@
 """A patch's regions: where to count, and what to leave out. Positions are its image's pixels."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pandas as pd
 import shapely
@@ -10,23 +12,31 @@ from numpy.typing import ArrayLike
 
 from napari_concord.adjudication.progress import adjudicated_readings, peoples_readings
 from napari_concord.adjudication.session import Adjudication
-from napari_concord.api.arguments import Names, name_list
-from napari_concord.api.reporting import tell
+from napari_concord.api.arguments import Names, Paths, name_list, path_list
+from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.blindness import region_notices
 from napari_concord.campaign.opened_packet import is_packet_study
 from napari_concord.campaign.plan import campaign_of
+from napari_concord.formats import ReadOptions, WriteOptions
+from napari_concord.formats.region_files import drawn_regions, write_regions
 from napari_concord.model.entities import Patch
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Remedy
 from napari_concord.model.names import checked_name
+from napari_concord.model.outputs import check_output
+from napari_concord.model.progress import tracked
 from napari_concord.model.regions import CountedArea, Region, checked_shape, circle, polygon
 from napari_concord.model.words import listed
 from napari_concord.store import Study
 from napari_concord.store import regions as stored
 from napari_concord.store.database import Damaged
 from napari_concord.store.history import stream_whole
+from napari_concord.store.image_names import names_in
+from napari_concord.store.importing import read_for
 from napari_concord.store.patches import patches_named
+from napari_concord.store.region_exchange import image_ids, regions_by_image, shares_by_patch
 
 _COLUMNS = ["id", "patch", "name", "leave_out", "area_mm2", "counted_mm2", "shape"]
 
@@ -124,6 +134,63 @@ class RegionActions(StudyBase):
         """Make again the change that was last undone. Returns whether there was one."""
         with _changing(self._store, [own := self._store.patch(patch)]):
             return stored.redo_regions(self._store, own.id)
+
+    def import_regions(
+        self,
+        files: Paths,
+        *,
+        image: str | None = None,
+        count_in: Names = (),
+        leave_out: Names = (),
+        replace: bool = False,
+    ) -> int:
+        """Take the outlines in QuPath, ASAP or other files as regions.
+
+        A file is named after its image, unless `image` is given. `count_in` and `leave_out` name
+        classes. Those such as "Ignore*" and "Necrosis" are left out anyway, and with no `count_in`
+        all the others count. Regions that the patches have give way only with `replace`.
+        Returns the number of patches that changed.
+        """
+        store, paths = self._store, path_list(files)
+        if image is None and len(paths) == 1 and len(only := store.images()) == 1:
+            image = only[0].name if Path(paths[0]).is_file() else None
+        options = ReadOptions(rater="anyone", image=image, allow_empty=True)
+        annotations = read_for(store, paths, options, current_progress())
+        ids = image_ids(
+            store, sorted({*annotations.points["image"], *annotations.polygons["image"]})
+        )
+        drawn, notices = drawn_regions(annotations, ids, name_list(count_in), name_list(leave_out))
+        shares = shares_by_patch(store, drawn)
+        with _changing(store, list(shares)):
+            had = stored.regions_by_patch(store, [patch.id for patch in shares])
+            new = {p: own for p, own in shares.items() if not _alike(own, had.get(p.id, ()))}
+            if not replace and (taken := [patch.name for patch in new if patch.id in had]):
+                raise ConcordError(
+                    f"There are other regions on {listed(taken, 3)}.",
+                    Remedy("To replace them, add --replace.", "Tick “Replace”.", about="replace"),
+                )
+            for patch, own in tracked(new.items(), current_progress()):
+                stored.change_regions(store, patch.id, own, [r.id for r in had.get(patch.id, ())])
+            tell(*notices)
+        return len(new)
+
+    def export_regions(self, path: str | os.PathLike[str], *, format: str | None = None) -> int:
+        """Write the regions as "qupath-geojson" or "asap", and return how many.
+
+        Those of several images become a folder, with a file for each.
+        """
+        store = self._store
+        check_output(path)
+        if not (regions := regions_by_image(store)):
+            raise ConcordError(f"{store.label} has no regions to write.")
+        options = WriteOptions(format=format, image_info=names_in(store).info)
+        tell(*write_regions(regions, Path(path), options))
+        return sum(map(len, regions.values()))
+
+
+def _alike(some: Iterable[Region], others: Iterable[Region]) -> bool:
+    first, second = ({(r.shape, r.leave_out, r.name) for r in own} for own in (some, others))
+    return first == second
 
 
 def _as_shape(shape: shapely.Geometry | ArrayLike) -> shapely.Geometry:

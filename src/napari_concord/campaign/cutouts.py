@@ -1,8 +1,7 @@
 """One reading on its way into a packet: its picture and points, with no trace of their source."""
 
 import math
-from collections.abc import Generator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +15,11 @@ from napari_concord.model.entities import Patch, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Origin, Points, new_points, xy_of
 from napari_concord.model.progress import Progress, tracked
-from napari_concord.slides import Slide, open_slide
+from napari_concord.slides import Slide
+from napari_concord.slides.cutting import map_slides
 from napari_concord.store import Study, history
 from napari_concord.store.changes import pack_points
 
-_THREADS = 4
 _Box = tuple[int, int, int, int]
 
 
@@ -77,7 +76,7 @@ class Pictures:
         self._spans: dict[tuple[Path, _Box], tuple[int, int]] = {}
         distinct = {(each.path, each.box): each for each in cutouts}.values()
         ordered = sorted(distinct, key=lambda each: (each.path, each.box[1], each.box[0]))
-        with closing(_encoded(ordered)) as pngs:
+        with closing(map_slides(_png, ((each.path, each) for each in ordered))) as pngs:
             for cutout, png in zip(tracked(ordered, progress), pngs, strict=True):
                 self._spans[cutout.path, cutout.box] = file.tell(), file.write(png)
 
@@ -85,23 +84,6 @@ class Pictures:
         start, size = self._spans[cutout.path, cutout.box]
         self._file.seek(start)
         return self._file.read(size)
-
-
-def _encoded(by_image: Sequence[Cutout]) -> Generator[bytes, None, None]:
-    slides: dict[Path, Slide] = {}
-    try:
-        with ThreadPoolExecutor(_THREADS) as pool:
-            # A few at a time, to bound both memory and the wait after a cancel.
-            for start in range(0, len(by_image), _THREADS):
-                batch = by_image[start : start + _THREADS]
-                for path in slides.keys() - {each.path for each in batch}:
-                    slides.pop(path).close()
-                for each in batch:
-                    slides[each.path] = slides.get(each.path) or open_slide(each.path)
-                yield from pool.map(_png, batch, [slides[each.path] for each in batch])
-    finally:
-        for slide in slides.values():
-            slide.close()
 
 
 def _png(cutout: Cutout, slide: Slide) -> bytes:

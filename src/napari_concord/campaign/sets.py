@@ -48,7 +48,7 @@ def split(
         settled = patches_in_use(study) if redo else None
         sets = {p.id: p.set for p in patches if p.set and (settled is None or p.id in settled)}
         free = []
-        for group in _related(patches):
+        for group in related_patches(patches):
             if known := Counter(sets[p.id] for p in group if p.id in sets):
                 sets |= {p.id: known.most_common(1)[0][0] for p in group if p.id not in sets}
             else:
@@ -106,7 +106,7 @@ def _origins(image: Image) -> list[tuple[str, str]]:
     return [(kind, folded(name)) for kind, name in named if name] + [("image", image.name)]
 
 
-def _related(patches: Sequence[Patch]) -> list[list[Patch]]:
+def related_patches(patches: Sequence[Patch]) -> list[list[Patch]]:
     """Groups that share a patient, a slide or an image, in an order that the ids don't sway."""
     links = DisjointSet()
     for image in {patch.image for patch in patches}:
@@ -123,7 +123,7 @@ def _related(patches: Sequence[Patch]) -> list[list[Patch]]:
 def leaks(patches: Sequence[Patch]) -> list[str]:
     """A sentence for each patient or slide whose patches lie in more than one set."""
     found = []
-    for group in _related(patches):
+    for group in related_patches(patches):
         sets = sorted({patch.set for patch in group if patch.set})
         if len(sets) > 1:
             images = [patch.image for patch in group]

@@ -1,5 +1,6 @@
 """`concord region`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -102,6 +103,47 @@ def redo(study: StudyArg, patch: str) -> None:
     with working_on(study) as opened:
         done = opened.redo_regions(patch)
     print("Redone." if done else "There is nothing to redo.")
+
+
+@_group.command("import")
+def import_(
+    study: StudyArg,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Or folders of them.")],
+    image: Annotated[str | None, typer.Option(help="By default, as each file is named.")] = None,
+    count_in: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLASS", help="By default, all that are not left out. Can be repeated."
+        ),
+    ] = None,
+    leave_out: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLASS", help="Beside Ignore*, Necrosis and the like. Can be repeated."
+        ),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the regions that these images have.")
+    ] = False,
+) -> None:
+    """Take the outlines in QuPath GeoJSON or ASAP files as regions."""
+    with working_on(study, "Importing") as opened:
+        count = opened.import_regions(
+            files, image=image, count_in=count_in or (), leave_out=leave_out or (), replace=replace
+        )
+    print(f"Changed the regions of {counted(count, 'patch')}.")
+
+
+@_group.command()
+def export(
+    study: StudyArg,
+    output: Annotated[Path, typer.Argument(help="A .geojson or .xml file, or a folder.")],
+    format: Annotated[str | None, typer.Option(help="qupath-geojson or asap.")] = None,
+) -> None:
+    """Write the regions for QuPath or ASAP, in a file for each image."""
+    with working_on(study, "Writing") as opened:
+        count = opened.export_regions(output, format=format)
+    print(f"Wrote {counted(count, 'region')} to {output}.")
 
 
 def _corners(text: str) -> list[tuple[float, float]]:

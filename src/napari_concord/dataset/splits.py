@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from napari_concord.campaign.sets import _related as related_patches
+from napari_concord.campaign.sets import related_patches
 from napari_concord.model.entities import Patch, PatchSet
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.words import counted

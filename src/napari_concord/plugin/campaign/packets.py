@@ -32,7 +32,7 @@ class PacketsSection(CampaignSection):
             "Merge results…", self._choose_files, "The Review dock can watch a folder for them."
         )
         models = {
-            "With the shipped model (breast H&&E)": prefill_all,
+            "With the shipped model (breast H&E)": prefill_all,
             "With a model file…": prefill_from_file,
         }
         self.prefill_button = menu_button(

@@ -1,6 +1,7 @@
 """The Files tab: points in, and points and the report out."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,11 @@ from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.review.report_files import report_work
 from napari_concord.plugin.study.export_dialog import ExportDialog
 from napari_concord.plugin.study.import_dialog import ImportDialog
+from napari_concord.plugin.study.region_dialogs import (
+    REGION_FILES,
+    ExportRegionsDialog,
+    ImportRegionsDialog,
+)
 from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
@@ -35,6 +41,10 @@ class FilesTab(StudyTab):
         self._report: Path | None = None
         self.import_files = self.button("Import files…", self._choose_files)
         self.import_folder = self.button("Import a folder…", self._choose_folder)
+        self.regions = self.menu_button(
+            "Regions",
+            {"Import regions…": self._import_regions, "Export regions…": self._export_regions},
+        )
         self.table = FrameTable()
         self.table.selectionModel().selectionChanged.connect(self._offer_actions)
         self.undo = self.button("Undo this import", self._undo)
@@ -43,7 +53,11 @@ class FilesTab(StudyTab):
         self.report = self.button("Write the report…", self._write_report)
         self.show_report = self.button("Open the report", self._show_report)
         for widget in (
-            *(label("In", bold=True), label(_HELP), row(self.import_files, self.import_folder)),
+            *(
+                label("In", bold=True),
+                label(_HELP),
+                row(self.import_files, self.import_folder, self.regions),
+            ),
             *(self.table, row(self.undo, self.review)),
             *(label("Out", bold=True), row(self.export, self.report, self.show_report)),
         ):
@@ -111,6 +125,14 @@ class FilesTab(StudyTab):
 
     def _export(self) -> None:
         ExportDialog(self.context, self.bar.say).open()
+
+    def _import_regions(self) -> None:
+        home = files.home_of(self.workspace)
+        if paths := files.choose_files(self, "Import regions", home, REGION_FILES):
+            ImportRegionsDialog(self.context, paths, partial(self.changed, readings=True)).open()
+
+    def _export_regions(self) -> None:
+        ExportRegionsDialog(self.context, self.bar.say).open()
 
     def _write_report(self) -> None:
         workspace = self.workspace
