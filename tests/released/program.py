@@ -1,7 +1,7 @@
 """A user's program, written against the first release, that uses every name of its library.
 
-`python program.py EMPTY_FOLDER` prints what it found; expected.json is what that release printed.
-Neither file may change. The raters are simulated.
+`python program.py EMPTY_FOLDER` prints what it found; expected.json is what that release printed,
+with FOLDER for the folder. Neither file may change. The raters are simulated.
 """
 
 import json

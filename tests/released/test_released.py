@@ -22,7 +22,8 @@ def test_a_program_gets_the_same_answers(tmp_path):
     used = set(re.findall(r"\.(\w+)", source))
     assert {name.split(".")[-1] for name in SURFACE["library"]} <= used
     found = program.run(tmp_path)
-    for name, expected in json.loads((HERE / "expected.json").read_text()).items():
+    printed = (HERE / "expected.json").read_text().replace("FOLDER", tmp_path.as_posix())
+    for name, expected in json.loads(printed).items():
         if isinstance(expected, list):
             assert found[name] == pytest.approx(expected), name
             continue
