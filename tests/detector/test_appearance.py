@@ -36,6 +36,7 @@ def test_blur_darkness_coarse_pixels_and_glass(data, shipped, region_of, tmp_pat
         [
             (sharp.filter(ImageFilter.GaussianBlur(2)), 0.5, "blur"),
             (dark, 0.5, "a dark background, as in fluorescence"),
+            (Image.new("RGB", (64, 64)), 0.5, "a dark background, as in fluorescence"),
             (sharp.reduce(4), 2.0, "pixels of 2 µm, and not 0.5"),
             (Image.fromarray(noise), 0.5, None),
             (sharp.resize((1, 1)), 0.5, None),
@@ -48,11 +49,11 @@ def test_blur_darkness_coarse_pixels_and_glass(data, shipped, region_of, tmp_pat
 @pytest.mark.usefixtures("torch")
 def test_detect_and_the_proposals_say_so(concord, study, tmp_path):
     told = concord("detect", tmp_path / "train_0.png", "--mpp", 0.5, "--fast").err
-    assert "'train_0.png' is unlike what the model learned from (breast H&E): other col" in told
+    assert "'train_0.png' is unlike what the model learned from (breast H&E): blur" in told
     assert "concord learn" in told
     actions = around(study)
     computed = actions.propose("train_0.png", class_map={"other": "none"}).warning
     stored = actions.propose("train_0.png").warning
     for text in (computed, stored):
-        assert "another stain" in text
+        assert ": blur." in text
         assert "let the pre-fill learn" in for_window(text)

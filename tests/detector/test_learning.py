@@ -49,9 +49,9 @@ def notices():
         yield told
 
 
-def add(study, name, seed, set=None, mpp=0.5):
+def add(study, name, seed, set=None):
     drawn = Dots(112, 96, seed)
-    add_images(study, [drawn.save(study.root / name)], mpp=mpp, set=set)
+    add_images(study, [drawn.save(study.root / name)], mpp=0.5, set=set)
     return drawn
 
 
@@ -141,6 +141,24 @@ def test_a_worse_state_is_held_back_until_someone_asks(tiers, study, concord, tm
     assert actions.use_state(good.state).path == good.path
 
 
+def test_without_validation_patches_a_loss_on_the_earlier_ones_is_told(
+    tiers, study, notices, monkeypatch
+):
+    from napari_concord.detector import learning
+
+    monkeypatch.setattr(learning, "_FEWEST_EARLIER_CELLS", 16)
+    update_patches(study, [patch.id for patch in study.patches()[1:]], excluded=True)
+    actions = around(study)
+    first = actions.learn(quick=True)
+    for seed in (7, 8, 9):
+        drawn = add(study, f"swapped_{seed}.png", seed)
+        mark(study, f"swapped_{seed}.png", drawn.xy, 1 - drawn.labels)
+    tiers(30)
+    assert actions.learn(quick=True).state != first.state
+    assert "After learning from 'swapped_7.png'" in notices[-1]
+    assert notices[-1].endswith(f"--use {first.state}")
+
+
 def test_a_cancel_or_a_crash_at_any_moment_keeps_the_earlier_state(tiers, study, monkeypatch):
     from napari_concord.detector import learning
 
@@ -209,7 +227,9 @@ def test_in_a_campaign_a_state_goes_out_when_the_lead_says_and_to_all(tiers, stu
 def test_poor_lessons_give_a_usable_model(tiers, tmp_path, notices, case):
     with create_study(tmp_path / "s.concord", ["tumor", "lymphocyte"]) as study:
         actions = around(study)
-        drawn = add(study, "a.png", 0, mpp=2.0 if case == "coarse" else 0.5)
+        drawn, factor = Dots(112, 96), 4 if case == "coarse" else 1
+        Image.fromarray(drawn.pixels).reduce(factor).save(tmp_path / "a.png")
+        add_images(study, [tmp_path / "a.png"], mpp=0.5 * factor)
         labels = {"one class": 0 * drawn.labels, "three examples": np.arange(16) < 3}
         if case in ("empty", "glass"):
             add(study, "b.png", 1)
@@ -218,7 +238,7 @@ def test_poor_lessons_give_a_usable_model(tiers, tmp_path, notices, case):
                 Image.new("RGB", (112, 96), "white").save(tmp_path / "b.png")
             with pytest.raises(ConcordError, match="no cells to learn from"):
                 actions.learn()
-        mark(study, "a.png", drawn.xy, labels.get(case, drawn.labels))
+        mark(study, "a.png", (drawn.xy + 0.5) / factor - 0.5, labels.get(case, drawn.labels))
         actions.learn(tmp_path / "m.safetensors", quick=True)
         assert len(actions.propose("a.png", model=tmp_path / "m.safetensors").points)
     expected = {"one class": "No cell of 'lympho", "three examples": "Under 10 cells of 'lympho"}

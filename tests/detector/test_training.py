@@ -185,4 +185,4 @@ def test_the_validation_curve_survives_a_cancel(fit, tiny):
     resumed = fit("m", lambda *_: None, print, lambda *point: after.append(point))
     assert [step for step, _ in before] == [1, 2]
     assert (after[:2], after[-1][0]) == (before, 4)
-    assert resumed.checksum == fit("plain").checksum
+    assert resumed.checksum == fit("whole").checksum

@@ -206,7 +206,9 @@ def _is_due(states: States, lessons: Lessons, quick: bool) -> bool:
 
 def _line(states: States) -> str:
     if not (state := states.in_use):
-        return states.fault(states.latest) if states.latest else "It has learned nothing yet."
+        if states.latest:
+            return states.fault(states.latest)
+        return "No learned state is in use." if states.entries else "It has learned nothing yet."
     sources = [counted(state.patches, "patch", "patches")] * bool(state.patches)
     sources += [counted(_field_count(state), "field")] * bool(state.fields)
     line = f"Learned from {' and '.join(sources)} with {counted(sum(state.cells), 'cell')}."

@@ -21,13 +21,14 @@ Appearance = tuple[float, ...]
 _COLOUR, _LIGHT, _SHARPNESS = slice(0, 4), 4, 5
 # How far an image may lie from the nearest one that was learned from.
 _COLOUR_TOLERANCE = np.array([0.07, 0.065, 0.1, 0.1])
-_LIGHT_TOLERANCE = 0.35
+_LIGHT_TOLERANCE = 0.25
 _LEAST_SHARPNESS = 0.7  # as a share of that of the softest image that was learned from
 _COARSE = 1.5  # times the model's pixel size
 
 _WINDOW_PX = 256
 _WINDOWS, _WINDOWS_TRIED = 4, 15  # the latter along each axis
 _TISSUE_ABSORBANCE = 0.15  # over the three channels, beyond the window's own background
+_NO_GLASS = 4.5  # an absorbance that only stain, or a dark field, reaches
 _LEAST_TISSUE = 0.05
 MOST_KEPT = 100
 
@@ -92,6 +93,7 @@ def _measured(rgb: Rgb) -> Appearance | None:
     absorbance = -np.log(light[::2, ::2].reshape(-1, 3))
     total = absorbance.sum(axis=1)
     is_tissue = total > np.quantile(total, 0.02) + _TISSUE_ABSORBANCE
+    is_tissue |= total > _NO_GLASS
     if is_tissue.mean() < _LEAST_TISSUE:
         return None
     tissue = absorbance[is_tissue][np.argsort(total[is_tissue])]

@@ -53,7 +53,7 @@ def corrections_curve(study: Study, states: States) -> pd.DataFrame:
     rows = []
     for own in finished[-_LONGEST_CURVE:]:
         patch, model = patches[own.patch_id], raters.get(own.assisted_by or 0)
-        count = cells = len(marks(own)[1]) if patch.id in areas else own.cells
+        count = cells = np.size(marks(own)[1]) if patch.id in areas else own.cells
         if not cells:
             continue
         if own.assisted:

@@ -29,6 +29,7 @@ from napari_concord.store.prefill import Learned, state_name
 # In corrections per cell. A state is held back for a rise over all that it is compared on.
 _WORSE = 0.02
 _WORSE_ON_EARLIER_PATCHES = 0.1
+_FEWEST_EARLIER_CELLS = 200  # a state knows fewer by heart, and any new patch costs it that
 _NEW_SHARE = 0.25  # at least, of the crops, for the patches that are new
 _NEW_APPEARANCES = 12
 _COARSE = 2.5  # times the pixel size of the model
@@ -196,7 +197,11 @@ def _compared(
         return _Verdict(True, validation, notice)
     was, now = rates(is_old)
     new = [lesson for lesson in lessons.all if lesson.reading.patch_id not in known]
-    if new and now > was + _WORSE_ON_EARLIER_PATCHES:
+    if (
+        new
+        and cells[is_old].sum() >= _FEWEST_EARLIER_CELLS
+        and now > was + _WORSE_ON_EARLIER_PATCHES
+    ):
         notice = Message(
             f"After learning from {listed(lessons.names(new), 4)}, the earlier patches need "
             f"{now:.2f} corrections per cell, up from {was:.2f}. Check that all are marked alike.",

@@ -53,7 +53,7 @@ class Predictor:
 
     def _prepare(self, dtype: torch.dtype) -> None:
         self._dtype, self.precision = dtype, str(dtype).removeprefix("torch.")
-        self._network = copy.deepcopy(self._trained).eval()
+        self._network: nn.Module = copy.deepcopy(self._trained).eval()
         if not self._eager:
             fold_batch_norms(self._network)
         self._network.to(self.device, dtype, memory_format=self._layout)  # type: ignore[call-overload]

@@ -29,8 +29,8 @@ class States:
             self._uses = entries(study, UseState)
             self._choices = entries(study, ChoosePrefill)
         self._by_checksum = {entry.event.checksum: entry.event for entry in self.entries}
-        turns = [(e.id, e.event.checksum) for e in self.entries if not e.event.held_back]
-        turns += [(e.id, e.event.checksum) for e in self._uses]
+        turns = [(e.id, e.event.checksum) for e in self._uses]
+        turns += [(e.id, e.event.checksum) for e in self.entries if not e.event.held_back]
         self._turns = sorted(turns, key=lambda turn: turn[0], reverse=True)
 
     @property

@@ -119,7 +119,7 @@ def _thresholds(
     def letting_through(count: int, values: np.ndarray) -> float:
         return np.sort(values)[-count] if count <= len(values) else 0.0
 
-    if (total := np.sum(marked)) < _FEWEST_CELLS:
+    if (total := int(np.sum(marked))) < _FEWEST_CELLS:
         return (UNTUNED_THRESHOLD,) * classes
     pooled = np.clip(letting_through(total, best), *_THRESHOLDS)
     own = [
