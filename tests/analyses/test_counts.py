@@ -201,3 +201,27 @@ def test_non_inferiority_in_one_of_three_sentences(concord, tmp_path):
     assert "3 slides or more, and these are from 1" in found["evidence"][0]
     assert "--candidate" in concord("score", table, "--with", "non-inferiority").out
     assert "between 0 and 1" in concord("score", table, "--margin", 5, ok=False).err
+
+
+def test_a_table_states_its_slides_patients_and_areas(concord, tmp_path):
+    (table := tmp_path / "points.csv").write_text(
+        "rater;image;x;y;class;Slide;Patient;area_mm2\n"
+        "ann;a;1;1;pos;S1;007;0,5\nann;a;5;1;pos;S1;007;0,5\nann;b;1;1;pos;S2;007;1,5\n"
+        "ann;c;;;;S3;;\n"
+    )
+    found = concord("counts", table, "--by", "patient", "--json").json
+    rows = [(row["patient"], row["pos"], row["pos per mm²"]) for row in found["counts"]]
+    assert rows == [("007", 3, 1.5), ("S3 (no patient)", 0, None)]
+    table.write_text(table.read_text() + "bob;a;1;1;pos;S1;008;0,5\n")
+    assert "both '007' and '008'" in concord("counts", table, ok=False).err
+
+
+def test_an_empty_study_and_one_whose_anchor_is_a_person(study, tmp_path):
+    with Study.create(tmp_path / "empty.concord") as empty:
+        found = empty.counts()
+        assert "nothing to count" in repr(found)
+        found.write(tmp_path / "empty.xlsx")
+    study.import_points(points({("Bob", "b.png"): (0, 5), ("Bob", "c.png"): (1, 0)}))
+    found = study.counts(anchor="Bob")
+    assert found.agreement.set_index("measure").loc["pos", ["people", "units"]].tolist() == [2, 2]
+    assert found.splits["unit"].tolist() == ["b.png"]

@@ -66,6 +66,7 @@ def test_a_study_scores_as_its_table_does(concord, data, tmp_path):
     concord("add", study, data / "mitosis/images.csv")
     concord("import", study, table)
     flags = ("--anchor", "ground_truth", "--json", "--with", "pairs", "--with", "drift")
+    flags += ("--as-model", "ground_truth")  # as a person, a study's anchor would enter the ICC
     assert_holds(concord("score", study, *flags).json, concord("score", table, *flags).json)
 
 

@@ -47,17 +47,11 @@ class ComparedCounts:
         return table
 
 
-def counted_rows(selection: Selection) -> Ints:
-    """Its `rows`, and the anchor's readings."""
-    anchors = [own.anchor for own in selection.patches.values() if own.anchor >= 0]
-    return np.concatenate([selection.rows, np.array(anchors, np.int64)])
-
-
 def compared_counts(
     readings: ReadingSet, selection: Selection, by: Unit, anchor_is_person: bool
 ) -> ComparedCounts:
     """`anchor_is_person` lets an anchor of that kind enter the ICC."""
-    rows = counted_rows(selection)
+    rows = selection.all_rows
     patch = readings.readings["patch"].to_numpy(np.int64)[rows]
     shared = np.bincount(patch, minlength=len(readings.patches)) > 1
     found = pooled(readings, rows[shared[patch]], by, apart=False)
@@ -199,7 +193,7 @@ class MeasureAgreement:
             own, theirs = self.values[:, unit], self.reference[:, unit]
             gaps = np.where(crossing[:, unit], own - theirs, np.nan)
             who = np.nanargmax(np.abs(own - np.nanmedian(own) if np.isnan(gaps).all() else gaps))
-            sides = names[above[:, unit]].tolist(), names[below[:, unit]].tolist()
+            sides = sorted(names[above[:, unit]]), sorted(names[below[:, unit]])
             span = np.nanmin(own), np.nanmax(own)
             rows.append(
                 (self.compared.units[unit], *sides, *span, names[who], own[who], theirs[who])

@@ -1,6 +1,6 @@
 """Patch results pooled into each rater's conformity, with the guards that qualify it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
@@ -14,6 +14,8 @@ from napari_concord.agreement.crowd import Floats, Ints, Mask
 from napari_concord.agreement.json_values import json_value
 from napari_concord.agreement.patch_score import PatchScore
 from napari_concord.agreement.selection import Selection
+from napari_concord.model.entities import Kind
+from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.reading_set import ReadingIndex
 from napari_concord.model.words import counted, listed
 
@@ -187,8 +189,8 @@ class Scores:
         """What a reader must know before trusting these scores."""
         notices = [*self._nothing_scored(), *self.selection.notices, *self._rare_notices()]
         if "outside" in self.index.readings:
-            anchors = [own.anchor for own in self.selection.patches.values() if own.anchor >= 0]
-            notices += outside_notices(self.index, [*self.rows, *anchors], "score")
+            rows = np.concatenate([self.rows, self.selection.anchor_rows])
+            notices += outside_notices(self.index, rows, "score")
         voted = self.raters["rater"][self.raters["voted"]]
         if len(voted):
             notices.append(
@@ -253,6 +255,11 @@ class Scores:
 
     def _nothing_scored(self) -> list[str]:
         if self.anchor is None:
+            readers = self.index.readings["rater"].to_numpy(np.int64)
+            if set(self.index.raters["kind"].iloc[readers]) == {Kind.MODEL}:
+                only = "Only models have readings here, and one is the anchor only if it is named."
+                name_one = Remedy("Name one with --anchor.", "Choose one as the anchor.", "anchor")
+                return [Message(only, name_one)]
             return ["Nobody has finished a control patch yet, so there is nothing to score."]
         if self.selection.by_consensus and not len(self.rows):
             return ["No patch was finished by two people, so there is no consensus."]
@@ -277,7 +284,7 @@ class Scores:
         ]
 
 
-def outside_notices(index: ReadingIndex, rows: Sequence[int] | Ints, figure: str) -> list[str]:
+def outside_notices(index: ReadingIndex, rows: Ints, figure: str) -> list[str]:
     """How many points of these readings the regions left out."""
     outside = int(index.readings["outside"].iloc[rows].sum()) if "outside" in index.readings else 0
     lie = counted(outside, "point lies", "points lie")

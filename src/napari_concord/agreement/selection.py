@@ -50,6 +50,14 @@ class Selection:
     def by_consensus(self) -> bool:
         return self.anchor is not None and self.anchor_rater == NONE
 
+    @property
+    def anchor_rows(self) -> Ints:
+        return np.array([own.anchor for own in self.patches.values() if own.anchor >= 0], np.int64)
+
+    @property
+    def all_rows(self) -> Ints:
+        return np.concatenate([self.rows, self.anchor_rows])
+
 
 def control_patches(index: ReadingIndex) -> Mask:
     """The control set or, if there is none, every patch."""
@@ -138,8 +146,7 @@ def select(
 
 def against_consensus(index: ReadingIndex, selection: Selection) -> Selection:
     """The same readings, with the anchor as one more rater and the consensus in its place."""
-    anchors = [chosen.anchor for chosen in selection.patches.values() if chosen.anchor >= 0]
-    everyone = first_readings(index).loc[[*selection.rows, *anchors]]
+    everyone = first_readings(index).loc[selection.all_rows]
     return replace(
         selection,
         anchor=CONSENSUS,

@@ -163,7 +163,7 @@ def _icc_table(found: Sequence[MeasureAgreement]) -> Table:
     table = pd.DataFrame(
         {
             "measure": [own.index.name for own in found],
-            "ICC": [own.icc.icc for own in found],
+            "ICC": [round(own.icc.icc, 9) + 0.0 for own in found],  # never −0.00
             "95% interval": [interval(own.icc.low, own.icc.high) for own in found],
             "people": [len(own.complete) for own in found],
             "units": [own.units for own in found],
@@ -229,7 +229,7 @@ def _at_cut_off(own: MeasureAgreement) -> str:
     if isnan(observed):
         return f"The people's agreement at the cut-off of {index.name} is undefined: {own.note}."
     return (
-        f"Two people put a {own.compared.by} on the same side of the cut-off of {index.name} "
+        f"For {index.name}, two people put one {own.compared.by} on the same side of the cut-off "
         f"{percent(observed)} of the time (kappa {'undefined' if isnan(kappa) else shown(kappa)})."
     )
 
@@ -239,7 +239,7 @@ def _split_finding(own: MeasureAgreement) -> Finding:
     compared = int(np.sum(np.sum(~np.isnan(own.values), axis=0) > 1))
     cases = [f"{r.unit} ({text(r.lowest)} to {text(r.highest)})" for r in own.splits.itertuples()]
     return Finding(
-        f"Raters fall on different sides of {_cut_off(index)} for {index.name} on "
+        f"Raters fall on different sides of the cut-off of {index.name} ({_cut_off(index)}) on "
         f"{len(cases):,} of {counted(compared, own.compared.by.value)}.",
         [f"{joined(cases, _EXPLAINED + 1)}.", _at_cut_off(own) if own.units else ""],
         Severity.WARNING,
@@ -249,15 +249,20 @@ def _split_finding(own: MeasureAgreement) -> Finding:
 def _poor_finding(poor: Sequence[MeasureAgreement]) -> Finding:
     counts = "the count of " * all(own.index.is_count for own in poor)
     named = joined((f"{own.index.name} (ICC {shown(own.icc.icc)})" for own in poor), _EXPLAINED + 1)
-    headline = f"The raters do not agree well on {counts}{named}"
+    alone = len(poor) == 1
     evidence = [
-        f"{own.index.name}: {_spread(own)}. The ICC's 95% interval is "
-        f"{interval(own.icc.low, own.icc.high)}, from {counted(own.units, own.compared.by.value)}."
+        f"{own.index.name}: {_spread(own)}. "
+        * (not alone)
+        + f"The ICC's 95% interval is {interval(own.icc.low, own.icc.high)}, from "
+        f"{counted(own.units, own.compared.by.value)}."
         for own in poor[:_EXPLAINED]
     ]
     blame = f"An ICC under {POOR_BELOW} is about the raters together, and blames none of them."
-    headline += f": {_spread(poor[0])}." if len(poor) == 1 else "."
-    return Finding(headline, [*evidence, blame], Severity.WARNING)
+    return Finding(
+        f"The raters do not agree well on {counts}{named}{f': {_spread(poor[0])}' * alone}.",
+        [*evidence, blame],
+        Severity.WARNING,
+    )
 
 
 def _spread(own: MeasureAgreement) -> str:
@@ -274,7 +279,8 @@ def _bias_finding(biased: Sequence[MeasureAgreement]) -> Finding:
         names += rows["rater"].tolist()
         text = partial(number_text, own.index)
         totals = [
-            f"{r.rater} has {text(r.total)} for {text(r.anchor_total)}" for r in rows.itertuples()
+            f"{r.rater} has {text(r.total)} against {text(r.anchor_total)}"
+            for r in rows.itertuples()
         ]
         evidence.append(f"{own.index.name}: {joined(totals, _EXPLAINED + 1)}.")
     who = list(dict.fromkeys(names))

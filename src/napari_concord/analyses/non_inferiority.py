@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from napari_concord.agreement.count_agreement import counted_rows
 from napari_concord.agreement.non_inferiority import (
     DEFAULT_MARGIN,
     FEWEST_UNITS,
@@ -34,7 +33,7 @@ _HOPELESS_GROWTH = 100
 @once
 def comparisons(scored: ScoredReadings) -> dict[str, PanelComparison]:
     """By candidate: those who were named, or else the models. The other people are the panel."""
-    readings, rows = scored.readings, counted_rows(scored.scores.selection)
+    readings, rows = scored.readings, scored.scores.selection.all_rows
     rater = readings.readings["rater"].to_numpy(np.int64)[rows]
     models = np.intersect1d(np.flatnonzero(readings.raters["kind"] == Kind.MODEL), rater)
     candidates = scored.candidates or models[:_MOST_MODELS].tolist()
@@ -59,7 +58,7 @@ def _result(scored: ScoredReadings) -> Result:
     rows = [_row(name, own) for name, own in found.items()]
     json = {"non_inferiority": rows}
     if not found:
-        name_one = Remedy("Name a person with --candidate, or a model with --as-model.", "")
+        name_one = Remedy("Name any rater with --candidate.", "")
         absent = Message("No model read these patches, to be tested against the panel.", name_one)
         return Result(_TITLE, absent=absent, json=json)
     whole = pd.DataFrame(rows)
@@ -76,13 +75,14 @@ def _result(scored: ScoredReadings) -> Result:
         }
     )
     margin = scored.margin or DEFAULT_MARGIN
+    verdicts = () if _was_asked(scored) else map(_finding, found, found.values())
     parts: list[Part] = [
-        *([] if _was_asked(scored) else map(_finding, found, found.values())),
+        *(" ".join([own.headline, *own.evidence]) for own in verdicts),
         Table(table, "Agreement (mF1) with a member of the panel"),
         Note(
             "No truth is needed: each member judges the candidate and every other member. A "
             f"candidate passes if the whole interval lies above −{margin:g}. An image with no "
-            f"slide counts as one. Unless candidates are named, up to {_MOST_MODELS} models are."
+            f"slide is its own. By default the first {_MOST_MODELS} models are the candidates."
         ),
     ]
     methods = (
@@ -125,7 +125,7 @@ def _finding(name: str, own: PanelComparison) -> Finding:
     if not math.isnan(found.estimate):
         span = "" if math.isnan(found.low) else f" (95% interval {interval(found.low, found.high)})"
         evidence.append(
-            f"On {counted(own.patches, 'patch')} it agrees with a member at "
+            f"On {counted(own.patches, 'patch')} {name} agrees with a member at "
             f"{shown(found.candidate_mf1)}, and they with each other at {shown(found.panel_mf1)}: "
             f"a difference of {shown(found.estimate, 3)}{span}. The panel is {joined(own.panel)}."
         )
@@ -134,7 +134,7 @@ def _finding(name: str, own: PanelComparison) -> Finding:
     if own.prefilled:
         evidence.append(
             f"Left out: {counted(own.prefilled, 'reading')} of the panel that began, or may have "
-            "begun, from its pre-fill, and so cannot judge it."
+            "begun, from its pre-fill. Those cannot judge it."
         )
     if own.beyond_largest:
         evidence.append(f"The panel is the {LARGEST_PANEL} people who finished the most patches.")

@@ -2,6 +2,7 @@
 
 import pandas as pd
 from PIL import Image
+from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QTableView
 
@@ -32,10 +33,10 @@ def test_a_split_case_opens_with_the_cells_that_made_the_difference(
     (dialog := IndexDialog(context, print)).open()
     assert dialog.formula.text() == "positive / (positive + negative)"
     QTest.keyClicks(dialog.formula, "x")
-    hand.press(dialog.ok)
-    assert "'x', which is not a class" in use.words(dialog)
+    QTest.keyClick(dialog.formula, Qt.Key.Key_Return)
+    assert "'x', which is not a class" in dialog.bar.text
     dialog.formula.backspace()
-    hand.press(dialog.ok)
+    QTest.keyClick(dialog.formula, Qt.Key.Key_Return)
     hand.settle()
     assert context.workspace.settings.target_cells == 500
 

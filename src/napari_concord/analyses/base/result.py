@@ -91,6 +91,7 @@ class Card:
     jpeg: bytes | None
     heading: str
     lines: Sequence[str] = ()
+    legend: Mapping[str, str] = field(default_factory=dict)  # the colour of each kind of dot
 
 
 @dataclass(frozen=True)

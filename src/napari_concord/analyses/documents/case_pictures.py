@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw
 from napari_concord.agreement.crowd import Floats
 from napari_concord.analyses.base.result import Card
 from napari_concord.analyses.base.words import joined
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.errors import ConcordError, message_of
+from napari_concord.model.messages import Message
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.model.regions import CountedArea
 from napari_concord.model.reporting import tell
@@ -41,17 +42,17 @@ def case_pictures(study: Study, found: ReadingSet) -> list[Card]:
             with open_slide(study.image_path(image)) as slide:
                 views = _views(slide, areas, close_up=len(images) == 1)
         except ConcordError as error:
-            tell(f"The sheet has no picture of '{image.name}'. {error}")
+            tell(Message(f"The sheet has no picture of '{image.name}'.", message_of(error)))
             cards.append(Card(None, image.name, ["Its picture is not available."]))
             continue
         for picture, box in views:
             lines = _outline(picture, box, areas)
-            if picture is views[-1][0] and len(images) == 1:
-                lines += _dots(picture, box, found)
+            dotted = picture is views[-1][0] and len(images) == 1
+            legend = _dots(picture, box, found) if dotted else {}
             picture.save(jpeg := io.BytesIO(), "JPEG", quality=88)
             heading = image.name if picture is views[0][0] else "Close-up"
             size = f"{(box[2] - box[0]) * image.mpp_x / 1000:.3g} mm across."
-            cards.append(Card(jpeg.getvalue(), heading, [" ".join([size, *lines])]))
+            cards.append(Card(jpeg.getvalue(), heading, [" ".join([size, *lines])], legend))
     if rest := [image.name for image in images[_MOST_IMAGES:]]:
         cards.append(Card(None, f"And {counted(len(rest), 'more image')}", [joined(rest, 4)]))
     return cards
@@ -63,7 +64,7 @@ def _views(
     """Pictures, each with its left, top, right and bottom edge in the image's pixels."""
     whole = np.array([0.0, 0, slide.width, slide.height])
     views = [(slide.thumbnail(_SIDE_PX), whole)]
-    box = shapely.total_bounds([area.shape for area in areas]) + 0.5
+    box = shapely.total_bounds([area.shape for area in areas]) + 0.5  # NaN if nothing is counted
     side = np.max(box[2:] - box[:2])
     if close_up and side < _CLOSE_UP_BELOW * whole.max():
         side *= 1.1
@@ -110,14 +111,16 @@ def _outline(picture: Image.Image, box: Floats, areas: Sequence[CountedArea]) ->
     return ["Yellow outline: counted.", *["Hatched: left out."] * bool(left_out)]
 
 
-def _dots(picture: Image.Image, box: Floats, found: ReadingSet) -> list[str]:
-    if not 0 < len(found.xy) <= _MOST_POINTS:
-        return []
+def _dots(picture: Image.Image, box: Floats, found: ReadingSet) -> dict[str, str]:
+    """Returns the colour of each class that was drawn."""
+    if len(found.xy) > _MOST_POINTS:
+        return {}
     pen, colours = ImageDraw.Draw(picture), found.classes["colour"].to_numpy()[found.labels]
     radius = 5 if len(found.xy) < _MOST_POINTS / 5 else 3
     for xy, colour in zip(_placed(found.xy, picture, box), colours, strict=True):
         pen.ellipse(_around(xy, radius), colour or "black", "white")
-    return ["Dots: the counted cells, in their classes' colours."]
+    drawn = found.classes.iloc[np.unique(found.labels)]
+    return dict(zip(drawn["name"], drawn["colour"], strict=True))
 
 
 def _around(xy: Floats, radius: float) -> list[float]:

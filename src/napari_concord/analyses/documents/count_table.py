@@ -118,7 +118,7 @@ class CountTable:
         compared = self.agreements[0].compared if self.agreements else None
         if compared and compared.unfinished:
             notices.append(
-                f"A rater is compared on a {self.by} only after finishing each patch of it that "
+                f"A rater is compared on any {self.by} only after finishing each patch of it that "
                 f"two others share; that leaves out {counted(compared.unfinished, 'row')}."
             )
         if compared and compared.units:
@@ -135,7 +135,7 @@ class CountTable:
             return Document("", "", sections)
         chosen = self.selection
         subtitle = f"Anchor: {chosen.anchor}{' (automatic)' * chosen.automatic}."
-        return Document("", subtitle, [*sections, self.agreement])
+        return Document("", subtitle if chosen.anchor else "", [*sections, self.agreement])
 
     @property
     def _has_several_raters(self) -> bool:
@@ -178,7 +178,9 @@ class CountTable:
             if index in self.indices:
                 columns.append((f"{index.name}: 95%", [e.interval_text for e in found]))
         rest = f"The first {len(table)} of {len(counts.keys):,} rows; a file or the JSON has all."
-        formulas = "; ".join(f"{i.name} = {i.formula}" for i in self.indices)
+        formulas = "; ".join(
+            f"{i.name} = {i.formula}" for i in self.indices if not self._is_index(i.name)
+        )
         notes = [rest * (len(table) < len(counts.keys)), formulas and f"{formulas}."]
         return Result(f"Counts by {self.by}", [Table(_frame(columns)), *map(Note, notes)])
 

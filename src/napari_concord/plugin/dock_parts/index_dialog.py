@@ -42,9 +42,9 @@ class IndexDialog(FormDialog):
         self.form.addRow("Index", choice)
         self.form.addRow("Name", self.name)
         self.form.addRow("Formula", self.formula)
-        self.form.addRow("", self._about)
         self.form.addRow("Cut-off", self.cut_off)
         self.form.addRow("Target", self.target)
+        self.form.addRow(self._about)
         self.which.currentIndexChanged.connect(self._fill)
         self.submit = self._save
         self._fill()
