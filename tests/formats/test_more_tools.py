@@ -11,7 +11,7 @@ import roifile
 import tifffile
 from PIL import Image
 
-from napari_concord.formats import ImageInfo, WriteOptions, inputs, write_annotations
+from napari_concord.formats import ImageInfo, WriteOptions, inputs, json_stream, write_annotations
 from napari_concord.formats.tools import imagej_roi, masks, qupath_geojson
 from napari_concord.model.annotations import Annotations
 
@@ -214,7 +214,13 @@ def test_a_long_geojson_is_streamed_to_the_same_result(
     wrapped, save, feature, read, refusal, rows, monkeypatch
 ):
     cells = [
-        feature("Polygon", [[[n, 0], [n + 9, 0], [n, 9]]], "NaN", measurements={"area": np.nan})
+        feature(
+            "Polygon",
+            [[[n, 0], [n + 9, 0], [n, 9], [n, 0]]],
+            "NaN",
+            measurements={"area": np.nan},
+            objectType=("cell", "detection")[n > 500],
+        )
         for n in range(1000)
     ]
     content = "\ufeff" + json.dumps(
@@ -222,8 +228,14 @@ def test_a_long_geojson_is_streamed_to_the_same_result(
     )
     whole = rows(read(save("a.geojson", content), rater="r"))
     monkeypatch.setattr(qupath_geojson, "_STREAM_ABOVE_BYTES", 0)
+    monkeypatch.setattr(json_stream, "_CHUNK_CHARACTERS", 37)
     monkeypatch.setattr(inputs, "MAX_DOCUMENT_BYTES", 0)  # so that it cannot be loaded whole
     assert rows(read(save("a.geojson", content), rater="r")) == whole
     assert whole[-1] == ("r", "a", 1001.5, 2.5, "NaN")
     assert "not valid JSON" in refusal(save("a.geojson", content[:-9]), rater="r")
-    assert "nested too deeply" in refusal(save("a.geojson", "[" * 5000), rater="r")
+    assert "nested too deeply" in refusal(
+        save("a.geojson", content.replace("[[[", "[" * 5000, 1)), rater="r"
+    )
+    assert "feature 8 cannot" in refusal(
+        save("a.geojson", content.replace("[7, 9]", "[7, null]")), rater="r"
+    )

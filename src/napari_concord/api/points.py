@@ -118,9 +118,6 @@ def editable_table(points: pd.DataFrame) -> pd.DataFrame:
     return table.astype(dict.fromkeys(table.select_dtypes("category"), object)).infer_objects()
 
 
-plain_table = editable_table
-
-
 def _image_and_lookup(image: str | None) -> tuple[str | None, ImageLookup | None]:
     """Where the image is a file, its header supplies what a study otherwise would."""
     from napari_concord.slides import is_image, open_slide

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -275,7 +275,7 @@ class Drawing:
 
     def _classes(self, labels: list[str]) -> list[str]:
         if names := [label for label in labels if label and isinstance(label, Name)]:
-            if only_number(names):
+            if _only_number(names):
                 self._source.leave_unused(["name"])
                 labels = ["" if isinstance(label, Name) else label for label in labels]
             else:
@@ -340,7 +340,7 @@ class Drawing:
         return pd.DataFrame(columns)
 
 
-def only_number(names: list[str]) -> bool:
+def _only_number(names: Sequence[str]) -> bool:
     """Whether the names are such as "Point 1", "Point 2" and "Point 3", one for each point."""
     stems = {re.sub(r"\d+", "#", name) for name in set(names)}
     counted_from_one = any(re.search(r"(?<!\d)0*[01]$", name) for name in set(names))

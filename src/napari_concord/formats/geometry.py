@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_concord.formats.options import ImageInfo
+from napari_concord.model.annotations import MAX_COORDINATE
 from napari_concord.model.units import checked_mpp
 
 XY = tuple[float, float]
 Polygon = Sequence[Sequence[XY]]  # its outer ring, then its holes
+_FILLED_SHARE = 0.9999  # of its box, from which a shape is a rectangle
 _ELLIPSE_VERTICES = 64
 _DECIMALS = 6  # so that adding and taking away half a pixel gives back the same number
 
@@ -82,9 +85,33 @@ def with_holes(polygons: Sequence[Polygon]) -> Outline:
     # A line has no area, and a figure of eight can have its centroid anywhere.
     if not area or not (left <= x / area <= right and top <= y / area <= bottom):
         return Outline(((left + right) / 2, (top + bottom) / 2), low, high, False, polygons)
-    fills_its_box = area >= 0.9999 * (right - left) * (bottom - top)
+    fills_its_box = area >= _FILLED_SHARE * (right - left) * (bottom - top)
     is_rectangle = fills_its_box and all(len(polygon) == 1 for polygon in polygons)
     return Outline((x / area, y / area), low, high, is_rectangle, polygons)
+
+
+def outlines(rings: Sequence[Sequence[XY]]) -> list[Outline]:
+    """As `outline` of each ring, but far faster, and without their vertices.
+
+    Raises a ValueError or TypeError unless all are rings of positions.
+    """
+    import shapely
+
+    vertices = list(chain.from_iterable(rings))
+    if set(map(len, vertices)) != {2} or min(map(len, rings)) < 4:
+        raise ValueError("not all are rings of x and y")
+    xy = np.fromiter(chain.from_iterable(vertices), float).reshape(-1, 2)
+    if not (np.abs(xy) <= MAX_COORDINATE).all():
+        raise ValueError("not all are positions on an image")
+    ring_of = np.repeat(np.arange(len(rings)), list(map(len, rings)))
+    shapes = shapely.polygons(shapely.linearrings(xy, indices=ring_of))
+    (low, high), area = np.hsplit(shapely.bounds(shapes), 2), shapely.area(shapes)
+    centres = shapely.get_coordinates(shapely.centroid(shapes))
+    is_sound = (area > 0) & np.all((low <= centres) & (centres <= high), axis=1)
+    centres = np.where(is_sound[:, None], centres, (low + high) / 2)
+    fills_its_box = is_sound & (area >= _FILLED_SHARE * (high - low).prod(axis=1))
+    pairs = (map(tuple, each.tolist()) for each in (centres, low, high))
+    return list(map(Outline, *pairs, fills_its_box.tolist()))
 
 
 def nested(rings: Sequence[Sequence[XY]]) -> list[list[Sequence[XY]]]:
@@ -95,7 +122,7 @@ def nested(rings: Sequence[Sequence[XY]]) -> list[list[Sequence[XY]]]:
 
     rings = [ring for ring in rings if len(ring) > 2]
     shapes = [shapely.Polygon(ring) for ring in rings]
-    around = defaultdict(list)
+    around: dict[int, list[int]] = defaultdict(list)
     for inner, outer in shapely.STRtree(shapes).query(shapes, "within").T.tolist():
         around[inner] += [outer] * (shapes[outer].area > shapes[inner].area)
     polygons = {place: [ring] for place, ring in enumerate(rings) if len(around[place]) % 2 == 0}
@@ -124,7 +151,7 @@ def _inscribed(corner: XY, opposite: XY, degrees: float, unit_ring: ArrayLike) -
     if degrees:
         cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
         ring = ring @ [[cos, sin], [-sin, cos]]
-    return Outline(centre, (left, top), (right, bottom), not degrees, [[ring + centre]])
+    return Outline(centre, (left, top), (right, bottom), not degrees, [[(ring + centre).tolist()]])
 
 
 def _area_and_centroid(ring: Sequence[XY]) -> tuple[float, XY]:

@@ -1,90 +1,110 @@
-"""Reading a long JSON array one item at a time."""
+"""Reading a long JSON array one item at a time.
 
+The standard library's decoder parses each item. ijson took three times as long, and refuses the
+NaN that QuPath before 0.5 writes for a missing measurement.
+"""
+
+import json
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
-
-import numpy as np
+from typing import Any, TextIO
 
 from napari_concord.formats.inputs import MAX_DOCUMENT_BYTES, MAX_TABLE_BYTES, opening
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.progress import Progress, no_progress
+from napari_concord.model.progress import Progress
 
-_FIRST_EVENTS = 5_000
-_MAX_DEPTH = 1_000
-# QuPath before 0.5 writes these for a missing measurement, though JSON has no such numbers.
-_NOT_A_NUMBER = re.compile(rb'(":\s*)(?:NaN|-?Infinity)(?=\s*[,}])')
-_STEP_IN = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
-_NO_BRACKET = bytes(set(range(256)) - set(b"[{]}"))
+_CHUNK_CHARACTERS = 2**20
+_LONGEST_WORD = 400  # of a number or a keyword, which the end of a chunk could cut in two
+_SPACE = re.compile(r"[ \t\r\n]*")
 
 
-def first_json_keys(path: Path) -> set[str]:
-    """The places met at the start of a document, such as "features" or "item.geometry"."""
-    import ijson
-
-    with _parsing(path, no_progress) as stream, suppress(ijson.JSONError):
-        return {prefix for prefix, _, _ in islice(ijson.parse(stream), _FIRST_EVENTS)}
-    return set()  # whatever reads it whole will explain
-
-
-def stream_json(path: Path, prefix: str, progress: Progress) -> Iterator[Any]:
-    """The items of the array at `prefix`, as `first_json_keys` writes it, with ".item"."""
-    import ijson
-
-    with _parsing(path, progress) as stream:
-        for item in ijson.items(stream, prefix, use_float=True):
-            stream.item_bytes = stream.depth = 0
-            yield item
+def stream_json(path: Path, key: str, progress: Progress) -> Iterator[Any]:
+    """The items of a document that is an array, or that has one under `key`; or else the whole."""
+    try:
+        with opening(path, MAX_TABLE_BYTES), path.open(encoding="utf-8-sig", newline="") as file:
+            text = _Text(path, file, progress)
+            if text.peek() == "[":
+                yield from (text.value() for _ in text.members("[", "]"))
+            else:
+                yield from _items_under(key, text)
+            if text.peek():
+                raise json.JSONDecodeError("Extra data", "", 0)
+    except json.JSONDecodeError as error:
+        raise ConcordError(f"{path} is not valid JSON: {error.msg}. Export it again.") from error
+    except RecursionError:
+        raise ConcordError(f"{path} is nested too deeply to be an annotation file.") from None
 
 
-class _Stream:
-    """The file as the parser takes it, with the limits on one item kept."""
+def _items_under(key: str, text: "_Text") -> Iterator[Any]:
+    others, has_items = {}, False
+    for _ in text.members("{", "}"):
+        name = str(text.value())
+        text.take(":")
+        if name == key and text.peek() == "[":
+            has_items = True
+            yield from (text.value() for _ in text.members("[", "]"))
+        else:
+            others[name] = text.value()
+    if not has_items:
+        yield others
 
-    def __init__(self, path: Path, file: BinaryIO, progress: Progress) -> None:
+
+class _Text:
+    """The part of a file that is being parsed."""
+
+    def __init__(self, path: Path, file: TextIO, progress: Progress) -> None:
         self._path, self._file, self._progress = path, file, progress
-        self._size = path.stat().st_size
-        self._held = file.read(len(BOM_UTF8)).removeprefix(BOM_UTF8)
-        self.item_bytes = self.depth = 0
+        self._size, self._done = path.stat().st_size, 0
+        self._text, self._at = "", 0
+        self._decode = json.JSONDecoder().raw_decode
 
-    def read(self, size: int) -> bytes:
-        if not size:  # the parser's way to ask for the type
-            return b""
-        # A chunk ends after a comma, so that no word is cut in two.
-        fresh = self._file.read(size)
-        data = self._held + fresh
-        end = data.rfind(b",") + 1 if fresh else 0
-        chunk, self._held = (data[:end], data[end:]) if end else (data, b"")
-        self._check_limits(chunk)
-        self._progress(self._file.tell(), self._size)
-        if b"NaN" in chunk or b"Infinity" in chunk:
-            return _NOT_A_NUMBER.sub(rb"\1null", chunk)
-        return chunk
+    def peek(self) -> str:
+        """The next character that is no space; "" at the end."""
+        while True:
+            if space := _SPACE.match(self._text, self._at):
+                self._at = space.end()
+            if self._at + _LONGEST_WORD < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
 
-    def _check_limits(self, chunk: bytes) -> None:
-        steps = np.frombuffer(chunk.translate(_STEP_IN, _NO_BRACKET), np.int8)
-        depths = self.depth + steps.cumsum(dtype=np.int32)
-        if depths.max(initial=0) > _MAX_DEPTH:
-            raise ConcordError(f"{self._path} is nested too deeply to be an annotation file.")
-        self.depth = int(depths[-1]) if len(depths) else self.depth
-        self.item_bytes += len(chunk)
-        if self.item_bytes > MAX_DOCUMENT_BYTES:
+    def take(self, expected: str) -> str:
+        """The next character, which must be one of these."""
+        if not (found := self.peek()) or found not in expected:
+            raise json.JSONDecodeError(f"Expecting one of {expected}", "", 0)
+        self._at += 1
+        return found
+
+    def members(self, opener: str, closer: str) -> Iterator[None]:
+        """Stop before each member of an array or an object, for the caller to read it."""
+        self.take(opener)
+        if self.peek() == closer:
+            self.take(closer)
+            return
+        yield
+        while self.take("," + closer) == ",":
+            yield
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, self._at = self._decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                at_end = error.pos + _LONGEST_WORD > len(self._text) or "Unterminated" in error.msg
+                if not (at_end and self._read_more()):
+                    raise
+            else:
+                return value
+
+    def _read_more(self) -> bool:
+        """At least doubles what is left, so that a long item is parsed only a few times."""
+        left = self._text[self._at :]
+        if len(left) > MAX_DOCUMENT_BYTES:
             raise ConcordError(
                 f"{self._path} holds one object larger than the limit of "
                 f"{MAX_DOCUMENT_BYTES // 2**20:,} MB. Export it without its hierarchy."
             )
-
-
-@contextmanager
-def _parsing(path: Path, progress: Progress) -> Iterator[_Stream]:
-    import ijson
-
-    try:
-        with opening(path, MAX_TABLE_BYTES), path.open("rb") as file:
-            yield _Stream(path, file, progress)
-    except ijson.JSONError as error:
-        cause = str(error).partition("\n")[0][:100].rstrip(".")
-        raise ConcordError(f"{path} is not valid JSON: {cause}. Export it again.") from error
+        fresh = self._file.read(max(_CHUNK_CHARACTERS, len(left)))
+        self._text, self._at, self._done = left + fresh, 0, self._done + len(fresh)
+        self._progress(min(self._done, self._size), self._size)
+        return bool(fresh)

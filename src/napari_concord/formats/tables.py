@@ -182,4 +182,6 @@ def _without_header_rows(raw: pd.DataFrame, titles: dict[str, str]) -> pd.DataFr
     for name in sorted(titles, key=("x", "y").__contains__):  # few distinct values first
         keys = renamed(repeats[name], header_key)
         repeats = repeats[keys == titles[name] if titles[name] else keys.isna()]
-    return raw.drop(repeats.index) if len(repeats) else raw
+        if repeats.empty:
+            return raw
+    return raw.drop(repeats.index)

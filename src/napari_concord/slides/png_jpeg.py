@@ -57,7 +57,7 @@ class PlainImage(Slide):
 def exif_orientation(path: Path) -> int:
     """How most viewers turn a JPEG, as EXIF numbers it. It is 1 for any other file."""
     with suppress(OSError, SyntaxError, ValueError), JpegImageFile(path) as header:
-        orientation = header.getexif().get(ExifTags.Base.Orientation)
+        orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
         return orientation if orientation in range(1, 9) else 1
     return 1
 

@@ -114,8 +114,9 @@ class Placer:
         if missing:
             sizes = {name: checked_mpp(stated.get(name), f"The image '{name}'") for name in missing}
             blanks = [
-                Image(0, name, None, None, None, mpp, mpp, *map(groups[name].first.get, _ORIGIN))
+                Image(0, name, None, None, None, mpp, mpp, first.get("slide"), first.get("patient"))
                 for name, mpp in sizes.items()
+                for first in [groups[name].first]
             ]
             insert_images(self.study, blanks)
             names = ImageNames(self.study.images())
@@ -136,7 +137,9 @@ class Placer:
             if groups[name].first.get(column) not in (None, getattr(image, column))
         }
         if unstored:
-            self.notices.append(f"The study keeps its own {listed(sorted(unstored))} of each image.")
+            self.notices.append(
+                f"The study keeps its own {listed(sorted(unstored))} of each image."
+            )
         return images
 
     def _sizes_without_picture(self, sizes: dict[str, Size]) -> dict[str, Size]:

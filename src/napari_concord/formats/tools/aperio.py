@@ -37,7 +37,9 @@ def read(source: Source) -> Annotations:
                 for xy in vertices:
                     sheet.point(xy, label)
             elif kind in (_RECTANGLE, _ELLIPSE) and len(vertices) == 2:
-                sheet.shape((box if kind == _RECTANGLE else ellipse)(*vertices), label, note)
+                sheet.shape(
+                    (box if kind == _RECTANGLE else ellipse)(vertices[0], vertices[1]), label, note
+                )
             else:
                 sheet.shape(outline(vertices), label, note)
             source.counts[DEPTH_DROPPED] += any(

@@ -82,7 +82,7 @@ def _add(source: Source, sheet: Sheet, kind: str, vertices: list[XY], label: str
     if kind == "POINT":
         sheet.point(vertices[0], label)
     elif kind == "ELLIPSE":  # the ends of its two axes
-        (x, y), (dx, dy) = np.mean(vertices, axis=0), np.subtract(*vertices[1::-1]) / 2
+        (x, y), (dx, dy) = np.mean(vertices, axis=0), np.subtract(vertices[1], vertices[0]) / 2
         rx, ry = math.hypot(dx, dy), math.dist(*vertices[2:]) / 2
         sheet.shape(
             ellipse((x - rx, y - ry), (x + rx, y + ry), math.degrees(math.atan2(dy, dx))), label

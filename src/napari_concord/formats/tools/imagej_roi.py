@@ -144,7 +144,7 @@ def _area(roi: "ImagejRoi", rings: list[list[XY]]) -> Outline:
     from roifile import ROI_TYPE
 
     if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL) and not roi.composite:
-        corners = [[roi.left, roi.top], [roi.right, roi.bottom]]
+        corners: list[list[float]] = [[roi.left, roi.top], [roi.right, roi.bottom]]
         if roi.subpixelrect:
             corners = [[roi.xd, roi.yd], [roi.xd + roi.widthd, roi.yd + roi.heightd]]
         low, high = map(position, np.subtract(corners, _AREA_SHIFT).tolist())

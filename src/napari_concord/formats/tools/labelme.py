@@ -88,5 +88,11 @@ def write(pages: Sequence[Page], path: Path) -> list[str]:
 
 
 def _shape(kind: str, label: str, points: object, name: str = "") -> dict[str, object]:
-    about = {"group_id": None, "description": name, "shape_type": kind, "flags": {}}
-    return {"label": label, "points": points} | about
+    return {
+        "label": label,
+        "points": points,
+        "group_id": None,
+        "description": name,
+        "shape_type": kind,
+        "flags": {},
+    }

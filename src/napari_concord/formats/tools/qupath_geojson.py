@@ -1,8 +1,9 @@
 """QuPath's GeoJSON, from version 0.2 on."""
 
 import json
-import math
+import re
 from ast import literal_eval
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -20,11 +21,11 @@ from napari_concord.formats.drawing import (
     position,
     text,
 )
-from napari_concord.formats.geometry import QUPATH, XY, with_holes
-from napari_concord.formats.json_stream import first_json_keys, stream_json
+from napari_concord.formats.geometry import QUPATH, Outline, outlines, with_holes
+from napari_concord.formats.json_stream import stream_json
 from napari_concord.formats.pages import Page, write_json
 from napari_concord.formats.source import Source
-from napari_concord.model.annotations import MAX_COORDINATE, UNCLASSIFIED, Annotations
+from napari_concord.model.annotations import UNCLASSIFIED, Annotations
 
 _GEOMETRIES = ("Point", "MultiPoint", "Polygon", "MultiPolygon", "GeometryCollection")
 _CELLS = ("cell", "PathCellObject")
@@ -33,49 +34,109 @@ _OWN_PROPERTIES = {
     *("objectType", "object_type", "classification", "name", "metadata", "childObjects"),
     *("color", "colorRGB", "isLocked", "isMissing", "measurements", "id"),
 }
+_NOT_COMPARED = {"measurements": None, "childObjects": None}
+_RECENT_OBJECTS = 12
+_BATCH = 200  # larger ones outlive the garbage collector's cheap passes
 _STREAM_ABOVE_BYTES = 2**24
+_FEATURES_FIRST = re.compile(rb'"type"\s*:\s*"Feature|^[^"]*"(features|geometry)"')
 _NEVER_CELLS = ("tile", "PathTileObject", "tmaCore", "tma_core", "TMACoreObject")
 
 
 def recognises(source: Source) -> bool:
-    if _streamed_prefix(source) or source.json == []:
+    if _is_streamed(source) or source.json == []:
         return True
     first = source.json[0] if isinstance(source.json, list) else source.json
     kinds = ("FeatureCollection", "Feature", *_GEOMETRIES)
     return isinstance(first, dict) and first.get("type") in kinds
 
 
-def _streamed_prefix(source: Source) -> str | None:
-    """Where the features of a large file are. A slide's cells are too many to hold as JSON."""
-    if source.path.stat().st_size <= _STREAM_ABOVE_BYTES:
-        return None
-    keys = first_json_keys(source.path)
-    return "features.item" if "features" in keys else "item" if "item.geometry" in keys else None
+def _is_streamed(source: Source) -> bool:
+    """A slide's cells are too many to hold as JSON."""
+    return (
+        bool(_FEATURES_FIRST.search(source.first_bytes))
+        and source.path.stat().st_size > _STREAM_ABOVE_BYTES
+    )
 
 
 def read(source: Source) -> Annotations:
-    drawing = Drawing(source, QUPATH)
-    sheet, colours = drawing.sheet(), set()
-    prefix = _streamed_prefix(source)
-    items = stream_json(source.path, prefix, source.progress) if prefix else [source.json]
+    reader = _Reader(source)
+    streamed = _is_streamed(source)
+    items = stream_json(source.path, "features", source.progress) if streamed else [source.json]
     for feature in source.each("feature", chain.from_iterable(map(_features, items))):
+        reader.add(feature)
+    return reader.annotations()
+
+
+class _Object(NamedTuple):
+    label: str
+    name: str
+    kind: Any
+
+
+class _Reader:
+    """A slide has half a million detections, so they are measured in batches."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._drawing = source, Drawing(source, QUPATH)
+        self._sheet = self._drawing.sheet()
+        self._colours: set[str] = set()  # of the points with no class
+        self._recent: deque[tuple[object, _Object]] = deque(maxlen=_RECENT_OBJECTS)
+        self._batch: list[tuple[Any, _Object, str]] = []  # geometry, object and place
+
+    def add(self, feature: Any) -> None:
         properties = feature.get("properties") or {}
         kind = properties.get("objectType") or properties.get("object_type") or feature.get("id")
         geometry = feature.get("nucleusGeometry") or feature["geometry"]
         if kind in _NEVER_CELLS:
-            source.counts[NOT_A_CELL] += 1
+            self._source.counts[NOT_A_CELL] += 1
         elif geometry:
-            label, name = _label(properties.get("classification")), text(properties.get("name"))
-            is_point = kind in _CELLS or geometry["type"] in ("Point", "MultiPoint")
-            fields = {k: v for k, v in properties.items() if k not in _OWN_PROPERTIES}
-            if isinstance(metadata := properties.get("metadata"), dict):
-                fields |= metadata
-            fields |= named_fields("classification", label, name, is_point)
-            if not (label := drawing.class_among("classification", fields)) and is_point:
-                colours.add(str(properties.get("color") or properties.get("colorRGB")))
-            _add(source, sheet, geometry, _Object(label, name, kind))
-    source.leave_unused(["color"] if len(colours) > 1 else [])
-    return drawing.annotations()
+            about = self._about(properties, kind, geometry["type"])
+            is_simple = geometry["type"] == "Polygon" and not geometry.get("plane")
+            if is_simple and kind in (*_CELLS, *_DETECTIONS):
+                self._batch.append((geometry, about, self._source.place))
+                if len(self._batch) == _BATCH:
+                    self._add_batch()
+            else:
+                self._add_batch()
+                _add(self._source, self._sheet, geometry, about)
+
+    def annotations(self) -> Annotations:
+        self._add_batch()
+        self._source.leave_unused(["color"] if len(self._colours) > 1 else [])
+        return self._drawing.annotations()
+
+    def _about(self, properties: Any, kind: Any, geometry_type: Any) -> _Object:
+        """Most objects say what one just before them said, apart from their measurements."""
+        said = [kind, geometry_type, properties | _NOT_COMPARED]
+        for earlier, about in self._recent:
+            if earlier == said:
+                return about
+        label, name = _label(properties.get("classification")), text(properties.get("name"))
+        is_point = kind in _CELLS or geometry_type in ("Point", "MultiPoint")
+        fields = {key: value for key, value in properties.items() if key not in _OWN_PROPERTIES}
+        if isinstance(metadata := properties.get("metadata"), dict):
+            fields |= metadata
+        fields |= named_fields("classification", label, name, is_point)
+        if not (label := self._drawing.class_among("classification", fields)) and is_point:
+            self._colours.add(str(properties.get("color") or properties.get("colorRGB")))
+        self._recent.appendleft((said, about := _Object(label, name, kind)))
+        return about
+
+    def _add_batch(self) -> None:
+        if not self._batch:
+            return
+        source, batch, self._batch = self._source, self._batch, []
+        try:
+            shapes = outlines([geometry["coordinates"][0] for geometry, _, _ in batch])
+        except (LookupError, TypeError, ValueError, OverflowError):
+            here = source.place
+            for geometry, about, place in batch:  # one by one, so that a fault is named
+                source.place = place
+                _add(source, self._sheet, geometry, about)
+            source.place = here
+        else:
+            for shape, (_, about, _) in zip(shapes, batch, strict=True):
+                _add_outline(source, self._sheet, shape, about)
 
 
 def _features(value: Any) -> Iterator[Any]:
@@ -104,12 +165,6 @@ def _label(classification: Any) -> str:
     return text(classification.get("name")) or ": ".join(map(text, classification.get("names", ())))
 
 
-class _Object(NamedTuple):
-    label: str
-    name: str
-    kind: Any
-
-
 def _add(source: Source, sheet: Sheet, geometry: Any, about: _Object) -> None:
     kind = geometry["type"]
     plane = geometry.get("plane") or {}
@@ -123,14 +178,10 @@ def _add(source: Source, sheet: Sheet, geometry: Any, about: _Object) -> None:
             source.counts[DEPTH_DROPPED] += off_plane or len(place) > 2
     elif kind in ("Polygon", "MultiPolygon"):
         drawn = [geometry["coordinates"]] if kind == "Polygon" else geometry["coordinates"]
-        polygons = [list(map(_ring, polygon)) for polygon in drawn if polygon and polygon[0]]
-        if polygons and about.kind in _CELLS:
-            sheet.point(with_holes(polygons).centre, about.label)
-            source.counts["Detected cells became their centres"] += 1
-        elif polygons and about.kind in _DETECTIONS:  # too many to keep their vertices
-            sheet.shape(with_holes(polygons)._replace(polygons=()), about.label, about.name)
-        elif polygons:
-            sheet.shape(with_holes(polygons), about.label, about.name)
+        if polygons := [
+            [list(map(position, r)) for r in rings] for rings in drawn if rings and rings[0]
+        ]:
+            _add_outline(source, sheet, with_holes(polygons), about)
         source.counts[DEPTH_DROPPED] += off_plane
     elif kind in ("LineString", "MultiLineString"):
         source.counts[NOT_A_CELL] += 1
@@ -138,14 +189,13 @@ def _add(source: Source, sheet: Sheet, geometry: Any, about: _Object) -> None:
         raise ValueError(f"'{str(kind)[:40]}' is no kind of geometry")
 
 
-def _ring(positions: Any) -> list[XY]:
-    """Checked all at once where it is sound, since a slide has ten million vertices."""
-    with suppress(TypeError, OverflowError):
-        values = list(chain.from_iterable(positions))
-        in_pairs = set(map(len, positions)) == {2} and set(map(type, values)) <= {int, float}
-        if in_pairs and math.hypot(*values) <= MAX_COORDINATE:  # which is false with a NaN
-            return positions
-    return list(map(position, positions))
+def _add_outline(source: Source, sheet: Sheet, shape: Outline, about: _Object) -> None:
+    if about.kind in _CELLS:
+        sheet.point(shape.centre, about.label)
+        source.counts["Detected cells became their centres"] += 1
+    else:
+        kept = () if about.kind in _DETECTIONS else shape.polygons  # too many to keep
+        sheet.shape(shape._replace(polygons=kept), about.label, about.name)
 
 
 def write(pages: Sequence[Page], path: Path) -> list[str]:

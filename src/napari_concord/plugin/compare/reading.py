@@ -15,6 +15,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import MAX_MPP, MIN_MPP
 from napari_concord.model.words import counted, listed
 from napari_concord.plugin.canvas.frame import Frame
+from napari_concord.plugin.canvas.placement import in_frame, in_world, um_per_unit
 
 _SEPARATOR = re.compile(r"\s+[·|/–-]\s+|:\s+")
 
@@ -52,12 +53,6 @@ class Marked(NamedTuple):
     notices: list[str]
 
 
-def um_per_unit(layer: Layer) -> float | None:
-    """The length of the layer's unit, or None if that is no length, as with pixels."""
-    unit = layer.units[-1]
-    return float((1 * unit).m_as("um")) if unit.is_compatible_with("um") else None
-
-
 def finest(layers: Sequence[Layer]) -> Layer:
     """The layer that says what a pixel is: the image, or failing one the finest points."""
     images = [each for each in layers if isinstance(each, Image)]
@@ -83,19 +78,6 @@ def frame_of(layers: Sequence[Layer], mpp: float | None) -> Frame:
             "The layers do not state it, and the match radius depends on it."
         )
     return Frame((pixel, pixel), units="pixel", um_per_unit=mpp / pixel)
-
-
-def in_world(layer: Layer, data: Floats) -> Floats:
-    """Data coordinates, shape (n, ndim), after the layer's scale, translation and rotation."""
-    origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
-    axes = np.array([layer.data_to_world(step) for step in np.eye(layer.ndim)]) - origin
-    return np.asarray(data, float).reshape(-1, layer.ndim) @ axes + origin
-
-
-def in_frame(layer: Layer, world: Floats, frame: Frame) -> Floats:
-    """A layer's world coordinates as the frame's pixels, x first."""
-    own_um = None if frame.units == "pixel" else um_per_unit(layer)
-    return frame.from_world(world[:, -2:] * (own_um / frame.um_per_unit if own_um else 1))
 
 
 def read_layers(choice: Choice, frame: Frame, image: str) -> Marked:

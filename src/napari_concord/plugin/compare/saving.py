@@ -14,7 +14,8 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.canvas.frame import Frame
-from napari_concord.plugin.compare.reading import Marked, in_frame, in_world
+from napari_concord.plugin.canvas.placement import in_frame, in_world
+from napari_concord.plugin.compare.reading import Marked
 from napari_concord.slides import is_image
 
 

@@ -39,7 +39,9 @@ class ColumnsForm(QWidget):
         self.units, self.sheet = fields.choice(_UNITS), fields.narrow_combo("")
         self.rows = FrameTable()
         self.rows.setSortingEnabled(False)
-        titled = [(_ROLES[role], box) for role, box in self.roles.items()]
+        titled: list[tuple[str, QWidget]] = [
+            (_ROLES[role], box) for role, box in self.roles.items()
+        ]
         titled += [("Votes", self.votes), ("Class from", self.class_field)]
         titled += [("Units", self.units), ("Sheet", self.sheet)]
         self._labels = {widget: label(title) for title, widget in titled}

@@ -151,9 +151,9 @@ class ImportDialog(FormDialog):
     def _work(self, dry_run: bool) -> Callable[[Progress], Imported]:
         assert self._read
         class_map = {name: to for name, to in self.mapping.answers().items() if to}
-        options = self.options.importing() | {"class_map": class_map, "dry_run": dry_run}
-        run = partial(self.workspace.actions.import_readings, self._read[1], **options)
-        return lambda _: run()
+        run, annotations = self.workspace.actions.import_readings, self._read[1]
+        options = self.options.importing()
+        return lambda _: run(annotations, class_map=class_map, dry_run=dry_run, **options)
 
     def _on_tried(self, outcome: Imported | str) -> None:
         if isinstance(outcome, str):

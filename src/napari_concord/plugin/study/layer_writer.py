@@ -17,7 +17,8 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import for_window
 from napari_concord.model.words import listed
 from napari_concord.plugin.canvas.modes import XY
-from napari_concord.plugin.compare.reading import Role, in_world, um_per_unit
+from napari_concord.plugin.canvas.placement import in_world, um_per_unit
+from napari_concord.plugin.compare.reading import Role
 from napari_concord.plugin.study.layer_reader import ABOUT, About
 from napari_concord.plugin.study.pictures import (
     Picture,

@@ -11,7 +11,7 @@ from napari.layers import Image, Points
 
 from napari_concord.formats import ImageInfo
 from napari_concord.model.units import MAX_MPP, MIN_MPP
-from napari_concord.plugin.compare.reading import um_per_unit
+from napari_concord.plugin.canvas.placement import um_per_unit
 from napari_concord.slides import is_image, open_slide
 from napari_concord.store.image_names import ImageNames
 
