@@ -1,6 +1,7 @@
 """Correcting proposals must be quicker than marking, and must be recorded for what it is."""
 
 import numpy as np
+import shapely
 from PIL import Image
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QMessageBox
@@ -91,6 +92,16 @@ def test_rejecting_reclassifying_and_accepting_only_what_is_seen(context, hand, 
     panel.after_finish.setChecked(False)
     hand.key("Return")
     assert workspace.editor is not editor
+
+    # With regions, the crosses and the fields keep to what is counted.
+    for corners in ((280, 20, 380, 60), (700, 700, 790, 790)):
+        workspace.actions.add_regions(workspace.patch.name, [shapely.box(*corners)])
+    workspace.refresh()
+    prefill(hand)
+    assert xy_of(panel.offered).tolist() == SPREAD[[3, 4, 6]].tolist()
+    for count in (2, 1):
+        hand.key("F")
+        assert len(panel.offer.in_view) == count
 
 
 def test_a_model_stays_out_of_review_until_asked_and_then_counts_as_help(context, hand, tmp_path):
