@@ -1,6 +1,5 @@
 """What one window is working on. Docks change it, and follow its signals."""
 
-import hashlib
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from psygnal import EmitLoopError, Signal
 from napari_concord.api import study as library
 from napari_concord.api.reporting import reporting
 from napari_concord.campaign.plan import blind_margin_um
+from napari_concord.model.aliases import people_aliases
 from napari_concord.model.entities import CellClass, Kind, Patch, PatchSet, Rater, Reading
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.messages import for_window
@@ -171,9 +171,7 @@ class Workspace:
         people = [each for each in self.raters.values() if each.kind == Kind.PERSON]
         alone = len(people) == 1 and not self.settings.campaign
         self.is_in_charge = self.is_lead or (alone and not study.patches(set=PatchSet.CONTROL))
-        # In a shuffled order, or the numbers would follow the list of names.
-        people.sort(key=lambda each: hashlib.sha256(f"{study.uuid}{each.id}".encode()).digest())
-        self._masks = {each.name: f"Rater {number}" for number, each in enumerate(people, 1)}
+        self._masks = people_aliases(study.uuid, self.raters.values())
 
     def _follow_structure(self, study: Study) -> None:
         """A repair may have altered or taken away the shown patch, its reading or its rater."""

@@ -46,8 +46,8 @@ class CountLines(QWidget):
             self.target.setValue(min(done, target))
             self.target.setFormat(f"{done:,} of {target:,} cells{' ✓' * (done >= target)}")
         self.area.setVisible(bool(workspace.area and workspace.area.regions))
-        outside = f" · {len(live.outside):,} left out" * bool(len(live.outside))
-        _write(self.area, f"Counted area: {_area_text(live)}{outside}")
+        outside = f" · {len(live.outside):,} not counted" * bool(len(live.outside))
+        _write(self.area, f"Area: {_area_text(live)}{outside}")
 
     def _make_lines(self, count: int) -> None:
         while len(self.indices) > count:

@@ -9,7 +9,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
 from napari_concord.api.hotspots import Hotspot, searchable_readings
-from napari_concord.model.entities import Patch
+from napari_concord.model.entities import Kind, Patch
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import xy_of
 from napari_concord.plugin.canvas.canvas import patch_box
@@ -31,7 +31,13 @@ class HotspotDialog(FormDialog):
     ) -> None:
         workspace = context.workspace
         assert workspace.study
-        raters = searchable_readings(workspace.study, patch)
+        raters = [
+            each
+            for each in searchable_readings(workspace.study, patch)
+            # A reference, or a model that is the anchor, holds the answers.
+            if workspace.is_lead
+            or (each.kind != Kind.REFERENCE and each.id != workspace.settings.anchor_id)
+        ]
         if not raters:
             raise ConcordError(
                 "Nobody has marked cells here yet. To have a model read the slide, press "

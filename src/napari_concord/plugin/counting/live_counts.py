@@ -21,7 +21,7 @@ _OUTSIDE = "That point is in the hatched area. It is kept, but not counted."
 
 
 class LiveCounts(QObject):
-    """Also shows the regions, and strikes through the points that they leave out.
+    """Also shows the regions, and crosses out the points that they leave out.
 
     It lasts as long as the window, so regions show whichever dock is in front.
     """
@@ -35,7 +35,7 @@ class LiveCounts(QObject):
         self.area_mm2 = math.nan
         self.is_rounded = False  # the area is from a pixel size that several scanners share
         self._workspace = workspace = context.workspace
-        self._struck = context.canvas.markers("not counted")
+        self._crosses = context.canvas.markers("not counted")
         self._picture = RegionPicture(context)
         self._told_mpps: dict[float, float] = {}
         workspace.closing.connect(self._forget_study)
@@ -60,7 +60,7 @@ class LiveCounts(QObject):
         self.counts, self.outside = Counter(), new_points()
         self._measure()
         self._follow(Change(added=editor.points) if editor else Change())
-        self._strike()
+        self._cross_out()
 
     def _on_structure_changed(self) -> None:
         self._measure()
@@ -70,7 +70,7 @@ class LiveCounts(QObject):
         before = self.outside
         self._follow(change)
         if self.outside is not before:
-            self._strike()
+            self._cross_out()
             if len(change.added) == 1 and len(self.outside) > len(before):
                 self._workspace.hint.emit(_OUTSIDE)
 
@@ -91,8 +91,8 @@ class LiveCounts(QObject):
         inside = area.holds(xy_of(points))
         return points[inside], points[~inside]
 
-    def _strike(self) -> None:
-        self._struck.show(xy_of(self.outside), "#202020", "hbar", size=1.5)
+    def _cross_out(self) -> None:
+        self._crosses.show(xy_of(self.outside), "white", "x", size=0.8)
 
     def _measure(self) -> None:
         workspace = self._workspace
