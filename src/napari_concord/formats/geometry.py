@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_concord.formats.options import ImageInfo
-from napari_concord.model.annotations import MAX_COORDINATE
 from napari_concord.model.units import checked_mpp
 
 XY = tuple[float, float]
@@ -90,27 +88,22 @@ def with_holes(polygons: Sequence[Polygon]) -> Outline:
     return Outline((x / area, y / area), low, high, is_rectangle, polygons)
 
 
-def outlines(rings: Sequence[Sequence[XY]]) -> list[Outline]:
-    """As `outline` of each ring, but far faster, and without their vertices.
-
-    Raises a ValueError or TypeError unless all are rings of positions.
-    """
-    import shapely
-
-    vertices = list(chain.from_iterable(rings))
-    if set(map(len, vertices)) != {2} or min(map(len, rings)) < 4:
-        raise ValueError("not all are rings of x and y")
-    xy = np.fromiter(chain.from_iterable(vertices), float).reshape(-1, 2)
-    if not (np.abs(xy) <= MAX_COORDINATE).all():
-        raise ValueError("not all are positions on an image")
-    ring_of = np.repeat(np.arange(len(rings)), list(map(len, rings)))
-    shapes = shapely.polygons(shapely.linearrings(xy, indices=ring_of))
-    (low, high), area = np.hsplit(shapely.bounds(shapes), 2), shapely.area(shapes)
-    centres = shapely.get_coordinates(shapely.centroid(shapes))
-    is_sound = (area > 0) & np.all((low <= centres) & (centres <= high), axis=1)
+def outlines(xy: NDArray[np.float64], sizes: Sequence[int]) -> list[Outline]:
+    """As `outline` of each of many rings, whose vertices follow each other. It keeps none."""
+    starts = np.cumsum([0, *sizes[:-1]])
+    low, high = np.minimum.reduceat(xy, starts), np.maximum.reduceat(xy, starts)
+    # Each ring starts at (0, 0), so the step from one ring to the next adds nothing.
+    here = xy - np.repeat(xy[starts], sizes, axis=0)
+    ahead = np.roll(here, -1, axis=0)
+    cross = here[:, 0] * ahead[:, 1] - ahead[:, 0] * here[:, 1]
+    twice_area = np.add.reduceat(cross, starts)
+    moments = np.add.reduceat((here + ahead) * cross[:, None], starts)
+    with np.errstate(all="ignore"):
+        centres = xy[starts] + moments / (3 * twice_area[:, None])
+    is_sound = np.all((low <= centres) & (centres <= high), axis=1)
     centres = np.where(is_sound[:, None], centres, (low + high) / 2)
-    fills_its_box = is_sound & (area >= _FILLED_SHARE * (high - low).prod(axis=1))
-    pairs = (map(tuple, each.tolist()) for each in (centres, low, high))
+    fills_its_box = is_sound & (np.abs(twice_area) / 2 >= _FILLED_SHARE * (high - low).prod(axis=1))
+    pairs = (zip(*each.T.tolist(), strict=True) for each in (centres, low, high))
     return list(map(Outline, *pairs, fills_its_box.tolist()))
 
 

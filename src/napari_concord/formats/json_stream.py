@@ -81,11 +81,18 @@ class _Text:
             self.take(closer)
             return
         yield
-        while self.take("," + closer) == ",":
+        while self._skips_comma() or self.take("," + closer) == ",":
             yield
 
+    def _skips_comma(self) -> bool:
+        """The usual case, done quickly."""
+        if is_comma := self._text.startswith(",", self._at):
+            self._at += 1
+        return is_comma
+
     def value(self) -> Any:
-        self.peek()
+        if not self._text.startswith("{", self._at):  # an object shows by itself if it is cut
+            self.peek()
         while True:
             try:
                 value, self._at = self._decode(self._text, self._at)

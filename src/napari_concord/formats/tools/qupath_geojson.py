@@ -1,6 +1,7 @@
 """QuPath's GeoJSON, from version 0.2 on."""
 
 import json
+import math
 import re
 from ast import literal_eval
 from collections import deque
@@ -9,6 +10,8 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from napari_concord.formats.drawing import (
     DEPTH_DROPPED,
@@ -25,7 +28,7 @@ from napari_concord.formats.geometry import QUPATH, Outline, outlines, with_hole
 from napari_concord.formats.json_stream import stream_json
 from napari_concord.formats.pages import Page, write_json
 from napari_concord.formats.source import Source
-from napari_concord.model.annotations import UNCLASSIFIED, Annotations
+from napari_concord.model.annotations import MAX_COORDINATE, UNCLASSIFIED, Annotations
 
 _GEOMETRIES = ("Point", "MultiPoint", "Polygon", "MultiPolygon", "GeometryCollection")
 _CELLS = ("cell", "PathCellObject")
@@ -36,7 +39,7 @@ _OWN_PROPERTIES = {
 }
 _NOT_COMPARED = {"measurements": None, "childObjects": None}
 _RECENT_OBJECTS = 12
-_BATCH = 200  # larger ones outlive the garbage collector's cheap passes
+_BATCH = 500
 _STREAM_ABOVE_BYTES = 2**24
 _FEATURES_FIRST = re.compile(rb'"type"\s*:\s*"Feature|^[^"]*"(features|geometry)"')
 _NEVER_CELLS = ("tile", "PathTileObject", "tmaCore", "tma_core", "TMACoreObject")
@@ -81,7 +84,9 @@ class _Reader:
         self._sheet = self._drawing.sheet()
         self._colours: set[str] = set()  # of the points with no class
         self._recent: deque[tuple[object, _Object]] = deque(maxlen=_RECENT_OBJECTS)
-        self._batch: list[tuple[Any, _Object, str]] = []  # geometry, object and place
+        self._batch: list[_Object] = []
+        # Bare numbers, since lists that were kept would keep the garbage collector busy.
+        self._coordinates, self._sizes = list[float](), list[int]()
 
     def add(self, feature: Any) -> None:
         properties = feature.get("properties") or {}
@@ -91,9 +96,10 @@ class _Reader:
             self._source.counts[NOT_A_CELL] += 1
         elif geometry:
             about = self._about(properties, kind, geometry["type"])
-            is_simple = geometry["type"] == "Polygon" and not geometry.get("plane")
-            if is_simple and kind in (*_CELLS, *_DETECTIONS):
-                self._batch.append((geometry, about, self._source.place))
+            if (kind in _CELLS or kind in _DETECTIONS) and (ring := _flat_ring(geometry)):
+                self._batch.append(about)
+                self._coordinates += ring
+                self._sizes.append(len(ring) // 2)
                 if len(self._batch) == _BATCH:
                     self._add_batch()
             else:
@@ -123,20 +129,23 @@ class _Reader:
         return about
 
     def _add_batch(self) -> None:
-        if not self._batch:
-            return
-        source, batch, self._batch = self._source, self._batch, []
-        try:
-            shapes = outlines([geometry["coordinates"][0] for geometry, _, _ in batch])
-        except (LookupError, TypeError, ValueError, OverflowError):
-            here = source.place
-            for geometry, about, place in batch:  # one by one, so that a fault is named
-                source.place = place
-                _add(source, self._sheet, geometry, about)
-            source.place = here
-        else:
-            for shape, (_, about, _) in zip(shapes, batch, strict=True):
-                _add_outline(source, self._sheet, shape, about)
+        if self._batch:
+            shapes = outlines(np.array(self._coordinates, float).reshape(-1, 2), self._sizes)
+            for shape, about in zip(shapes, self._batch, strict=True):
+                _add_outline(self._source, self._sheet, shape, about)
+            self._batch, self._coordinates, self._sizes = [], [], []
+
+
+def _flat_ring(geometry: Any) -> list[float] | None:
+    """A sound, flat polygon's x, y, x, y and so on. Any other is left to be read with more care."""
+    if geometry["type"] != "Polygon" or geometry.get("plane"):
+        return None
+    try:
+        ring = geometry["coordinates"][0]
+        values = [value for x, y in ring for value in (x, y)]
+        return values if math.hypot(*values) <= MAX_COORDINATE else None  # which a NaN is not
+    except (LookupError, TypeError, ValueError, OverflowError):
+        return None
 
 
 def _features(value: Any) -> Iterator[Any]:
