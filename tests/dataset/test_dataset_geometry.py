@@ -127,6 +127,7 @@ def test_what_is_outside_the_counted_area_is_ignored_or_left_out(shop):
     export = shop.export(tile_px=32)
     assert export.examples.cells.tolist() == [1, 1]
     assert "2 points outside the counted area" in export.notices
+    assert "2 points outside the counted area" in shop.export(labels="consensus").notices
     rows, columns = np.indices((32, 64))
     hole = (columns > 15) & (columns < 25) & (rows > 12) & (rows < 20)
     beyond = 9 * (columns - 50) > 2 * (rows + 5)

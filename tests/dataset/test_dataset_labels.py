@@ -10,6 +10,7 @@ from napari_concord.adjudication.session import Adjudication
 from napari_concord.detector.study_data import training_data
 from napari_concord.model.entities import Kind, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.store.classes import update_class
 
 ALL, MOST, TIED, STRAY = (10, 10), (70, 10), (40, 45), (85, 55)
 
@@ -143,6 +144,19 @@ def test_other_exports_take_labels_and_say_what_they_took(panel, concord, tmp_pa
     assert [(each["rater"], each["cells"]) for each in manifest["readings"]] == [("consensus", 1)]
     assert pd.read_csv(tmp_path / "group" / "points.csv").x.tolist() == [10.5]
     assert rows(panel.export(group="p50-100").examples, "labels") == [["c"]]
+
+
+def test_merged_classes_are_one_and_a_study_without_sets_is_all_training(shop):
+    shop.add("a.png", None)
+    shop.add("empty.png", None)
+    shop.finish("a.png", "a", [ALL, MOST], [0, 1])
+    shop.finish("empty.png", "a", [], [])
+    update_class(shop.store, 1, merged_into=2)
+    export = shop.export(masks="dots")
+    assert rows(export.points, "class", "class_id", "votes_-ve") == [["-ve", 1, 1]] * 2
+    assert rows(export.examples, "cells") == [[2], [0]]
+    assert "no training set" in export.notices
+    assert "Includes tumor." in export.card
 
 
 def test_no_patient_spans_two_splits_and_controls_stay_secret(shop):

@@ -104,7 +104,7 @@ def _check_together(
     if request.group is not None and (request.raters or request.round or outlines):
         raise ConcordError(
             "A group chooses the readings itself.",
-            Remedy("Drop --rater, --round and --outlines.", "", about="group"),
+            Remedy("Drop --rater, --round and --outlines, or --group.", "", about="group"),
         )
     if outlines and (as_dataset or request.labels is not None):
         raise ConcordError(

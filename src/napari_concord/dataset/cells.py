@@ -44,7 +44,7 @@ class VotedCells:
     outcomes: NDArray[np.uint8]
     votes: Ints  # [cell, class]
     voters: int
-    uncounted: int = 0  # points of the labels that lie outside the counted area
+    uncounted: int  # the labelling readings' points outside the counted area
 
     def take(self, rows: Ints | Mask) -> Self:
         return replace(
@@ -83,7 +83,7 @@ class CellReader:
         with naming_patch(patch.name):
             cells = self._grouped(crowd, reach)
             return [
-                self._majority(cells)
+                self._majority(cells, sum(each.cells for each in voters) - len(crowd.xy))
                 if source.by_vote
                 else _with_votes(source.readings[0], marks, voters, crowd, cells, reach)
                 for source in sources
@@ -97,7 +97,7 @@ class CellReader:
         votes = (crowd.labels[:, None] == np.arange(classes)).astype(np.int64)
         return Cells(np.arange(len(crowd.xy)), crowd.xy, votes, crowd.size)
 
-    def _majority(self, cells: Cells) -> VotedCells:
+    def _majority(self, cells: Cells, uncounted: int) -> VotedCells:
         quorum = self._settings.quorum
         outcomes = np.select(
             [~cells.contested(quorum), cells.at_quorum(quorum)],
@@ -105,7 +105,7 @@ class CellReader:
             Outcome.TOO_FEW_VOTES,
         ).astype(np.uint8)
         labels = np.where(outcomes == Outcome.LABELLED, cells.labels, TIED)
-        return VotedCells(cells.centres, labels, outcomes, cells.votes, cells.raters)
+        return VotedCells(cells.centres, labels, outcomes, cells.votes, cells.raters, uncounted)
 
 
 def _with_votes(

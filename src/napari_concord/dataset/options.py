@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from numbers import Integral
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
@@ -32,7 +33,9 @@ class DatasetOptions:
             raise ConcordError(
                 f"A data set's pixel size is from {MIN_MPP:g} to {MAX_MPP:g} µm, not {self.mpp:g}."
             )
-        if self.tile_px is not None and self.tile_px not in range(MIN_TILE_PX, MAX_TILE_PX + 1):
+        if (side := self.tile_px) is not None and not (
+            isinstance(side, Integral) and MIN_TILE_PX <= side <= MAX_TILE_PX
+        ):
             raise ConcordError(
                 f"A tile's side is a whole number of pixels from {MIN_TILE_PX} to "
                 f"{MAX_TILE_PX:,}, not {self.tile_px}."

@@ -50,7 +50,8 @@ class Rows:
     def add(self, tile: Tile, example: Example, files: Mapping[str, str]) -> None:
         labelled = example.cells.take(example.cells.labelled)
         others = example.cells.take(~example.cells.labelled)
-        row = self._example_row(tile, example) | {"cells": len(labelled.xy), **files}
+        row = self._example_row(tile, example)
+        row |= {"cells": len(labelled.xy), **files}
         self._examples.add(row)
         classes = {"class": self._names[labelled.labels], "class_id": labelled.labels + 1}
         self._points.add(self._cell_columns(row, tile, labelled) | classes, len(labelled.xy))

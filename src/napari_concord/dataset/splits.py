@@ -32,6 +32,8 @@ class Splits:
                     Remedy("'concord campaign status' names them.", "The Campaign tab names them."),
                 )
             )
+        if any(patch.set is None for patch in written):
+            notices.append("The study has no training set, so the patches in no set are 'train'.")
         controls = [patch for patch in written if patch.set == PatchSet.CONTROL]
         if controls:
             notices.append("The controls' answers are in it: keep it from a campaign's raters.")
@@ -45,7 +47,8 @@ class Splits:
 
 def splits_of(patches: Sequence[Patch], training_set: PatchSet | None, controls: bool) -> Splits:
     """Readings play no part, so that a patch keeps its split as the work goes on."""
-    splits, named = Splits(), {**{each: each for each in SPLITS}, training_set: PatchSet.TRAIN}
+    named: dict[PatchSet | None, PatchSet] = {each: each for each in SPLITS}
+    named[training_set], splits = PatchSet.TRAIN, Splits()
     groups = sorted(related_patches(patches), key=lambda own: min(patch.id for patch in own))
     for case, group in enumerate(groups, 1):
         sizes = Counter(named[p.set] for p in group if p.set in named and p.set != PatchSet.CONTROL)

@@ -110,7 +110,7 @@ class _Run:
                 Remedy("--labels consensus gives one.", "The consensus gives one.", "labels"),
             )
         if tied := rows.outcomes[Outcome.TIED]:
-            yield f"The class of {counted(tied, 'cell')} is a tie, and so no label."
+            yield f"Left out {counted(tied, 'cell')} on whose class the votes are tied."
         if self._uncounted:
             yield f"Left out {counted(self._uncounted, 'point')} outside the counted area."
         yield from plan.splits.notices(plan.patches)

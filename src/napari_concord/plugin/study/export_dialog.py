@@ -120,7 +120,7 @@ class ExportDialog(FormDialog):
 
     def _show_rows(self, *_: object) -> None:
         what = self.what.currentData()
-        needed = {
+        needed: dict[QWidget, object] = {
             self.tile: self.pictures.currentData(),
             self.radius: self.masks.currentData() == options.MaskStyle.DISKS,
         }
