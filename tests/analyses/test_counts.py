@@ -101,6 +101,12 @@ def test_the_case_sheet(study, concord, tmp_path):
     ):
         assert words in html
     assert html.count("data:image/jpeg") == 2
+    study.add_circle_region("b.png", 80, 80, 0.02)
+    study.write_case_sheet(page, "b.png")
+    assert all(words in page.read_text("utf-8") for words in ("Close-up", "●</i> neg", "0.02 mm²"))
+    study.add_regions("b.png", [[(-9, -9), (200, -9), (200, 200), (-9, 200)]], leave_out=True)
+    study.write_case_sheet(page, "b.png")
+    assert "The counted area is 0 mm²" in page.read_text("utf-8")
     (tmp_path / "c.png").unlink()
     assert "no picture" in concord("sheet", study.location, "c.png", "-o", page).err
     assert "Ki-67: undefined" in page.read_text("utf-8")

@@ -221,7 +221,7 @@ class MeasureAgreement:
     @property
     def _is_complete(self) -> Mask:
         own = self.values[self.compared.people]
-        return ~np.isnan(own).any(axis=0) & (len(own) > 1)
+        return (np.sum(np.isnan(own), axis=0) == 0) & (len(own) > 1)
 
     def _totals(self) -> tuple[Floats | Ints, Floats | Ints]:
         finished = self.compared.table(np.zeros(len(self.compared.counts.keys)))

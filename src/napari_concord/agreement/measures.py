@@ -157,7 +157,7 @@ def _denominator(index: Index, counts: Mapping[str, Any], area_mm2: ArrayLike) -
 
 
 def _divided(above: ArrayLike, below: Values) -> Values:
-    return above / np.where(below > 0, below, np.nan)
+    return np.asarray(above, float) / np.where(below > 0, below, np.nan)
 
 
 def _wilson(hits: Values, trials: Values) -> tuple[Values, Values]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -76,12 +76,18 @@ def score(
     the other people, by `margin` in mF1.
     """
     given, (reading, scoring) = internal_source(source), weighted(current_progress(), 3, 1)
-    options = ReadOptions(
-        **{"mpp": mpp, "image": image, "pattern": pattern, "format": format, "units": units},
-        **{"columns": columns or {}, "cell_class": cell_class, "sheet": sheet},
-        rater_from_file_name=True,
+    loaded = load(
+        given,
+        reading,
+        mpp=mpp,
+        image=image,
+        pattern=pattern,
+        format=format,
+        columns=columns or {},
+        cell_class=cell_class,
+        units=units,
+        sheet=sheet,
     )
-    loaded = load(given, options, reading)
     terms = Terms(
         *(anchor, radius_um, round, assisted, quorum),
         *(None if classes is None else name_list(classes), class_map or {}, name_list(models)),
@@ -102,10 +108,12 @@ def score(
 
 def load(
     given: sources.Source | list[str | Path],
-    options: ReadOptions,
     progress: Progress,
+    *,
     for_counts: bool = False,
+    **read_options: Any,
 ) -> sources.Loaded:
+    options = ReadOptions(**read_options, rater_from_file_name=True)
     told: list[str] = []  # such as a damaged reading that is left out, which a result must state
     with reporting(notify=told.append):
         loaded = sources.load_readings(given, options, progress, for_counts=for_counts)

@@ -14,7 +14,6 @@ from napari_concord.api.agreement import as_html, indices_for, load
 from napari_concord.api.arguments import Names, chosen, name_list
 from napari_concord.api.reporting import current_progress
 from napari_concord.api.study_base import Source, internal_source
-from napari_concord.formats import ReadOptions
 from napari_concord.formats.registry import SUFFIXES
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.errors import ConcordError
@@ -61,12 +60,19 @@ def counts(
     `cut_offs` are by the name of an index or a class. The rest is as for `score`.
     """
     unit, given = chosen(Unit, by, "by"), internal_source(source)
-    options = ReadOptions(
-        **{"mpp": mpp, "image": image, "pattern": pattern, "format": format, "units": units},
-        **{"columns": columns or {}, "cell_class": cell_class, "sheet": sheet},
-        rater_from_file_name=True,
+    loaded = load(
+        given,
+        current_progress(),
+        for_counts=True,
+        mpp=mpp,
+        image=image,
+        pattern=pattern,
+        format=format,
+        columns=columns or {},
+        cell_class=cell_class,
+        units=units,
+        sheet=sheet,
     )
-    loaded = load(given, options, current_progress(), for_counts=True)
     readings = loaded.readings.with_models(name_list(models)).with_classes(None, class_map)
     table = CountTable(
         readings,

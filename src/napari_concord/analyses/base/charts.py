@@ -170,7 +170,9 @@ def bland_altman(
         if len(xy):
             # Equal counts fall on one spot, which grows with their number.
             sizes, many = 10 * np.sqrt(times).clip(max=6), len(xy) > _MOST_VECTOR_POINTS
-            axes.scatter(*xy.T, sizes, colour, linewidths=0, rasterized=many, label=name)
+            axes.scatter(
+                xy[:, 0], xy[:, 1], sizes, colour, linewidths=0, rasterized=many, label=name
+            )
     for height, dashes in zip(limits, ("--", "-", "--"), strict=True):
         if not np.isnan(height):
             axes.axhline(height, color=theme.accent, linestyle=dashes, linewidth=1)

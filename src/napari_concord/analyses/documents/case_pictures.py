@@ -71,7 +71,7 @@ def _views(
         corner = (box[:2] + box[2:] - side) / 2
         level = slide.levels[slide.best_level(side / _SIDE_PX)]
         if (side / level.downsample) ** 2 <= _MOST_READ_PX:
-            pixels = slide.read_scaled(*corner, side, side, (_SIDE_PX, _SIDE_PX))
+            pixels = slide.read_scaled(corner[0], corner[1], side, side, (_SIDE_PX, _SIDE_PX))
             views.append((pixels, np.concatenate([corner, corner + side])))
     return [(_enlarged(Image.fromarray(pixels)), box) for pixels, box in views]
 

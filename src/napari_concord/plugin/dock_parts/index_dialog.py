@@ -76,7 +76,7 @@ class IndexDialog(FormDialog):
                 name,
                 formula,
                 cut_off=self.cut_off.text(),
-                replacing=old and old.name,
+                replacing=old.name if old else None,
                 new_classes=[each for each in self._lacking if each in formula],
             )
         if target != (self.workspace.settings.target_cells or 0):
