@@ -265,6 +265,25 @@ def test_a_class_that_no_patch_has_is_not_unlearned(torch, study, tiny):
     assert not torch.allclose(pushes[0], finding[:, 2])
 
 
+def test_a_lacking_class_is_rehearsed_on_unread_patches_only(tiers, study, monkeypatch):
+    from napari_concord.detector import learning, rehearsal
+
+    def tuned(parent, sources, data, rehearsed, *rest, tuned=learning.tuned):
+        seen.extend(rehearsed)
+        return tuned(parent, sources, data, rehearsed, *rest)
+
+    monkeypatch.setattr(learning, "tuned", tuned)
+    monkeypatch.setattr(rehearsal, "_FEWEST_FINDS", 1)
+    seen, unread = [], add(study, "unread.png", 9)
+    for seed in range(3):
+        drawn = Dots(112, 96, seed)
+        mark(study, f"train_{seed}.png", drawn.xy[drawn.labels == 0], [0] * sum(drawn.labels == 0))
+    around(study).learn(quick=True)
+    (example,) = seen
+    assert (example.region.name, {*example.points()[1]}) == ("unread.png", {1})
+    assert example.region.counts(unread.xy).tolist() == (unread.labels == 1).tolist()
+
+
 def test_suggestions_are_the_least_sure_spread_over_slides(study, dot_detector):
     from napari_concord.detector.suggestions import doubt_of, suggest_patches
 

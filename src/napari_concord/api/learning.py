@@ -190,7 +190,7 @@ def _class_notices(lessons: Lessons) -> list[str]:
     counts = dict(zip((each.name for each in lessons.classes), lessons.cells, strict=True))
     notices = []
     if none := [name for name, count in counts.items() if not count]:
-        notices.append(f"No cell of {listed(none)} is marked yet, so it learns nothing of those.")
+        notices.append(f"No cell of {listed(none)} is marked yet. Mark a patch that has some.")
     if few := [name for name, count in counts.items() if 0 < count < _FEW_CELLS]:
         notices.append(f"Under {_FEW_CELLS} cells of {listed(few)} are marked. Expect mistakes.")
     return notices

@@ -15,6 +15,7 @@ from napari_concord.detector.lessons import Lessons
 from napari_concord.detector.model_file import Model, checksum_of, load_model, save_model
 from napari_concord.detector.model_info import SHIPPED_MODEL
 from napari_concord.detector.regions import SAMPLES, Example, TrainingData, samples_of, thinned
+from napari_concord.detector.rehearsal import SEARCHED_PATCHES, rehearsal_examples
 from napari_concord.detector.states import States
 from napari_concord.detector.tuning import tuned
 from napari_concord.model.entities import CellClass
@@ -32,6 +33,7 @@ _WORSE_ON_EARLIER_PATCHES = 0.1
 _FEWEST_EARLIER_CELLS = 200  # a state knows fewer by heart, and any new patch costs it that
 _NEW_SHARE = 0.25  # at least, of the crops, for the patches that are new
 _NEW_APPEARANCES = 12
+_ENOUGH_TO_LACK_A_CLASS = 8  # patches; a class that is on none of so many may be let go
 _COARSE = 2.5  # times the pixel size of the model
 
 
@@ -129,7 +131,18 @@ def _child(
     repeats = int(_NEW_SHARE * len(examples) / len(new)) if new else 0
     data = TrainingData([each.name for each in classes], examples + new * repeats, [])
     sources = [parent.targets.index(c) if c in parent.targets else None for c in classes]
-    model = tuned(parent.model, sources, data, quick, device, progress)
+    searching, tuning = weighted(progress, 1, 10 if quick else 80)
+    lacking = {
+        source: label
+        for label, (each, source) in enumerate(zip(classes, sources, strict=True))
+        if source is not None and not lessons.cells[lessons.classes.index(each)]
+    }
+    rehearsal = []
+    if lacking and lessons.whole_patches < _ENOUGH_TO_LACK_A_CLASS:
+        detector = Detector(with_one_view(parent.model), device)
+        unread = lessons.unread(SEARCHED_PATCHES)
+        rehearsal = rehearsal_examples(detector, unread, lacking, searching)
+    model = tuned(parent.model, sources, data, rehearsal, quick, device, tuning)
 
     regions = [example.region for example in thinned(new or examples[-1:], _NEW_APPEARANCES)]
     seen = appearances_of(regions, model.info.mpp)

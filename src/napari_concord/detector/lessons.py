@@ -9,9 +9,9 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_concord.detector.regions import Box, Example, cut_to
+from napari_concord.detector.regions import Box, Example, Region, cut_to, thinned
 from napari_concord.detector.states import LEARNABLE
-from napari_concord.detector.study_data import StudyExamples
+from napari_concord.detector.study_data import StudyExamples, StudyRegions
 from napari_concord.model.entities import Kind, Patch, PatchSet, Reading, State
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.words import listed
@@ -57,7 +57,7 @@ class Lessons:
             if patch and patch.set in LEARNABLE and by_person and patch.id not in whole:
                 on_patch = (Box(*box).within(box_of(patch)) for box in fields[reading.uuid])
                 lessons += [Lesson(reading, b) for b in dict.fromkeys(on_patch) if all(b[2:])]
-        self.all = [lesson for lesson in lessons if self._has_picture(lesson.reading)]
+        self.all = [lesson for lesson in lessons if self._has_picture(self._patch(lesson.reading))]
         if lost := {self._patch(each.reading).name for each in {*lessons} - {*self.all}}:
             notify(f"Left out, since the picture is missing: {listed(sorted(lost))}.")
 
@@ -101,7 +101,15 @@ class Lessons:
     def validation(self) -> Sequence[Example]:
         """To compare states on, and never to learn from."""
         judged = self._examples.trusted(PatchSet.VALIDATION)
-        return self._examples.data([], [j for j in judged if self._has_picture(j[0])]).validation
+        judged = [own for own in judged if self._has_picture(self._patch(own[0]))]
+        return self._examples.data([], judged).validation
+
+    def unread(self, most: int) -> list[Region]:
+        """An even sample of the patches that it may learn from, and that have no lesson."""
+        taught, regions = {each.reading.patch_id for each in self.all}, StudyRegions(self._study)
+        patches = [p for p in self._examples.patches.values() if p.set in LEARNABLE]
+        chosen = thinned([patch for patch in patches if patch.id not in taught], most)
+        return [regions.of(patch) for patch in chosen if self._has_picture(patch)]
 
     def names(self, lessons: Iterable[Lesson]) -> list[str]:
         return list(dict.fromkeys(self._patch(lesson.reading).name for lesson in lessons))
@@ -109,8 +117,8 @@ class Lessons:
     def _patch(self, reading: Reading) -> Patch:
         return self._examples.patches[reading.patch_id]
 
-    def _has_picture(self, reading: Reading) -> bool:
-        image = self._patch(reading).image
+    def _has_picture(self, patch: Patch) -> bool:
+        image = patch.image
         return image.path is not None and self._study.image_path(image).exists()
 
 

@@ -59,15 +59,21 @@ def tuned(
     parent: Model,
     sources: Sequence[int | None],
     data: TrainingData,
+    rehearsal: Sequence[Example],
     quick: bool,
     device_name: str,
     progress: Progress,
 ) -> Model:
-    """`sources` gives, for each of the data's classes, the parent's class to begin from."""
+    """`sources` gives, for each of the data's classes, the parent's class to begin from.
+
+    `rehearsal` is learned from as well, but has no say in thresholds.
+    """
     tier, device, mpp = QUICK if quick else SLOW, pick_device(device_name), parent.info.mpp
     architecture, regions = parent.info.architecture, {e.region.name for e in data.train}
     recipe = Recipe(architecture=architecture, batch=tier.batch, crop_px=tier.crop_px)
-    crops = Crops(data.train, len(data.classes), replace(recipe, stain=tier.stain), mpp)
+    crops = Crops(
+        [*data.train, *rehearsal], len(data.classes), replace(recipe, stain=tier.stain), mpp
+    )
     network = _started(parent, sources).to(device, memory_format=training_layout(device))  # type: ignore[call-overload]
     samples = samples_of(data.train, mpp)
     steps = tier.steps + tier.steps_per_patch * min(len(regions), 10)
