@@ -1,6 +1,6 @@
 """A hand that works a window's mouse and keys, for tests and benchmarks."""
 
-from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
@@ -52,6 +52,23 @@ class Hand:
         assert widget.isVisible()
         position = widget.mapTo(self.context.window, position or widget.rect().center())
         QTest.mouseClick(self._window(), LEFT, NO_KEYS, position)
+
+    def choose(self, button, text):
+        """Open a button's menu, and click the entry that has this text."""
+        menu = button.menu()
+        (entry,) = [each for each in menu.actions() if each.text() == text]
+        clicked = []
+
+        def click():  # from a timer, since the press may not return while the menu is open
+            clicked.append(menu.isVisible() and entry.isEnabled())
+            QTest.mouseClick(menu, LEFT, NO_KEYS, menu.actionGeometry(entry).center())
+            menu.close()
+
+        menu.aboutToShow.connect(later := lambda: QTimer.singleShot(0, click))
+        self.press(button)
+        QApplication.processEvents()
+        menu.aboutToShow.disconnect(later)
+        assert clicked == [True]
 
     def key(self, name, send=QTest.keyClick):
         """Such as "2" or "Ctrl+Z". Pass `QTest.keyPress` or `keyRelease` to hold one."""
