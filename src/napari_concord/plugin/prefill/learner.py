@@ -62,7 +62,8 @@ class Learner(QObject):
             self._checked.setdefault(editor.patch.name, []).extend(fields)
         rater = workspace.raters.get(self._rater_id or 0)
         checked = {patch: list(own) for patch, own in self._checked.items() if rater}
-        learn = partial(workspace.actions.learn, checked=checked, rater=rater and rater.name)
+        name = rater.name if rater else None
+        learn = partial(workspace.actions.learn, checked=checked, rater=name)
         self.notices = []
         self._start(partial(learn, start=start, quick=True), quick=True)
 

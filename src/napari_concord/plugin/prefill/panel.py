@@ -343,7 +343,8 @@ class PrefillPanel(QWidget):
         sources = {f"The usual: what it has learned, or {SHIPPED}": Source()}
         chosen = replace(self._source, class_map=None)
         for text, source in (sources | named_sources(self._workspace)).items():
-            entry = menu.addAction(caption(text), guarded(partial(self.use, source)))
+            entry, use = menu.addAction(caption(text)), guarded(partial(self.use, source))
+            entry.triggered.connect(lambda *_, run=use: run())
             entry.setCheckable(True)
             entry.setChecked(source == chosen)
         menu.addAction("A model file…", guarded(self._choose_model))

@@ -1,5 +1,6 @@
 """Training a model on each conformity group, and comparing them."""
 
+from functools import partial
 from typing import Any
 
 from qtpy.QtCore import Signal
@@ -71,7 +72,7 @@ class ExperimentSection(CampaignSection):
 
     def _run(self) -> None:
         actions = self.workspace.actions
-        options = self._design() | {"init": self.recipe.init, "on_run": self._ran.emit}
+        run = partial(actions.experiment, **self._design(), init=self.recipe.init)
 
         def on_done(results: Results | None) -> None:
             assert results
@@ -82,7 +83,7 @@ class ExperimentSection(CampaignSection):
 
         self._clear()
         doing = "Training the groups… Cancel keeps its place."
-        self.bar.run(doing, lambda _: actions.experiment(**options), on_done)
+        self.bar.run(doing, lambda _: run(on_run=self._ran.emit), on_done)
 
     def _on_ran(self, group: str, seed: int, mf1: float) -> None:
         self._runs[group, seed] = mf1
