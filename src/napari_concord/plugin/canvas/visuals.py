@@ -113,7 +113,7 @@ def _draw_only_symbols(markers: Any, symbols: set[object]) -> None:
 
     Shapes are only ever added, since each change compiles a shader.
     """
-    known = getattr(markers._symbol_func, "shapes", frozenset())
+    known: frozenset[str] = getattr(markers._symbol_func, "shapes", frozenset())
     shapes = known | set(map(str, symbols))
     if shapes == known:
         return
