@@ -144,12 +144,11 @@ def test_a_table_without_a_class():
     assert set(read_points(path, cell_class="tumor", **names)["class"]) == {"tumor"}
 
 
-def test_the_refusal_of_other_headers_prints_flags_that_work(concord, tmp_path):
+def test_the_refusal_of_other_headers_prints_flags_that_work(concord):
     path = CASES / "table-other-headers/cells.csv"
     refusal = concord("convert", path, "--dry-run", ok=False).err
     flags = shlex.split(refusal.partition("as in: ")[2].partition("\n")[0])
-    concord("convert", path, *flags, "-o", tmp_path / "out.csv")
-    assert scored(concord, tmp_path / "out.csv")[0] == 0.5
+    assert scored(concord, path, *flags)[0] == 0.5
     with pytest.raises(ConcordError) as error:
         read_points(path)
     assert "--" not in for_window(message_of(error.value))

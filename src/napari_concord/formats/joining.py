@@ -26,11 +26,13 @@ _DEFAULTS = {
 _READING = ("rater", "image", "patch", "round", "repeat", "assisted")
 
 
-def joined(parts: Sequence[Annotations], options: ReadOptions, notices: list[str]) -> Annotations:
-    """All the parts as one, with one spelling for each rater and class."""
-    present = {name for part in parts for name in part.points.columns}
+def joined(
+    contents: Sequence[Annotations], options: ReadOptions, notices: list[str]
+) -> Annotations:
+    """All the files' contents as one, with one spelling for each rater and class."""
+    present = {name for content in contents for name in content.points.columns}
     columns = [n for n in (*POINT_COLUMNS, *OPTIONAL_COLUMNS, "file", "line") if n in present]
-    points = stacked([_with_columns(part.points, columns) for part in parts])
+    points = stacked([_with_columns(content.points, columns) for content in contents])
     points = points.reset_index(drop=True)
     points["class"] = unified(mapped(points["class"], options.class_map, notices), notices)
     points["rater"] = unified(points["rater"], notices)
@@ -44,18 +46,18 @@ def joined(parts: Sequence[Annotations], options: ReadOptions, notices: list[str
                 f"The pixel size given, {options.mpp:g} µm, replaced those in the table."
             )
         points["mpp"] = options.mpp
-    if len(parts) > 1:
+    if len(contents) > 1:
         _check_shared_readings(points, notices)
     _note_doubles(points, notices)
     result = Annotations(points, notices=notices)
     raters = {folded(name): name for name in points["rater"].cat.categories}
-    if drawn := [part.regions for part in parts if len(part.regions)]:
+    if drawn := [content.regions for content in contents if len(content.regions)]:
         result.regions = _shapes(drawn, raters).drop_duplicates(ignore_index=True)
-    if drawn := [part.polygons for part in parts if len(part.polygons)]:
+    if drawn := [content.polygons for content in contents if len(content.polygons)]:
         result.polygons = _shapes(drawn, raters)
-    for part in parts:
-        result.mappings += [each for each in part.mappings if each not in result.mappings]
-        for image, size in part.image_sizes.items():
+    for content in contents:
+        result.mappings += [each for each in content.mappings if each not in result.mappings]
+        for image, size in content.image_sizes.items():
             check_same_size(image, result.image_sizes.setdefault(image, size), size)
     return result
 

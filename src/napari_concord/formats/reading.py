@@ -48,8 +48,8 @@ def check_table(table: pd.DataFrame, options: ReadOptions | None = None) -> Anno
     """Check a DataFrame laid out as the points table. Messages count its rows from 0."""
     source = Source(Path("The DataFrame"), options or ReadOptions())
     _check_options(source.options)
-    part = any_table.read(source, table_of(table, source.path))
-    return joined([_labelled(part, source)], source.options, _notices([source]))
+    content = any_table.read(source, table_of(table, source.path))
+    return joined([_labelled(content, source)], source.options, _notices([source]))
 
 
 def _read_all(
@@ -65,20 +65,20 @@ def _read_all(
     )
     if not sources:
         raise ConcordError("No file of annotations was given.")
-    parts, failures, total = [], {}, len(sources) * _STEPS_PER_FILE
+    contents, failures, total = [], {}, len(sources) * _STEPS_PER_FILE
     for position, source in enumerate(sources):
         start = position * _STEPS_PER_FILE
         progress(start, total)
         # The copy shares the source's notices, and takes the parsed document with it when it goes.
         working = replace(source, progress=_share(progress, start, total))
         try:
-            parts.append(_labelled(require(_read(working), source), source))
+            contents.append(_labelled(require(_read(working), source), source))
         except ConcordError as error:
             failures[source.path] = error
     if failures:
         raise _refusal(failures, len(sources))
     progress(total, total)
-    return joined(parts, options, notices + _notices(sources))
+    return joined(contents, options, notices + _notices(sources))
 
 
 def _share(progress: Progress, start: int, total: int) -> Progress:
@@ -124,8 +124,8 @@ def _read(source: Source) -> Annotations:
         ) from error
 
 
-def _require_points(part: Annotations, source: Source) -> Annotations:
-    if part.points.empty:
+def _require_points(content: Annotations, source: Source) -> Annotations:
+    if content.points.empty:
         found = [
             f"{Message(text).cause}: {n:,}."
             for text, n in source.counts.items()
@@ -136,25 +136,25 @@ def _require_points(part: Annotations, source: Source) -> Annotations:
             f"{advice} give --allow-empty.", f"{advice} tick “Empty files count”.", "allow_empty"
         )
         raise ConcordError(f"{source.path} holds no points.", *found, remedy)
-    return part
+    return content
 
 
-def _only_regions(part: Annotations, source: Source) -> Annotations:
-    if part.regions.empty:
+def _only_regions(content: Annotations, source: Source) -> Annotations:
+    if content.regions.empty:
         raise ConcordError(f"{source.path} holds no upright rectangle that is larger than a cell.")
-    return replace(part, points=part.points.iloc[:0].copy())
+    return replace(content, points=content.points.iloc[:0].copy())
 
 
-def _labelled(part: Annotations, source: Source) -> Annotations:
-    points = part.points
+def _labelled(content: Annotations, source: Source) -> Annotations:
+    points = content.points
     own = [str(number) for number in points["round"].unique()] if "round" in points else []
     if given := source.replacement("round", own):
         if not given.isdecimal() or not 1 <= int(given) <= points_table.MAX_ROUND:
             raise ConcordError(f"{source.path} cannot be in round {given}. Rounds count from 1.")
         points["round"] = np.int32(given)
-        part.regions["round"] = part.polygons["round"] = np.int32(given)
+        content.regions["round"] = content.polygons["round"] = np.int32(given)
     points["file"] = constant(str(source.path), len(points))
-    return part
+    return content
 
 
 def _notices(sources: list[Source]) -> list[str]:

@@ -139,7 +139,10 @@ def _take_back(study: Study, reading: Reading, edit_uuid: str) -> None:
 
 
 def _drop_unused(study: Study, created: Mapping[str, Sequence[int]]) -> None:
-    """Raters, patches and pictureless images go if nothing needs them; classes, with all points."""
+    """Raters, patches and pictureless images go if nothing needs them; classes, with all points.
+
+    A patch on which regions have been drawn since stays.
+    """
     reading, patch, image, rater = schema.reading, schema.patch, schema.image, schema.rater
 
     def made(table: sa.Table) -> sa.ColumnElement[bool]:
@@ -148,6 +151,8 @@ def _drop_unused(study: Study, created: Mapping[str, Sequence[int]]) -> None:
 
     with study.transaction() as db:
         unread = ~sa.exists().where(reading.c.patch_id == patch.c.id)
+        region = schema.region
+        unread &= ~sa.exists().where(region.c.patch_id == patch.c.id, region.c.state == "active")
         pictureless = sa.exists().where(image.c.id == patch.c.image_id, image.c.path.is_(None))
         db.execute(patch.delete().where(made(patch), unread, pictureless))
         remove_patches(study, db.scalars(sa.select(patch.c.id).where(made(patch), unread)).all())
