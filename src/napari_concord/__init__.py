@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from napari_concord.api.agreement import Agreement, score
     from napari_concord.api.counts import Counts, counts
     from napari_concord.api.detection import detect
-    from napari_concord.api.points import read_points, write_points
+    from napari_concord.api.points import convert_points, read_points, write_points
     from napari_concord.api.report import write_report
     from napari_concord.api.reporting import reporting
     from napari_concord.api.study import Study
@@ -25,6 +25,7 @@ _MODULES = {
     "Counts": "counts",
     "Study": "study",
     "TextAgreement": "text",
+    "convert_points": "points",
     "counts": "counts",
     "detect": "detection",
     "read_points": "points",
@@ -43,6 +44,7 @@ __all__ = [
     "Study",
     "TextAgreement",
     "__version__",
+    "convert_points",
     "counts",
     "detect",
     "read_points",
