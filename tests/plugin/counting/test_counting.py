@@ -110,12 +110,16 @@ def test_from_a_ki67_image_to_its_sheet(data, context, hand, tmp_path, monkeypat
     opened = []
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *asked, **_: (asked[2], ""))
     monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
+    dock.prefill.after_finish.setChecked(False)  # or a model would learn from it
+    hand.key("Return")
+    assert workspace.patch is None
     hand.press(tools.sheet)
     hand.settle()
     sheet = tmp_path / "ki67_00 sheet.html"
     assert [url.toLocalFile() for url in opened] == [sheet.as_posix()]
     page = sheet.read_text(encoding="utf-8")
     assert all(text in page for text in (index, "pathologist", "ki67_00.jpg", "data:image/"))
+    assert "not finished" not in page
 
 
 def test_the_leads_other_ways_to_a_region(study, context, hand):

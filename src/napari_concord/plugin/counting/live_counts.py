@@ -92,7 +92,7 @@ class LiveCounts(QObject):
         return points[inside], points[~inside]
 
     def _cross_out(self) -> None:
-        self._crosses.show(xy_of(self.outside), "white", "x", size=0.8)
+        self._crosses.show(xy_of(self.outside), "#e6e6e6", "x", size=0.6)
 
     def _measure(self) -> None:
         workspace = self._workspace

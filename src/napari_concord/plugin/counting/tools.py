@@ -9,7 +9,7 @@ from qtpy.QtCore import Qt, QUrl
 from qtpy.QtGui import QAction, QDesktopServices, QKeySequence, QShortcut
 from qtpy.QtWidgets import QMenu, QWidget
 
-from napari_concord.model.errors import ConcordError
+from napari_concord.model.entities import State
 from napari_concord.model.indices import PRESETS
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.counting.areas import USUAL_AREAS_MM2, AreaDialog
@@ -38,6 +38,7 @@ class CountingTools(QWidget):
         self._context, self._workspace = context, context.workspace
         self._in_front = False
         self._folder: Path | None = None
+        self._finished_image = ""  # if the last edit here left its reading finished
         self.edits = RegionEdits(context.workspace)
         self.drawing = RegionDrawing(context, self.edits)
         self.hotspot, self.bar = HotspotOffer(context, self.edits), JobBar(context)
@@ -61,7 +62,8 @@ class CountingTools(QWidget):
         self._workspace.structure_changed.connect(self._offer)
         self._workspace.editor_changed.connect(self._forget_sheet)
         self._workspace.regions_changed.connect(self._forget_sheet)
-        self._workspace.edited.connect(self._forget_sheet)
+        self._workspace.edited.connect(self._on_edited)
+        self._workspace.closing.connect(self._forget_study)
         self._offer()
 
     def set_in_front(self, in_front: bool) -> None:
@@ -123,7 +125,7 @@ class CountingTools(QWidget):
         in_charge = workspace.study is not None and workspace.is_in_charge
         self.setHidden(not in_charge)
         self.regions.setEnabled(workspace.patch is not None)
-        self.sheet.setEnabled(workspace.patch is not None)
+        self.sheet.setEnabled(bool(self._case()))
         self._undo_key.setEnabled(self._in_front and self.edits.undo_is_next)
         self._redo_key.setEnabled(self._in_front and self.edits.redo_is_next)
         if not in_charge:
@@ -158,24 +160,37 @@ class CountingTools(QWidget):
         self._workspace.refresh()
         self._workspace.hint.emit(outcome)
 
+    def _case(self) -> str:
+        """The shown image or, if Finish has led on from one and nothing is marked yet, that one."""
+        patch, editor = self._workspace.patch, self._workspace.editor
+        led_on = patch is None or (editor is not None and editor.reading.head is None)
+        shown = patch.image.name if patch else ""
+        return (self._finished_image if led_on else "") or shown
+
     def _choose_sheet(self) -> None:
-        patch, rater = self._workspace.patch, self._workspace.editing
-        if not (patch and rater):
-            raise ConcordError("A sheet shows one rater's counts. Choose whose, in “Annotate as…”.")
-        image = patch.image.name
+        image, rater = self._case(), self._workspace.editing
         name = re.sub(r'[\\/:*?"<>|]', "_", f"{Path(image).stem} sheet.html")
         folder = self._folder or home_of(self._workspace)
-        if path := choose_target(self, "Save the case sheet", folder / name):
+        if path := choose_target(self, f"Save the sheet of {image}", folder / name):
             write, self._folder = self._workspace.actions.write_case_sheet, path.parent
             self.bar.run(
                 "Making the sheet…",
-                lambda _: write(path, image, rater.name, by="image"),
+                lambda _: write(path, image, rater.name if rater else None, by="image"),
                 lambda _: self._show_sheet(path),
             )
 
     def _show_sheet(self, path: Path) -> None:
-        self.bar.say(f"Saved {path.name}.")
+        self.bar.say(f"Saved {path}.")
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
+
+    def _on_edited(self) -> None:
+        editor = self._workspace.editor
+        finished = editor and editor.reading.state == State.FINISHED
+        self._finished_image = editor.patch.image.name if editor and finished else ""
+        self._forget_sheet()
+
+    def _forget_study(self) -> None:
+        self._finished_image = ""
 
     def _forget_sheet(self) -> None:
         """The file that the bar names no longer shows what is on screen."""
