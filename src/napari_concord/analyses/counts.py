@@ -31,6 +31,7 @@ from napari_concord.model.words import counted
 
 TITLE = "Counts"
 _MEASURES_SHOWN = 6
+_CLASSES_APART = 2  # more share one table, and only those of the lowest ICC are plotted
 _ROWS_SHOWN = 12
 _SPLITS_SHOWN = 50
 _EXPLAINED = 3
@@ -53,7 +54,7 @@ def agreements(scored: ScoredReadings) -> list[MeasureAgreement]:
 def worth_showing(found: Sequence[MeasureAgreement]) -> list[MeasureAgreement]:
     """The indices first. A class of which nobody marked a cell says nothing."""
     used = [own for own in found if not own.index.is_count or np.nansum(own.values)]
-    return sorted(used, key=lambda own: own.index.is_count and own.index.cut_off is None)
+    return sorted(used, key=lambda own: _is_plain_count(own.index))
 
 
 def scale_of(index: Index) -> int:
@@ -98,6 +99,10 @@ def section(found: Sequence[MeasureAgreement]) -> Result:
         return Result(TITLE, absent=absent, json=json)
     useful = worth_showing(found)
     chosen, by = useful[:_MEASURES_SHOWN], found[0].compared.by
+    classes = [own for own in chosen if _is_plain_count(own.index)]
+    together = classes if len(classes) > _CLASSES_APART else []
+    plotted = [own for own in chosen if own not in classes]
+    plotted += sorted(classes, key=lambda own: np.nan_to_num(own.icc.icc, nan=1))[:_CLASSES_APART]
     parts: list[Part] = [
         *(part for own in useful for part in _splits(own)),
         _icc_table(useful),
@@ -107,14 +112,15 @@ def section(found: Sequence[MeasureAgreement]) -> Result:
             "of them have a value."
         ),
         *(_pair_table(own) for own in chosen),
-        *(_bias_table(own) for own in chosen),
+        *(_bias_table(own) for own in chosen if own not in together),
+        *([_class_bias_table(together)] if together else []),
         Note(
             f"The bias is the mean of rater less reference for one {by}, and about 95% of the "
-            "differences lie within the limits. p is Holm-corrected over the raters."
+            "differences lie within the limits. Tests are Holm-corrected over the raters."
             + f" The full tables have all {len(useful)} measures."
             * (len(useful) > len(chosen))
         ),
-        *(bland_altman(own, place) for own in chosen if (place := widest(own)) is not None),
+        *(bland_altman(own, place) for own in plotted if (place := widest(own)) is not None),
     ]
     return Result(TITLE, parts, _whole_tables(found), methods=_METHODS, json=json)
 
@@ -199,6 +205,29 @@ def _bias_table(own: MeasureAgreement) -> Table:
     caption = f"{label_of(own.index)} against {_reference(own)}"
     caption += _cut_short(rows, raters, "most biased")
     return Table(table, caption, set(np.flatnonzero(rows["biased"]).tolist()))
+
+
+def _class_bias_table(found: Sequence[MeasureAgreement]) -> Table:
+    raters = found[0].raters[found[0].raters["units"] > 0]
+    size = pd.concat([own.raters["bias"] for own in found], axis=1).abs().sum(axis=1)[raters.index]
+    places = size.sort_values(ascending=False, kind="stable").index[:_ROWS_SHOWN]
+    rows = [
+        [
+            f"{shown(r.bias, 1)}{'*' * r.biased} ({shown(interval(r.lower, r.upper), 1)})"
+            for r in own.raters.loc[places].itertuples()
+        ]
+        for own in found
+    ]
+    table = pd.DataFrame(
+        zip(raters["rater"][places], *rows, strict=True),
+        columns=["rater", *(own.index.name for own in found)],
+    )
+    caption = f"Counts against {_reference(found[0])}: bias (limits), * beyond chance"
+    return Table(table, caption + _cut_short(table, raters, "most biased"))
+
+
+def _is_plain_count(index: Index) -> bool:
+    return index.is_count and index.cut_off is None
 
 
 def _splits(own: MeasureAgreement) -> list[Part]:
