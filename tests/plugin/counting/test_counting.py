@@ -137,6 +137,10 @@ def test_the_leads_other_ways_to_a_region(study, context, hand):
     hand.key("Ctrl+Z")
     assert not workspace.area.regions
     hand.choose(tools.regions, "Count in a circle of any area…")
+    type_in_dialog("0.2")
+    assert "of the 0.2 mm²" in tools.advice.text()
+    hand.key("Esc")
+    hand.choose(tools.regions, "Count in a circle of any area…")
     type_in_dialog("0,002")
     hand.click((100, 120))
     assert workspace.area.area_mm2(0.5, 0.5) == pytest.approx(0.002)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from qtpy.QtWidgets import QComboBox
+from qtpy.QtWidgets import QComboBox, QCompleter
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.context import WindowContext
@@ -16,7 +16,7 @@ USUAL_AREAS_MM2 = (0.237, 2.0)
 class AreaField(QComboBox):
     def __init__(self) -> None:
         super().__init__(editable=True)
-        self.setCompleter(None)
+        self.setCompleter(QCompleter(self))  # an empty one, or 0.2 would become 0.237
         self.setToolTip(tooltip("0.237 mm² is one high-power field, 0.55 mm across."))
         self.addItems([f"{each:g}" for each in USUAL_AREAS_MM2])
 

@@ -7,6 +7,7 @@ import shapely
 from numpy.typing import ArrayLike
 from psygnal import Signal
 from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QMouseEvent
 
 from napari_concord.model.outlines import freehand
 from napari_concord.model.regions import circle, polygon
@@ -114,7 +115,7 @@ class RegionDrawing(QObject):
         """A double click's first half has placed the last corner."""
         if event.type() != QEvent.Type.MouseButtonDblClick or len(self._corners) < 3:
             return False
-        if event.button() == Qt.MouseButton.LeftButton:
+        if isinstance(event, QMouseEvent) and event.button() == Qt.MouseButton.LeftButton:
             self._context.guarded(self._close)()
         return True
 
