@@ -68,7 +68,9 @@ class CountActions(StudyBase):
             )
         if len(ids := {each.rater_id for each in readings}) > 1:
             names = listed(each.name for each in store.raters() if each.id in ids)
-            choose = Remedy("Name one with --rater.", "", about="rater")
+            choose = Remedy(
+                "Name one with --rater.", "Choose whose in “Annotate as…”.", about="rater"
+            )
             raise ConcordError(f"Several raters counted '{case}': {names}.", choose)
         latest = max(each.round for each in readings)
         return [each for each in readings if each.round == latest]

@@ -28,7 +28,7 @@ def score_text(
     models: Names = (),
     lookup: str | os.PathLike[str] | None = None,
 ) -> "TextAgreement":
-    """Compare every two raters of Prodigy files or brat folders.
+    """Compare every two raters of Prodigy, doccano or PubTator files, or brat folders.
 
     A `pattern` such as "round{round}/{rater}.jsonl" takes names from the path. `models` names the
     raters that are models. `lookup` is a table of phrase, concept and code.

@@ -17,7 +17,7 @@ def text(
         list[Path],
         typer.Argument(
             metavar="FILE|FOLDER...",
-            help="Prodigy JSONL files, or brat folders with one subfolder for each rater.",
+            help="Prodigy, doccano or PubTator files, or brat folders with one for each rater.",
         ),
     ],
     pattern: Annotated[
