@@ -35,7 +35,8 @@ def test_scores_equal_those_of_a_table_without_the_points_outside(study):
     assert len(found.consensus(with_contested=True)) == 7
     board = Scoreboard.load(study, view, before)
     assert tallies(board.scores) == tallies(expected)
-    assert board.index.readings["outside"].sum() == 7
+    for notices in (found.notices, board.notices):
+        assert "7 points lie outside the counted area, and in no score." in notices
     patches = reading_set_of(study).patches
     assert patches["area_mm2"].tolist() == pytest.approx([0.002, 0.016, 0.016])
 
