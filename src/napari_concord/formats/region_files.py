@@ -51,7 +51,8 @@ def drawn_regions(
         has = listed(dict.fromkeys(labels))
         raise ConcordError(f"No outline has the class {listed(unknown)}. The files have {has}.")
     outside |= _LEFT_OUT - inside
-    found, taken = defaultdict(list), defaultdict(Counter[str])
+    found = defaultdict(list)
+    taken: dict[str, Counter[str]] = defaultdict(Counter)
     columns = table["image"], table["name"], labels, table["polygon"]
     for image, name, label, shape in dict.fromkeys(zip(*columns, strict=True)):
         is_left_out = folded(label) in outside

@@ -35,7 +35,7 @@ def shares_by_patch(
     patches = defaultdict(list)
     for patch in study.patches(with_excluded=True):
         patches[patch.image.id].append(patch)
-    shares = {}
+    shares: dict[Patch, list[Region]] = {}
     for image_id, own in drawn.items():
         regions = _without_outlines(own, patches[image_id])
         if regions and not any(
@@ -73,7 +73,7 @@ def regions_by_image(study: Study) -> dict[str, list[Region]]:
         for patch in patches
         if patch.id in areas and not all(each.leave_out for each in areas[patch.id].regions)
     }
-    found = defaultdict(list)
+    found: dict[str, list[Region]] = defaultdict(list)
     for patch in patches:
         own, frame = (
             areas[patch.id].regions if patch.id in areas else (),
