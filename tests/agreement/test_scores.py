@@ -170,3 +170,10 @@ def test_a_refused_heap_names_its_patch(build):
 def test_a_class_for_every_point_is_refused(build):
     with pytest.raises(ConcordError, match="101 classes"):
         score(build(("a", "p", [(x, f"cell {x}") for x in range(101)])))
+
+
+def test_a_model_is_the_anchor_unasked_only_among_models_alone(build):
+    readings = build(("a", "p", [(0, "t")]), ("b", "p", [(0, "t")]), ("c", "p", [(0, "t")]))
+    assert score(readings.with_models(["a", "b"])).anchor == "c"
+    assert score(readings.with_models(["a", "b", "c"])).anchor == "a"
+    assert score(build(("a", "p", [(0, "t")])).with_models(["a"])).anchor is None

@@ -122,7 +122,7 @@ def in_mid_campaign(study, folder):
     points.assign(rater="rater_5", **{"class": "other"}).to_csv(folder / "new.csv", index=False)
     proposals = pd.DataFrame({"image": lead.patches()["image"], "x": 70, "y": 70, "kind": "model"})
     lead.import_points(proposals.assign(rater="model", **{"class": "tumor"}))
-    lead.campaign.plan(anchor="rater_1")
+    lead.campaign.plan(anchor="rater_1", readers="all", seed=0)
     lead.campaign.packets(folder / "packets", "rater_4")
     (packet,) = (folder / "packets").iterdir()
     with library.Study.open_packet(packet) as opened:
@@ -204,13 +204,15 @@ def writing_methods():
 
 def used_by(module, tree):
     imports, used = imports_of(module), set()
+    holds_actions = imports.get("Study") == "napari_concord.api.study.Study"
     for node in mentions(tree):
         if isinstance(node, ast.Name):
             used.add(imports.get(node.id, f"{module}.{node.id}"))
         elif isinstance(node, ast.Attribute):
             owner = getattr(node.value, "id", None) or getattr(node.value, "attr", "")
             used.add(f"{imports.get(owner)}.{node.attr}")
-            if node.attr in writing_methods() and owner.endswith(("study", "store")):
+            is_store = owner.endswith(("study", "store")) and not holds_actions
+            if is_store and node.attr in writing_methods():
                 used.add("the store itself")
     return used
 

@@ -24,11 +24,10 @@ def match_table(
     for patch, anchor, crowd, reach, rows in contests(readings, scores, progress):
         for reading, rater in enumerate(scores.owners[rows].tolist()):
             if only in (None, rater):
-                xy, *columns = _matches(anchor, crowd.marks(reading), reach)
+                xy, labels, statuses, theirs = _matches(anchor, crowd.marks(reading), reach)
                 places.append(xy)
-                codes.append(
-                    np.stack(np.broadcast_arrays(rater, patch, *columns), 1, dtype=np.int32)
-                )
+                columns = np.broadcast_arrays(rater, patch, labels, statuses, theirs)
+                codes.append(np.stack(columns, 1, dtype=np.int32))
     (x, y), (raters, patches, labels, statuses, theirs) = (
         np.concatenate(each).T for each in (places, codes)
     )

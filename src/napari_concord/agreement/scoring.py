@@ -89,7 +89,7 @@ def score(
     `anchor` is a rater's name or "consensus"; see `select` for the defaults. `quorum` is the
     share of the people that a consensus cell must exceed.
     """
-    selection = select(readings, anchor, round, assisted)
+    selection = select(readings, anchor, round, assisted, among_models=True)
     return score_selection(readings, selection, radius_um, quorum, progress)
 
 

@@ -80,11 +80,14 @@ def select(
     anchor: str | None = None,
     round: int | None = None,
     assisted: bool | None = None,
+    *,
+    among_models: bool = False,
 ) -> Selection:
     """Choose the readings to score, from the frames alone.
 
     By default the anchor is automatic, the round is the earliest with anyone to score, and
-    assisted readings are scored only if that round has no others.
+    assisted readings are scored only if that round has no others. With `among_models`, where the
+    raters are several models and nobody else, one of them is the anchor.
     """
     _check_classes(index)
     readings = first_readings(index)
@@ -95,7 +98,10 @@ def select(
 
     automatic, notices = anchor is None, []
     if anchor is None:
-        tied = _most_controls(index, controls, _first_shared(controls) if round is None else round)
+        is_model = (index.raters["kind"] == Kind.MODEL).to_numpy(bool)
+        eligible = ~is_model | (among_models and is_model.all() and len(is_model) > 1)
+        able = controls[eligible[controls["rater"].to_numpy()]]
+        tied = _most_controls(index, able, _first_shared(controls) if round is None else round)
         anchor = tied[0] if tied else None
         if len(tied) > 1:
             notices.append(
@@ -180,10 +186,8 @@ def _first_shared(controls: pd.DataFrame) -> int | None:
 
 
 def _most_controls(index: ReadingIndex, controls: pd.DataFrame, round: int | None) -> list[str]:
-    """People or, failing them, references. A model is the anchor only if it is named."""
     if "provisional" in controls:
         controls = controls[~controls["provisional"].astype(bool)]
-    controls = controls[index.raters["kind"].to_numpy()[controls["rater"].to_numpy()] != Kind.MODEL]
     if controls["person"].any():
         controls = controls[controls["person"]]
     if round is not None and (controls["round"] <= round).any():

@@ -179,7 +179,9 @@ def _overlap(a: Patch, b: Patch) -> bool:
 
 
 def _refuse_other_sets(patches: Sequence[Patch], new_set: PatchSet | None) -> None:
-    leaving = Counter(patch.set for patch in patches if patch.set not in (None, new_set))
+    leaving: Counter[PatchSet | None] = Counter(
+        patch.set for patch in patches if patch.set not in (None, new_set)
+    )
     if leaving:
         raise InAnotherSet(
             f"{counted(leaving.total(), 'patch')} would leave another set: {sizes_text(leaving)}.",

@@ -42,7 +42,9 @@ class NumberReader:
         self._usual_mark = usual_mark
         self._proven_marks: set[str] = set()
 
-    def read(self, frame: pd.DataFrame, names: Sequence[str], unknown: str = "") -> dict[str, pd.Series]:
+    def read(
+        self, frame: pd.DataFrame, names: Sequence[str], unknown: str = ""
+    ) -> dict[str, pd.Series]:
         """The named columns as floats, with NaN for blanks and for the text `unknown`."""
         numbers, spelled = {}, []
         for name in names:

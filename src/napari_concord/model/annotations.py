@@ -11,7 +11,18 @@ from napari_concord.model.messages import Message
 UNCLASSIFIED = "unclassified"
 MAX_COORDINATE = 10_000_000  # pixels; the largest slides are about 300,000 across
 POINT_COLUMNS = ("rater", "image", "x", "y", "class")
-OPTIONAL_COLUMNS = ("mpp", "round", "repeat", "score", "assisted", "kind", "patch", "slide", "patient", "area_mm2")
+OPTIONAL_COLUMNS = (
+    "mpp",
+    "round",
+    "repeat",
+    "score",
+    "assisted",
+    "kind",
+    "patch",
+    "slide",
+    "patient",
+    "area_mm2",
+)
 REGION_COLUMNS = ("rater", "image", "name", "x", "y", "width", "height")
 POLYGON_COLUMNS = ("rater", "image", "name", "class", "polygon")
 

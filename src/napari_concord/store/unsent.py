@@ -108,7 +108,7 @@ def read_entry(path: Path) -> Entry | None:
 def _edit(fields: dict[str, Any]) -> Edit:
     payload = base64.b64decode(fields["payload"], validate=True)
     Change.unpack(payload)  # refuses a damaged one
-    decoded = {
+    decoded: dict[str, Any] = {
         "payload": payload,
         "state": State(fields["state"]),
         "detail": fields["detail"] and dict(fields["detail"]),

@@ -61,7 +61,9 @@ def _parsed(text: str) -> dict[str, Any] | None:
     return task
 
 
-def _add_task(task: dict[str, Any], line: int, file: SpanFile, found: Collector, repeats: Counter[int]) -> str:
+def _add_task(
+    task: dict[str, Any], line: int, file: SpanFile, found: Collector, repeats: Counter[int]
+) -> str:
     """Returns the id of the task's annotator, or "" if it has none or is left out."""
     if (answer := _answer(task)) != "accept":
         found.left_out[_LEFT_OUT[answer]] += 1

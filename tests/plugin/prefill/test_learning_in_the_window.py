@@ -45,10 +45,10 @@ def test_from_a_field_marked_by_hand_to_a_state_that_the_lead_gives_out(
     left = first.xy[:, 0] < 72
     for xy, label in zip(first.xy[left], first.labels[left], strict=True):
         workspace.editor.add(xy, label + 1)
-    hand.key("L")
+    hand.key("Shift+L")
     assert "green frame marked?" in context.banner.text()
     assert not panel.learner.job.running
-    hand.key("L")
+    hand.key("Shift+L")
     hand.settle()
     assert panel.line.line.text() == f"Learned from 1 field with {left.sum()} cells."
     assert len(panel.offered) == (~left).sum()
@@ -85,7 +85,7 @@ def test_from_a_field_marked_by_hand_to_a_state_that_the_lead_gives_out(
     actions.campaign.plan(anchor="anchor", prefill=True)
     workspace.refresh(readings=True)
     hand.settle()
-    hand.key("L")
+    hand.key("Shift+L")
     hidden = panel.learn_button, panel.options, panel.line, details
     assert not panel.learner.job.running
     assert not any(each.isVisible() for each in hidden)

@@ -91,7 +91,7 @@ class PrefillPanel(QWidget):
                 ("accept", "Accept the proposals on screen", "A", self.accept),
                 ("next_field", "Next field", "F", lambda: step(1)),
                 ("last_field", "Previous field", "Shift+F", lambda: step(-1)),
-                ("learn", "Learn from my marks", "L", self.learn),
+                ("learn", "Learn from my marks", "Shift+L", self.learn),
             )
         }
         self._build()
