@@ -55,9 +55,10 @@ class Annotations:
     """Checked points, in full-resolution pixels with (0, 0) at the first pixel's centre.
 
     `points` has `POINT_COLUMNS` and any of `OPTIONAL_COLUMNS`. Names are text (categorical, to
-    keep millions of rows small); x, y, mpp, score and area_mm2 are floats; round and repeat are integers;
-    assisted is boolean. A row whose x, y and class are missing is a finished, empty reading.
-    The columns `file` and `line`, where present, let a later check say where a row came from.
+    keep millions of rows small); x, y, mpp, score and area_mm2 are floats; round and repeat are
+    integers; assisted is boolean. A row whose x, y and class are missing is a finished, empty
+    reading. The columns `file` and `line`, where present, let a later check say where a row came
+    from.
 
     `regions` holds the rectangles that the files drew, as pixel ranges like a `Patch`'s, with
     a `round` where one was given. In writing, a region with no rater goes to every rater.
