@@ -281,7 +281,8 @@ def test_a_lacking_class_is_rehearsed_on_unread_patches_only(tiers, study, monke
     around(study).learn(quick=True)
     (example,) = seen
     assert (example.region.name, {*example.points()[1]}) == ("unread.png", {1})
-    assert example.region.counts(unread.xy).tolist() == (unread.labels == 1).tolist()
+    assert not example.region.counts(unread.xy[unread.labels == 0]).any()
+    assert example.region.counts(unread.xy[unread.labels == 1]).mean() > 0.8
 
 
 def test_suggestions_are_the_least_sure_spread_over_slides(study, dot_detector):

@@ -57,8 +57,9 @@ def learn_round(
 ) -> Learned:
     """Go on from `start`, or else from the state in use. Until its end, it changes nothing."""
     states = States(study)
-    origin = start or _origin(states)
-    parent = _load(states, lessons, origin if start or not states.in_use else None)
+    first = start or _origin(states)
+    origin = _load(states, lessons, first)
+    parent = origin if start or not states.in_use else _load(states, lessons, None)
     earlier = _load(states, lessons, None) if start and states.in_use else parent
     known = states.patch_ids(parent.state)
     if not parent.state and (coarse := lessons.coarsest_mpp) > _COARSE * parent.model.info.mpp:
@@ -67,13 +68,13 @@ def learn_round(
             f"{parent.model.info.mpp:g}. Small cells may be lost. Check that the size is right."
         )
     tuning, comparing = weighted(progress, 6 if quick else 40, 1)
-    child = _child(parent, lessons, known, quick, device, tuning)
+    child = _child(origin, parent, lessons, known, quick, device, tuning)
     verdict = _compared(earlier, child, lessons, states.patch_ids(earlier.state), device, comparing)
     checksum = child.model.info.checksum
     state = Learned(
         checksum,
         parent.state.checksum if parent.state else None,
-        parent.state.start if parent.state else "" if origin == SHIPPED_MODEL else str(origin),
+        parent.state.start if parent.state else "" if first == SHIPPED_MODEL else str(first),
         quick,
         [each.id for each in child.targets if each],
         sorted({lesson.reading.patch_id for lesson in lessons.all} - known),
@@ -116,7 +117,13 @@ def _load(states: States, lessons: Lessons, path: Path | None) -> _Taught:
 
 
 def _child(
-    parent: _Taught, lessons: Lessons, known: set[int], quick: bool, device: str, progress: Progress
+    origin: _Taught,
+    parent: _Taught,
+    lessons: Lessons,
+    known: set[int],
+    quick: bool,
+    device: str,
+    progress: Progress,
 ) -> _Taught:
     """It has the classes that were marked, and those that its parent already knew."""
     classes = [
@@ -133,13 +140,13 @@ def _child(
     sources = [parent.targets.index(c) if c in parent.targets else None for c in classes]
     searching, tuning = weighted(progress, 1, 10 if quick else 80)
     lacking = {
-        source: label
-        for label, (each, source) in enumerate(zip(classes, sources, strict=True))
-        if source is not None and not lessons.cells[lessons.classes.index(each)]
+        origin.targets.index(each): label
+        for label, each in enumerate(classes)
+        if each in origin.targets and not lessons.cells[lessons.classes.index(each)]
     }
     rehearsal = []
     if lacking and lessons.whole_patches < _ENOUGH_TO_LACK_A_CLASS:
-        detector = Detector(with_one_view(parent.model), device)
+        detector = Detector(with_one_view(origin.model), device)
         unread = lessons.unread(SEARCHED_PATCHES)
         rehearsal = rehearsal_examples(detector, unread, lacking, searching)
     model = tuned(parent.model, sources, data, rehearsal, quick, device, tuning)
