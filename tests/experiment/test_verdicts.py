@@ -69,6 +69,7 @@ def test_results_come_back_from_the_study_unless_they_are_newer(study, paper, mo
     paper.iloc[0] = np.nan
     stored.store_results(study, results := results_of(paper, hours=np.nan))
     pd.testing.assert_frame_equal(stored.latest_results(study).summary, results.summary)
-    monkeypatch.setattr(stored, "VERSION", 0)
+    monkeypatch.setattr(stored, "VERSION", stored.VERSION + 1)
+    stored.store_results(study, results)
     with pytest.raises(ConcordError, match="newer"):
         stored.latest_results(study)

@@ -19,8 +19,9 @@ Appearance = tuple[float, ...]
 """Red's and green's share of the absorbance in pale and in dark tissue, light, and sharpness."""
 
 _COLOUR, _LIGHT, _SHARPNESS = slice(0, 4), 4, 5
-# How far an image may lie from the nearest one that was learned from.
-_COLOUR_TOLERANCE = np.array([0.07, 0.065, 0.1, 0.1])
+# How far an image may lie from the nearest one that was learned from. Hospitals' H&E differs most
+# in red, and eosin shows as green in pale tissue.
+_COLOUR_TOLERANCE = np.array([0.12, 0.07, 0.12, 0.12])
 _LIGHT_TOLERANCE = 0.25
 _LEAST_SHARPNESS = 0.7  # as a share of that of the softest image that was learned from
 _COARSE = 1.5  # times the model's pixel size
