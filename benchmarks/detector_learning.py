@@ -25,7 +25,6 @@ import pandas as pd
 from benchmarks.detector_data import DATA, simulated_slide
 from benchmarks.timing import verdict
 from napari_concord.agreement.crowd import Reach
-from napari_concord.api.reporting import reporting
 from napari_concord.api.study import around
 from napari_concord.detector.appearance import difference
 from napari_concord.detector.corrections import correction_count
@@ -36,6 +35,7 @@ from napari_concord.detector.regions import Example, TrainingData
 from napari_concord.detector.study_data import StudyRegions
 from napari_concord.detector.validation import Validation
 from napari_concord.model.points import new_points, xy_of
+from napari_concord.model.reporting import reporting
 from napari_concord.store import create_study, history
 from napari_concord.store.images import add_images
 

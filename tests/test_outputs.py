@@ -21,11 +21,13 @@ WRITERS = {
     "campaign packets": (STUDY, "", STUDY),
     "campaign results": (PACKET, ".concord-results", PACKET),
     "convert": ("in --format table", ".csv", "in/points.csv"),
+    "counts": ("in/points.csv --mpp 0.5", ".csv", "in/points.csv"),
     "detect": (f"train-slide.png --mpp 0.5 --format table --model {MODEL}", ".csv", MODEL),
     "experiment": (STUDY, ".html", STUDY),
     "export": (f"{STUDY} --format table", ".csv", "train-slide.png"),
     "learn": (f"{STUDY} --from {MODEL}", ".safetensors", MODEL),
     "report": ("in/points.csv --mpp 0.5", ".html", "in/points.csv"),
+    "sheet": (f"{STUDY} train-slide.png --by image", ".html", STUDY),
     "text": ("notes.jsonl --lookup lookup.csv", ".csv", "lookup.csv"),
     "train": (f"{STUDY} --init {MODEL}", ".safetensors", MODEL),
 }  # fmt: skip

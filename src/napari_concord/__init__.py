@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.reporting import reporting
 from napari_concord.model.version import __version__
 
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from napari_concord.api.detection import detect
     from napari_concord.api.points import convert_points, read_points, write_points
     from napari_concord.api.report import write_report
-    from napari_concord.api.reporting import reporting
     from napari_concord.api.study import Study
     from napari_concord.api.text import TextAgreement, score_text
     from napari_concord.api.upkeep import restore
@@ -29,7 +29,6 @@ _MODULES = {
     "counts": "counts",
     "detect": "detection",
     "read_points": "points",
-    "reporting": "reporting",
     "restore": "upkeep",
     "score": "agreement",
     "score_text": "text",

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from napari_concord.api.reporting import reporting
 from napari_concord.api.study import around
 from napari_concord.model.entities import Kind
 from napari_concord.model.points import new_points
+from napari_concord.model.reporting import reporting
 from napari_concord.store import create_study, history
 from napari_concord.store.images import add_images
 from tests.detector.conftest import Dots

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from napari_concord.api.reporting import reporting
 from napari_concord.api.study import around
 from napari_concord.campaign.blindness import prefill_model
 from napari_concord.campaign.plan import Plan
@@ -17,6 +16,7 @@ from napari_concord.detector.model_info import read_info
 from napari_concord.model.entities import PatchSet, State
 from napari_concord.model.errors import Cancelled, ConcordError
 from napari_concord.model.points import new_points, xy_of
+from napari_concord.model.reporting import reporting
 from napari_concord.store import create_study, history
 from napari_concord.store.classes import update_class
 from napari_concord.store.editor import Editor

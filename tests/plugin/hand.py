@@ -88,11 +88,18 @@ class Hand:
         """Wait until the view has come to rest and no job is running."""
         from napari_concord.plugin.jobs import Job
 
+        def is_idle():
+            jobs = self.context.findChildren(Job)
+            return not (self.context.canvas.view.moving or any(job.running for job in jobs))
+
         for _ in range(6000):
             QTest.qWait(30)
-            jobs = self.context.findChildren(Job)
-            if not (self.context.canvas.view.moving or any(job.running for job in jobs)):
-                return
+            if is_idle():
+                # A job that has just ended leaves layouts to redo, each of which may post another.
+                for _ in range(4):
+                    QApplication.processEvents()
+                if is_idle():
+                    return
         raise TimeoutError("a job is still running")
 
     def _window(self):

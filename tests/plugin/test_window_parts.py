@@ -9,9 +9,9 @@ import pytest
 from qtpy.QtCore import QObject, Qt
 from qtpy.QtWidgets import QScrollArea, QWidget
 
-from napari_concord.api.reporting import tell
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Message, Remedy
+from napari_concord.model.reporting import tell
 from napari_concord.plugin.canvas import keymap
 from napari_concord.plugin.canvas.modes import Action, Mode, Modes
 from napari_concord.plugin.dock_parts.dock import section

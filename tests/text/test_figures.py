@@ -89,7 +89,8 @@ def test_a_case_worked_by_hand(jsonl):
 def test_with_nothing_marked_kappa_and_f1_are_undefined(jsonl):
     scores = score_text([jsonl("a.jsonl", ("well",)), jsonl("b.jsonl", ("well",))])
     assert scores.to_dict()["pairs"][0]["span"] == {"concordance": 1, "kappa": None, "f1": None}
-    assert scores.notices == ["'a' marked no span at all.", "'b' marked no span at all."]
+    [notice] = scores.notices
+    assert notice.startswith("Nobody marked any span, so the scores say nothing about agreement.")
     assert scores.disagreements.empty
 
 

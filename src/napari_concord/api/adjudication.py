@@ -16,12 +16,12 @@ from napari_concord.adjudication.progress import status_table
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.api.arguments import Names, name_list
 from napari_concord.api.minutes import write_minutes
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
 from napari_concord.model.outputs import check_output
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.store import Study as Store
 
 PatchGiven: TypeAlias = str | Adjudication

@@ -25,13 +25,13 @@ from napari_concord.analyses.base.scored import ScoredReadings
 from napari_concord.analyses.base.words import joined
 from napari_concord.analyses.documents.score_sheet import ScoreSheet, score_sheet
 from napari_concord.api.arguments import Names, name_list
-from napari_concord.api.reporting import current_progress, reporting
 from napari_concord.api.study_base import Source, internal_source
 from napari_concord.formats import ReadOptions
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.indices import Index, with_stated
 from napari_concord.model.progress import Progress, weighted
 from napari_concord.model.reading_set import ReadingSet
+from napari_concord.model.reporting import current_progress, reporting
 from napari_concord.model.words import counted, listed
 from napari_concord.render.frames import findings_frame
 from napari_concord.render.terminal import document_text

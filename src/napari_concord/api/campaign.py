@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from napari_concord.api.arguments import Names, Paths, name_list, path_list
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign import conflicts, merging, opened_packet, packets, planning, sets
 from napari_concord.campaign.plan import Plan, campaign_of, readers_rule
 from napari_concord.campaign.status import CampaignStatus, campaign_status, caught_up
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.store import Study as Store
 
 

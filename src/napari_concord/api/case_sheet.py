@@ -8,13 +8,13 @@ from napari_concord.agreement.unit_counts import Unit, unit_names
 from napari_concord.analyses.documents.case_sheet import case_sheet
 from napari_concord.api.arguments import chosen
 from napari_concord.api.counts import Counts, counts
-from napari_concord.api.reporting import current_progress
 from napari_concord.api.study_base import StudyBase
 from napari_concord.model.entities import Patch, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
 from napari_concord.model.names import unknown_name
 from napari_concord.model.outputs import check_output
+from napari_concord.model.reporting import current_progress
 from napari_concord.model.words import listed
 from napari_concord.store.indexing import index_of
 

@@ -9,12 +9,12 @@ import pandas as pd
 from PIL import Image
 
 from napari_concord.api.arguments import Names, Paths, name_list, path_list
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.guideline import add_picture
 from napari_concord.model.entities import PatchSet
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted
 from napari_concord.slides import open_slide
 from napari_concord.slides.sampling import size_px

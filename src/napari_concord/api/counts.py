@@ -12,12 +12,12 @@ from napari_concord.analyses.counts import bland_altman, widest
 from napari_concord.analyses.documents.count_table import CountTable
 from napari_concord.api.agreement import as_html, indices_for, load
 from napari_concord.api.arguments import Names, chosen, name_list
-from napari_concord.api.reporting import current_progress
 from napari_concord.api.study_base import Source, internal_source
 from napari_concord.formats.registry import SUFFIXES
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.outputs import check_output
+from napari_concord.model.reporting import current_progress
 from napari_concord.model.words import listed
 from napari_concord.render.frames import findings_frame
 from napari_concord.render.terminal import document_text

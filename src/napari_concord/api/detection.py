@@ -8,7 +8,6 @@ import pandas as pd
 
 from napari_concord.api.arguments import Paths, chosen, path_list
 from napari_concord.api.points import editable_table
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.detector.counts import Count
 from napari_concord.detector.in_images import checked_images, detect_in_images, points_in_images
@@ -17,6 +16,7 @@ from napari_concord.detector.opening import is_installed, open_source
 from napari_concord.detector.outputs import check_writable
 from napari_concord.detector.region_detection import DetectionTask
 from napari_concord.model.entities import PatchSet
+from napari_concord.model.reporting import current_progress, tell
 
 
 def detect(

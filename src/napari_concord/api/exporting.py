@@ -7,7 +7,6 @@ import pandas as pd
 
 from napari_concord.api.arguments import Names, chosen, name_list
 from napari_concord.api.points import editable_table
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.dataset.cells import chosen_annotations
 from napari_concord.dataset.labels import Request, choose_for_points
@@ -15,6 +14,7 @@ from napari_concord.dataset.options import FORMAT, DatasetOptions, MaskStyle
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.outputs import check_output
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted
 from napari_concord.store import Study, exporting
 from napari_concord.store.groups import group_readings

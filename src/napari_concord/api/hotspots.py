@@ -9,13 +9,13 @@ import shapely
 from napari_concord.agreement.hotspot import hotspot_centre
 from napari_concord.api.arguments import Names, name_list
 from napari_concord.api.regions import RegionActions
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.model.entities import Kind, Patch, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.regions import CountedArea, circle
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted, listed
 from napari_concord.store import Study
 from napari_concord.store.history import points_of

@@ -1,10 +1,10 @@
 """A study's images."""
 
 from napari_concord.api.arguments import Names, Paths, chosen_set, name_list, path_list
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.planning import deal_again
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.store import repairs
 from napari_concord.store.images import add_images
 

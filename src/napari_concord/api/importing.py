@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from napari_concord.api.arguments import Names, Paths, chosen, name_list, path_list
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.formats import ReadOptions
@@ -15,6 +14,7 @@ from napari_concord.formats.names import mapped
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import stage
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.store import import_log
 from napari_concord.store.importing import (
     Existing,

@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 from napari_concord.api.prefill import refuse_packet
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.plan import campaign_of
@@ -24,6 +23,7 @@ from napari_concord.detector.suggestions import MOST_SUGGESTIONS, suggest_patche
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.progress import weighted
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted, listed
 from napari_concord.store import Study
 from napari_concord.store.events import record

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from napari_concord.api.arguments import Names, chosen_set, name_list
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.planning import deal_again
@@ -14,6 +13,7 @@ from napari_concord.campaign.sets import leak_notices, sizes_text
 from napari_concord.model.entities import Patch, PatchSet
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted
 from napari_concord.slides import open_slide
 from napari_concord.slides.colour import Rgb

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from napari_concord.api.arguments import Paths, path_list
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.formats import (
     ImageInfo,
     ReadOptions,
@@ -21,6 +20,7 @@ from napari_concord.formats import (
 from napari_concord.formats.options import ImageLookup
 from napari_concord.formats.summary import summary
 from napari_concord.model.outputs import check_output
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.units import MAX_MPP, MIN_MPP
 
 

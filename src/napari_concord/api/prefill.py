@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from napari_concord.api.arguments import Names, name_list
 from napari_concord.api.detection import detection_task
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.opened_packet import is_packet_study
@@ -22,6 +21,7 @@ from napari_concord.detector.states import States
 from napari_concord.model.entities import Kind, Rater
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import xy_of
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted
 from napari_concord.store import Study
 from napari_concord.store.events import record

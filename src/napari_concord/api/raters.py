@@ -3,11 +3,11 @@
 import pandas as pd
 
 from napari_concord.api.arguments import Names, chosen, name_list
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.planning import deal_again
 from napari_concord.model.entities import Kind
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted
 from napari_concord.store import repairs
 from napari_concord.store.backups import keep_backup

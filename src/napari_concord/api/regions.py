@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from napari_concord.adjudication.progress import adjudicated_readings, peoples_readings
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.api.arguments import Names, Paths, name_list, path_list
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.blindness import region_notices
@@ -28,6 +27,7 @@ from napari_concord.model.names import checked_name
 from napari_concord.model.outputs import check_output
 from napari_concord.model.progress import tracked
 from napari_concord.model.regions import CountedArea, Region, checked_shape, circle, polygon
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import listed
 from napari_concord.store import Study
 from napari_concord.store import regions as stored

@@ -14,12 +14,12 @@ from napari_concord.analyses.documents.error_examples import MOST_NEW_PATCHES
 from napari_concord.analyses.documents.feedback import feedback_sheet
 from napari_concord.analyses.documents.report import report
 from napari_concord.api.agreement import Agreement, score, scored_of
-from napari_concord.api.reporting import current_progress, reporting, tell
 from napari_concord.api.study_base import Source, StudyBase, internal_source, store_of
 from napari_concord.formats.registry import SUFFIXES
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.outputs import check_output
 from napari_concord.model.progress import Progress, weighted
+from napari_concord.model.reporting import current_progress, reporting, tell
 from napari_concord.model.words import counted, listed
 from napari_concord.render.csv import table_paths, write_tables
 from napari_concord.store.patches import update_patches

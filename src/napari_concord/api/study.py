@@ -13,7 +13,9 @@ from napari_concord.api.hotspots import HotspotActions
 from napari_concord.api.images import ImageActions
 from napari_concord.api.importing import ImportActions
 from napari_concord.api.indices import IndexActions
+from napari_concord.api.learning import LearningActions
 from napari_concord.api.patches import PatchActions
+from napari_concord.api.prefill import PrefillActions
 from napari_concord.api.raters import RaterActions
 from napari_concord.api.regions import RegionActions
 from napari_concord.api.report import ScoreActions
@@ -34,7 +36,9 @@ class Study(
     ImageActions,
     ImportActions,
     IndexActions,
+    LearningActions,
     PatchActions,
+    PrefillActions,
     RaterActions,
     RegionActions,
     ScoreActions,

@@ -10,10 +10,10 @@ from napari_concord.agreement.summary import Anova
 from napari_concord.analyses.base.result import Document
 from napari_concord.analyses.documents.text import text_findings, text_report, text_summary
 from napari_concord.api.arguments import Names, Paths, name_list, path_list
-from napari_concord.api.reporting import current_progress
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.outputs import check_output
+from napari_concord.model.reporting import current_progress
 from napari_concord.render.frames import findings_frame
 from napari_concord.text import scoring
 

@@ -9,9 +9,7 @@ import pandas as pd
 
 from napari_concord.agreement.groups import PAPER_COMPARISONS, PAPER_GROUPS
 from napari_concord.api.arguments import Names, name_list
-from napari_concord.api.learning import LearningActions
-from napari_concord.api.prefill import PrefillActions
-from napari_concord.api.reporting import current_progress, tell
+from napari_concord.api.study_base import StudyBase
 from napari_concord.detector.model_info import SHIPPED_MODEL, ModelInfo
 from napari_concord.detector.outputs import check_model_output
 from napari_concord.detector.platforms import require_torch
@@ -21,6 +19,7 @@ from napari_concord.detector.study_data import training_data
 from napari_concord.experiment.design import design_experiment
 from napari_concord.experiment.results import Results, store_results
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted, listed
 from napari_concord.store.groups import checked_lineup, group_readings, raters_in
 from napari_concord.store.scoreboard import Scoreboard
@@ -34,7 +33,7 @@ class Groups:
     unscored: list[str]  # people with no conformity, who are in no group
 
 
-class TrainingActions(LearningActions, PrefillActions):
+class TrainingActions(StudyBase):
     def train(
         self,
         output: str | os.PathLike[str],

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from napari_concord.api.reporting import current_progress
+from napari_concord.model.reporting import current_progress
 from napari_concord.store import Study
 
 

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from napari_concord.api.reporting import current_progress, tell
 from napari_concord.api.study_base import StudyBase, store_of
 from napari_concord.api.transaction import all_or_nothing
+from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import listed
 from napari_concord.store.backups import back_up
 from napari_concord.store.checking import check_study

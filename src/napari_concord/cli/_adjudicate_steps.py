@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from napari_concord.api.reporting import reporting
 from napari_concord.cli._console import notice, print_json, print_table
 from napari_concord.cli._options import AsJson, StudyArg
+from napari_concord.model.reporting import reporting
 from napari_concord.model.words import counted
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import Progress as RichProgress
 
-from napari_concord.api.reporting import reporting
 from napari_concord.model.progress import Progress
+from napari_concord.model.reporting import reporting
 from napari_concord.render.columns import WIDE, table_text
 
 if TYPE_CHECKING:

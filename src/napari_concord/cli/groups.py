@@ -21,8 +21,8 @@ def groups(
 ) -> None:
     """Show each conformity group's raters, training patches, cells and hours."""
     from napari_concord.agreement.json_values import json_value
-    from napari_concord.api.reporting import reporting
     from napari_concord.api.study import Study
+    from napari_concord.model.reporting import reporting
 
     with Study(location) as study, reporting(notify=lambda line: notice(f"Note: {line}")):
         found = study.groups(names) if names else study.groups()

@@ -72,7 +72,7 @@ def report(
 ) -> None:
     """Write the findings, figures and methods as one HTML file."""
     from napari_concord.api.report import write_report
-    from napari_concord.api.reporting import reporting
+    from napari_concord.model.reporting import reporting
 
     notices: list[str] = []
     with progress_bar("Writing the report"), reporting(notify=notices.append):

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from qtpy.QtCore import QObject, Qt, Signal
 
-from napari_concord.api.reporting import reporting
 from napari_concord.model.errors import Cancelled, ConcordError, message_of
 from napari_concord.model.messages import for_window
 from napari_concord.model.progress import Progress
+from napari_concord.model.reporting import reporting
 
 T = TypeVar("T")
 

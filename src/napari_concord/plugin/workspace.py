@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from psygnal import EmitLoopError, Signal
 
 from napari_concord.api import study as library
-from napari_concord.api.reporting import reporting
 from napari_concord.campaign.plan import blind_margin_um
 from napari_concord.model.aliases import people_aliases
 from napari_concord.model.entities import CellClass, Kind, Patch, PatchSet, Rater, Reading
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.messages import for_window
 from napari_concord.model.regions import CountedArea
+from napari_concord.model.reporting import reporting
 from napari_concord.store.changes import Change
 from napari_concord.store.editor import Editor
 from napari_concord.store.regions import counted_area

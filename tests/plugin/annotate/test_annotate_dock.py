@@ -1,7 +1,6 @@
 """An annotator at work, through real mouse and key events."""
 
 import resource
-import signal
 import threading
 from contextlib import contextmanager
 
@@ -24,6 +23,7 @@ from napari_concord.plugin.dock_parts.waiting import wait_for
 from napari_concord.store import Study, history
 from napari_concord.store.classes import add_example, update_class
 from napari_concord.store.editor import Editor
+from napari_concord.store.sqlite_client import holder
 
 NAME = "<b>Zoë 李</b>"
 
@@ -207,14 +207,13 @@ def test_keys_queue_and_blindness(study, context, hand, dock, monkeypatch, tmp_p
 
 @contextmanager
 def full_disk():
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    ignored = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+    """For the process that writes the study."""
+    pid, limits = holder.process.pid, resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (1, limits[1]))
     try:
         yield
     finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, ignored)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
 
 
 def test_faults_are_shown_and_lose_nothing(study, context, hand, dock, qtbot, tmp_path):

@@ -9,11 +9,11 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_concord.api.campaign import StudyCampaign
-from napari_concord.api.reporting import reporting
 from napari_concord.campaign.inbox import Arrival, Inbox, set_watched_folder, watched_folder
 from napari_concord.campaign.merging import Merged
 from napari_concord.model.messages import for_window
 from napari_concord.model.progress import no_progress
+from napari_concord.model.reporting import reporting
 from napari_concord.model.words import counted
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.files import choose_folder, home_of

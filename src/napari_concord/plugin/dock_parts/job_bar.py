@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 from qtpy.QtCore import QSizeF
 from qtpy.QtWidgets import QProgressBar, QTextEdit, QWidget
 
-from napari_concord.api.reporting import reporting
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.messages import for_window
 from napari_concord.model.progress import Progress
+from napari_concord.model.reporting import reporting
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.names import masked_text
 from napari_concord.plugin.widgets.text import button, label, row, stack_in

@@ -8,13 +8,13 @@ from psygnal import Signal
 from qtpy.QtCore import QObject
 
 from napari_concord.api.learning import Learning
-from napari_concord.api.reporting import reporting
 from napari_concord.campaign.opened_packet import is_packet_study
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.detector.regions import Box
 from napari_concord.detector.states import States
 from napari_concord.model.messages import Message
 from napari_concord.model.progress import Progress
+from napari_concord.model.reporting import reporting
 from napari_concord.plugin.context import WindowContext
 
 

@@ -18,10 +18,10 @@ from napari_concord.api.report import (
     write_report,
     write_report_tables,
 )
-from napari_concord.api.reporting import reporting
 from napari_concord.model.entities import Kind
 from napari_concord.model.messages import for_window
 from napari_concord.model.progress import Progress
+from napari_concord.model.reporting import reporting
 from napari_concord.model.words import counted
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.job_bar import JobBar

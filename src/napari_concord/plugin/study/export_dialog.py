@@ -6,12 +6,12 @@ from typing import Any
 from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QWidget
 
 from napari_concord.agreement.groups import PAPER_GROUPS
-from napari_concord.api.reporting import reporting
 from napari_concord.dataset import options
 from napari_concord.dataset.labels import Rule
 from napari_concord.formats import FORMATS
 from napari_concord.formats.registry import named
 from napari_concord.model.progress import Progress
+from napari_concord.model.reporting import reporting
 from napari_concord.plugin import files
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
