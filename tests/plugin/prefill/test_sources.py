@@ -77,5 +77,5 @@ def test_layers_detectors_and_the_warning(detector, context, hand, panel_on, tmp
     monkeypatch.setattr(core.Prefiller, "_warning", lambda *_: core.warning("This is", "blur"))
     choose(panel, "The shipped model (breast H&&E)")
     hand.settle()
-    assert panel.warning.text().endswith("learn from it. Once a field is right, press L.")
+    assert panel.warning.text().endswith("learn from it. Once a field is right, press Shift+L.")
     assert panel.warning.isVisible()
