@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+TRIAL_ROUND = 0  # practice and test readings, which count in no score, consensus or export
+
 
 class Kind(StrEnum):
     """Only people enter a kappa or a vote."""
@@ -30,6 +32,15 @@ class State(StrEnum):
     OPEN = "open"
     FINISHED = "finished"
     UNUSABLE = "unusable"
+
+
+class DecisionKind(StrEnum):
+    """What a lead can do about someone's work. The values are stored."""
+
+    ACCEPT = "accept"
+    SEND_BACK = "send back"
+    READ_AGAIN = "read again"
+    REJECT = "reject"
 
 
 @dataclass(frozen=True)

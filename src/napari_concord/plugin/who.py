@@ -1,9 +1,13 @@
 """Asking who is at the window. It is a matter of trust: a study has no passwords of its own."""
 
+from contextlib import suppress
+
 from qtpy.QtWidgets import QComboBox, QDialog, QLineEdit, QVBoxLayout, QWidget
 
 from napari_concord.model.entities import Kind
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
+from napari_concord.model.person import given_name, remember_name
 from napari_concord.plugin.widgets.text import button, label, row
 from napari_concord.store import Study
 
@@ -14,6 +18,7 @@ class WhoDialog(QDialog):
     def __init__(self, parent: QWidget, study: Study) -> None:
         super().__init__(parent, windowTitle="Who are you?")
         self.name: str | None = None
+        self._study = study
         people = sorted((r.name for r in study.raters() if r.kind == Kind.PERSON), key=folded)
         self._known = set(map(folded, people))
         self.names = QComboBox()
@@ -26,7 +31,9 @@ class WhoDialog(QDialog):
         self.names.editTextChanged.connect(self._on_typed)
         self.annotate = button("Annotate", self._on_annotate, "You will see only your own points.")
         self.annotate.setDefault(True)
-        self.lead = button("I lead this study", self.accept, "You will see everyone's work.")
+        has_team = len(people) > 1 or study.settings.campaign
+        leading = "I lead this study" if has_team else "Set up the study"
+        self.lead = button(leading, self._on_lead, "You will see everyone's work.")
         self.lead.setAutoDefault(False)
         self.advice = label()
         layout = QVBoxLayout(self)
@@ -46,6 +53,12 @@ class WhoDialog(QDialog):
             if is_new
             else "Choose your name, or type it if you are new."
         )
+
+    def _on_lead(self) -> None:
+        if not given_name():
+            with suppress(ConcordError):  # such as an empty field; `NamePrompt` then asks
+                self._study.actor = remember_name(self.names.currentText())
+        self.accept()
 
     def _on_annotate(self) -> None:
         self.name = self.names.currentText()

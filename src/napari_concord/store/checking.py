@@ -25,7 +25,7 @@ def check_study(study: Study, progress: Progress = no_progress) -> list[str]:
         with study.connection():
             class_ids = [each.id for each in study.classes()]
             items: list[int | Reading | Image] = [*sorted(patches_with_regions(study))]
-            items += [*study.readings(), *study.images()]
+            items += [*study.readings(with_trials=True), *study.images()]
             for item in tracked(items, progress):
                 try:
                     if isinstance(item, int):

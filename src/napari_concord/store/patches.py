@@ -146,7 +146,8 @@ def remove_patches(study: Study, patch_ids: Iterable[int]) -> None:
             p for ids in batches(list(patch_ids)) for p in study.patches(with_excluded=True, id=ids)
         ]
         for ids in batches([patch.id for patch in doomed]):
-            if begun := [each for each in study.readings(patch_id=ids) if each.head]:
+            found = study.readings(patch_id=ids, with_trials=True)
+            if begun := [each for each in found if each.head]:
                 name = study.patch(begun[0].patch_id).name
                 raise ConcordError(f"'{name}' has readings, so it can only be excluded.")
             db.execute(reading.delete().where(reading.c.patch_id.in_(ids)))

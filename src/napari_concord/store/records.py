@@ -1,6 +1,5 @@
 """A study's settings and records, short of the points in its readings."""
 
-import getpass
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -13,6 +12,7 @@ import sqlalchemy as sa
 
 from napari_concord.model import events
 from napari_concord.model.entities import (
+    TRIAL_ROUND,
     CellClass,
     Image,
     Kind,
@@ -26,6 +26,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.indices import MAX_TARGET_CELLS
 from napari_concord.model.messages import Remedy
 from napari_concord.model.names import checked_name, folded, unknown_name
+from napari_concord.model.person import person_name
 from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
 from napari_concord.store import schema
 from napari_concord.store.damage import damaged_reading_rows, damaged_rows
@@ -86,7 +87,7 @@ class Records:
         self.path = database.path  # None on PostgreSQL
         self.label = database.label  # as the user named it, without any password
         self.location = str(self.path or self.label)
-        self.actor = actor or getpass.getuser()
+        self.actor = actor or person_name()
         with self.connection() as db:
             self.uuid: str = db.execute(sa.select(schema.study.c.uuid)).scalar_one()
 
@@ -236,10 +237,18 @@ class Records:
             raise unknown_name(str(key), "patch", (each.name for each in self.patches()))
         return found[0]
 
-    def readings(self, **equal: object) -> list[Reading]:
-        """Without their points. Filter by column, as in `rater_id=2, state=State.FINISHED`."""
+    def readings(
+        self, *, with_trials: object = False, with_rejected: object = False, **equal: object
+    ) -> list[Reading]:
+        """Without their points. Filter by column, as in `rater_id=2, state=State.FINISHED`.
+
+        Practice and test readings come only when asked for, also by `round` or `uuid`. Whoever
+        filters by `state` is after work to use, and so gets none that the lead has rejected.
+        """
         table = schema.reading
         query = table.select().where(*_conditions(table, equal))
+        if not (with_trials or "round" in equal or "uuid" in equal):
+            query = query.where(table.c.round != TRIAL_ROUND)
         query = query.order_by(table.c.patch_id, table.c.rater_id, table.c.round, table.c.repeat)
         with self.connection() as db:
             try:

@@ -55,9 +55,10 @@ def merge_raters(study: Study, rater_id: int, into_id: int) -> int:
     with study.transaction() as db:
         raters = {rater.id: rater for rater in study.raters()}
         check_rater_merge(raters[rater_id], raters[into_id])
-        slots = {(r.patch_id, r.round, r.repeat): r for r in study.readings(rater_id=into_id)}
+        theirs = study.readings(rater_id=into_id, with_trials=True)
+        slots = {(r.patch_id, r.round, r.repeat): r for r in theirs}
         repeats = 0
-        for reading in study.readings(rater_id=rater_id):
+        for reading in study.readings(rater_id=rater_id, with_trials=True):
             rival = slots.get((reading.patch_id, reading.round, reading.repeat))
             if rival and not reading.head:
                 db.execute(table.delete().where(table.c.uuid == reading.uuid))
@@ -101,7 +102,8 @@ def merge_classes(
         classes = {each.id: each for each in study.classes()}
         check_class_merge(class_id, into_id)
         move_indices(study, classes[class_id].name, classes[into_id].name)
-        for batch in tracked(batches([r for r in study.readings() if r.head]), progress):
+        begun = [each for each in study.readings(with_trials=True) if each.head]
+        for batch in tracked(batches(begun), progress):
             saves = []
             for reading, points in zip(batch, history.stream_points(study, batch), strict=True):
                 if (chosen := points["class_id"] == class_id).any():

@@ -3,7 +3,7 @@
 import pandas as pd
 import sqlalchemy as sa
 
-from napari_concord.model.entities import State
+from napari_concord.model.entities import TRIAL_ROUND, State
 from napari_concord.store import schema
 from napari_concord.store.study import Study
 
@@ -33,7 +33,8 @@ def rater_tally(study: Study) -> pd.DataFrame:
 def _finished_by(column: str) -> sa.Subquery:
     reading = schema.reading.c
     counts = sa.func.count().label("readings"), sa.func.sum(reading.cells).label("points")
-    query = sa.select(reading[column], *counts).where(reading.state == State.FINISHED)
+    query = sa.select(reading[column], *counts)
+    query = query.where(reading.state == State.FINISHED, reading.round != TRIAL_ROUND)
     return query.group_by(reading[column]).subquery()
 
 

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from napari_concord.model.entities import Kind, State
+from napari_concord.model.entities import TRIAL_ROUND, Kind, State
 from napari_concord.store import schema
 from napari_concord.store.study import Study
 
@@ -16,6 +16,7 @@ def people_by_patch(study: Study) -> dict[int, int]:
         sa.select(_READING.patch_id, people)
         .join(schema.rater, schema.rater.c.id == _READING.rater_id)
         .where(_READING.state == State.FINISHED, _READING.repeat == 0)
+        .where(_READING.round != TRIAL_ROUND)
         .where(schema.rater.c.kind == Kind.PERSON)
         .group_by(_READING.patch_id)
         .having(people > 1)
