@@ -9,6 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from napari_concord.model.access import Login, Role
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.messages import Remedy
@@ -82,6 +83,7 @@ class Database:
             # By default each statement sees its own state, so a read of two tables could mix two.
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         self.link = Link()
+        self.login: Login | None = None  # a person's own, once the study is open
         self._thread = threading.local()
 
     def close(self) -> None:
@@ -89,6 +91,10 @@ class Database:
         if self.file:
             self.file.close()
         self.engine.dispose()
+
+    @property
+    def is_blind(self) -> bool:
+        return self.login is not None and self.login.role == Role.ANNOTATOR
 
     @property
     def in_transaction(self) -> bool:

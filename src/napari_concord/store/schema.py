@@ -1,6 +1,7 @@
 """The tables of a study. A change here needs a revision in `migrations/versions`.
 
-Until version 2 is released, its revision adds any new table or index by itself.
+Until version 2 is released, its revision adds any new table or index by itself. A new table or
+column also needs its rule in `access/rules.py`.
 """
 
 from datetime import UTC, datetime
@@ -66,6 +67,32 @@ image = _numbered(
     sa.Column("patient", sa.Text),
     _required("bounds_x", sa.Integer, default=0),
     _required("bounds_y", sa.Integer, default=0),
+)
+
+# What is shown of a z-stack: a plane's number from 1, or "max", "min" or "mean".
+image_plane = sa.Table(
+    "image_plane",
+    metadata,
+    sa.Column("image_id", sa.ForeignKey("image.id", ondelete="CASCADE"), primary_key=True),
+    _required("plane", sa.Text),
+)
+
+# The names and colours that a fluorescence or 16-bit image had when it was added.
+image_channels = sa.Table(
+    "image_channels",
+    metadata,
+    sa.Column("image_id", sa.ForeignKey("image.id", ondelete="CASCADE"), primary_key=True),
+    _required("channels", _JSON),
+)
+
+# The one list of channels that annotators see on every patch, so that none stands out.
+told_channel = sa.Table(
+    "told_channel",
+    metadata,
+    sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
+    _required("name", sa.Text),
+    _required("colour", sa.Text),
+    _required("sources", _JSON),
 )
 
 patch = _numbered(
@@ -166,6 +193,9 @@ edit = sa.Table(
     _required("active_s", sa.Double),
 )
 
+IS_DOUBT = sa.text("operation = 'doubt'")  # spelt out, or SQLite would not use the index
+sa.Index("ix_edit_doubt", edit.c.reading, sqlite_where=IS_DOUBT, postgresql_where=IS_DOUBT)
+
 snapshot = sa.Table(
     "snapshot",
     metadata,
@@ -194,6 +224,80 @@ conflict = sa.Table(
     "conflict",
     metadata,
     sa.Column("reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), primary_key=True),
+)
+
+# The lead's answer to a doubt. Rows are only added; the newest for a question holds.
+answer = sa.Table(
+    "answer",
+    metadata,
+    sa.Column("uuid", _UUID, primary_key=True),
+    _required("reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), index=True),
+    _required("number", sa.Integer),  # counts a reading's answers from 1
+    _required("cell", sa.BigInteger),  # the point's id, or 0 for the patch
+    _required("question", _UUID),  # the edit that raised the doubt
+    sa.Column("class_id", sa.Integer),  # as the cell then was
+    _required("text", sa.Text),  # "" closes a doubt with no reply
+    _required("actor", sa.Text),
+    _required("at_utc", UtcTime),
+    _required("packed", sa.Boolean, default=False),
+)
+
+# Where a person stands in the qualification.
+candidate = sa.Table(
+    "candidate",
+    metadata,
+    sa.Column("rater_id", sa.ForeignKey("rater.id", ondelete="CASCADE"), primary_key=True),
+    _required("standing", sa.Text),  # "waiting", "testing", "failed", "passed" or "overridden"
+    _required("attempt", sa.Integer),
+    _required("wanted", sa.Integer),  # how many test patches this attempt has
+    sa.Column("result", _JSON),  # the score, once there is one
+)
+
+# A reading of a practice or test patch. In a lead's study it is in round 0.
+trial = sa.Table(
+    "trial",
+    metadata,
+    sa.Column("reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), primary_key=True),
+    _required("attempt", sa.Integer),
+    _required("practice", sa.Boolean),
+)
+
+# A copy of the reference for one practice reading, which its rater may see once it is finished.
+practice_answer = sa.Table(
+    "practice_answer",
+    metadata,
+    sa.Column("reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), primary_key=True),
+    _required("points", sa.LargeBinary),
+)
+
+# The readings that a decision of the lead is about. The decision itself is an event.
+decided = sa.Table(
+    "decided",
+    metadata,
+    sa.Column("decision", sa.ForeignKey("event.id"), primary_key=True),
+    sa.Column(
+        "reading", sa.ForeignKey("reading.uuid", ondelete="CASCADE"), primary_key=True, index=True
+    ),
+    _required("kind", sa.Text),
+    _required("in_force", sa.Boolean, default=True),
+    sa.Column("first", _JSON),  # of a reading that is sent back: the version that conformity keeps
+)
+
+# A signed release. Its digest is that of its manifest, which lists the digests of its parts.
+release = _numbered(
+    "release",
+    _required("name", sa.Text, unique=True),
+    _required("digest", sa.Text),
+    _required("manifest", sa.Text),
+)
+
+release_part = sa.Table(
+    "release_part",
+    metadata,
+    sa.Column("release_id", sa.ForeignKey("release.id"), primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    _required("content", sa.LargeBinary),
 )
 
 # Alembic's own table, which is no part of `metadata`.

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from napari_concord.model.access import Login
 from napari_concord.model.errors import ConcordError
 from napari_concord.store import journal
 from napari_concord.store.backups import RollingBackups
@@ -34,6 +35,16 @@ class Study(Records):
             elif not database.file.read_only:
                 self._backups = RollingBackups(database)
             self._closer = closer.pop_all()
+
+    @property
+    def login(self) -> Login | None:
+        """Whose own login this is. None for a file, and for a login that is shared."""
+        return self.database.login
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the server shows only an annotator's own queue, as an opened packet does."""
+        return self.database.is_blind
 
     @property
     def is_offline(self) -> bool:
