@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from psygnal import Signal
 
+from napari_concord.model.doubts import DOUBT, ON_PATCH, Doubts, checked_text
 from napari_concord.model.entities import Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Origin, Points, new_points, xy_of
@@ -50,6 +51,8 @@ class Editor:
         self.active_s = self.reading.active_s  # add to it; it is stored with the next edit
         self.done: list[Edit] = []  # the edits in force, oldest first
         self._undone: list[Edit] = []
+        self._fixed: list[Edit] = []  # in force too, but past undoing
+        self._doubts: Doubts | None = None
         for edit in line:
             self._stack(edit)
 
@@ -63,6 +66,14 @@ class Editor:
     def points(self) -> Points:
         """A read-only view, in no set order. Copy it to keep it past the next edit."""
         return self._buffer.points
+
+    @property
+    def doubts(self) -> Doubts:
+        """The same object for as long as they stay the same."""
+        if self._doubts is None:
+            in_force = (e for e in (*self._fixed, *self.done) if e.operation == DOUBT)
+            self._doubts = Doubts.after((edit.uuid, edit.detail or {}) for edit in in_force)
+        return self._doubts
 
     @property
     def can_undo(self) -> bool:
@@ -89,6 +100,20 @@ class Editor:
     def reclassify(self, ids: ArrayLike, class_id: int) -> None:
         points = self._chosen(ids)
         self._correct("reclassify", points[points["class_id"] != class_id], class_id=class_id)
+
+    def set_unsure(self, ids: ArrayLike, unsure: bool = True) -> None:
+        """The points stay as they are, and count as any other."""
+        marked = self.doubts.unsure
+        if cells := [i for i in self._chosen(ids)["id"].tolist() if (i in marked) != unsure]:
+            self._save_doubt({"cells": cells, "unsure": unsure})
+
+    def comment(self, text: str, point_id: int = ON_PATCH) -> None:
+        """On a cell or the patch, in place of any earlier comment. An empty one takes that away."""
+        text, cell = checked_text(text, "A comment"), int(point_id)
+        if cell != ON_PATCH and not len(self._chosen(cell)):
+            raise ConcordError("That cell is no longer marked.")
+        if text != self.doubts.comments.get(cell, ""):
+            self._save_doubt({"cell": cell, "comment": text})
 
     def accept(self, proposals: Points, model_id: int) -> Points:
         """Take a model's proposals, as one step. The caller has left out those already marked."""
@@ -133,6 +158,10 @@ class Editor:
         """Store the time spent since the last edit, on leaving a reading that has been begun."""
         if self.reading.head and self.active_s > self.reading.active_s:
             self._save("time", Change(), state=self.reading.state)
+
+    def _save_doubt(self, detail: Mapping[str, Any]) -> None:
+        flagged = self.reading.state == State.UNUSABLE  # saying more about it must not reopen it
+        self._save(DOUBT, Change(), detail, State.UNUSABLE if flagged else None)
 
     def _change_of(self, edit: Edit) -> Change:
         with history.naming_damage(self.study, self.reading):
@@ -197,11 +226,14 @@ class Editor:
         self.changed.emit(change)
 
     def _stack(self, edit: Edit) -> None:
+        if edit.operation in (DOUBT, "undo", "redo"):
+            self._doubts = None
         if edit.operation == "undo":
             self._undone.append(self.done.pop())
         elif edit.operation == "redo":
             self.done.append(self._undone.pop())
         elif edit.operation == history.REPLACE:
+            self._fixed += [each for each in self.done if each.operation == DOUBT]
             self.done, self._undone = [], []
         elif edit.operation not in history.NOT_UNDONE:
             self.done.append(edit)
