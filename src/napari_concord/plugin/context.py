@@ -29,6 +29,7 @@ class WindowContext(QObject):
         super().__init__(napari_private.main_window(viewer))
         self.viewer = viewer
         self.closed = False
+        self.is_own_window = False  # Concord opened it, and so may arrange napari's own panels
         self._close_asked = False
         self.workspace = workspace = Workspace()
         self.modes, self.keymap = Modes(), Keymap()

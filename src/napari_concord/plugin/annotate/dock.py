@@ -20,6 +20,9 @@ from napari_concord.plugin.counting.count_lines import CountLines
 from napari_concord.plugin.counting.tools import CountingTools
 from napari_concord.plugin.dock_parts.dock import Dock, section
 from napari_concord.plugin.dock_parts.key_list import KeyList, key_text
+from napari_concord.plugin.dock_parts.seen_area import COUNTING_MAGNIFICATION, SeenArea
+from napari_concord.plugin.dock_parts.slots import Slots
+from napari_concord.plugin.dock_parts.view_bar import ViewBar
 from napari_concord.plugin.open_buttons import OpenButtons
 from napari_concord.plugin.prefill.offer import Offer
 from napari_concord.plugin.prefill.panel import PrefillPanel
@@ -34,6 +37,8 @@ _MOUSE = {
     "Scroll": "Zoom",
 }
 _LOOK_AHEAD_MS = 250  # once the patch in hand is on screen
+_UNSEEN_SHARE = 0.01  # less is a sliver along an edge
+_GO_ON = "Finish again to go on all the same."
 _REASONS = ("Out of focus", "Folded or torn", "No tissue", "Poor staining", "Wrong tissue")
 
 
@@ -48,7 +53,13 @@ class AnnotateDock(Dock):
         self._clock = ActiveClock(self.workspace)
         self._actions = {each.name: each for each in self._fixed_actions()}
         self.mode = self._mode()
+        self.slots, self.view_bar = Slots(), ViewBar.of(self.context)
+        self._seen = SeenArea.of(self.context)
         self._build()
+        self.slots.doubt(self._unseen)
+        self.slots.doubt(self.prefill.doubt)
+        self.slots.keys_changed.connect(self._list_keys)
+        self._add_features()
         self.fronted.connect(self.counting.set_in_front)
         self.counting.edits.changed.connect(self._show_history)
         self.fronted.connect(self._claim_input)
@@ -82,6 +93,9 @@ class AnnotateDock(Dock):
             Action("annotate.skip", "Skip", ("S",), navigator.skip),
             Action("annotate.flag", "Unusable…", ("U",), self._flag),
         ]
+
+    def _add_features(self) -> None:
+        """Each puts itself into the slots."""
 
     def _mode(self) -> Mode:
         mode = Mode("Annotate")
@@ -122,16 +136,19 @@ class AnnotateDock(Dock):
             self._work,
             self.place,
             self._progress,
+            self.slots.notes,
             self.classes,
             self.count_lines,
             row(self.buttons["undo"], self.buttons["redo"]),
             self.buttons["finish"],
             row(self.buttons["previous"], self.buttons["skip"], self.buttons["flag"]),
+            self.slots.tools,
             self.results,
             self.prefill,  # which grows and shrinks, and so must not move Finish under the cursor
             self._guideline_section,
+            self.slots.sections,
             self.patch_section,
-            section("Mouse and keys", self.keys, expanded=True),
+            section("Mouse and keys", self.keys),
         ).setSpacing(5)
         for widget in (OpenButtons(context), self.rater_choice, self.counting, self._work):
             self.body.addWidget(widget)
@@ -167,11 +184,15 @@ class AnnotateDock(Dock):
         for widget in (self.rater_choice, self.classes, self.guideline):
             widget.rebuild()
         self._guideline_section.setVisible(not self.guideline.is_empty)
-        prefill_keys, classes = self.prefill.key_actions, self.classes.class_actions
+        self._list_keys()
+
+    def _list_keys(self) -> None:
+        own = [*self._actions.values(), *self.prefill.key_actions, *self.slots.actions]
+        classes = self.classes.class_actions
         # First claim goes to a letter that the lead gave a class: S for stroma must not skip.
         lettered = [each for each in classes if "".join(each.keys).isalpha()]
         others = [each for each in classes if each not in lettered]
-        self.mode.actions = [*lettered, *self._actions.values(), *prefill_keys, *others]
+        self.mode.actions = [*lettered, *own, *others]
         self.keys.refresh()
 
     def _claim_input(self, *_: object) -> None:
@@ -246,7 +267,19 @@ class AnnotateDock(Dock):
         if self.workspace.editor and self.context.canvas.tissue.slide is None:
             self.workspace.hint.emit("A patch without its picture cannot be finished. Skip it.")
         else:
-            self.navigator.finish(self.prefill.doubt())
+            doubts = self.slots.doubts()
+            self.navigator.finish(" ".join([*doubts, _GO_ON]) if doubts else "")
+
+    def _unseen(self) -> str:
+        self._seen.look()
+        if (share := self._seen.unseen_share()) < _UNSEEN_SHARE:
+            return ""
+        percent = 100 if share == 1 else min(round(100 * share), 99)
+        advice = "; or count in a Region" * (self.workspace.is_in_charge and share > 0.5)
+        return (
+            f"{percent}% of the counted area was never on screen at {COUNTING_MAGNIFICATION}× or "
+            f"more. {self.prefill.field_key} goes through it field by field{advice}."
+        )
 
     def _flag(self) -> None:
         if self.workspace.editor:

@@ -55,6 +55,7 @@ class Modes:
 
     def __init__(self) -> None:
         self.always = Mode("View", background=True)  # its keys work in every mode
+        self.idle = Mode("Idle")  # its keys work while no mode is active
         self._active: list[Mode] = []
 
     @property
@@ -76,6 +77,6 @@ class Modes:
     def actions(self) -> list[Action]:
         """What keys can do now, the first claim on a key first."""
         if not self._active:
-            return []
+            return self.idle.actions
         heard = [self._active[0], *(m for m in self._active[1:] if m.background), self.always]
         return [action for mode in heard for action in mode.actions]

@@ -13,6 +13,7 @@ from napari_concord.plugin.canvas.modes import XY
 
 _SETTLE_MS = 80
 _FIT = 0.97
+_UM_PER_PX_AT_1X = 10.0  # on screen, as scanners have it: 0.25 µm at 40×
 
 
 def within(x: NDArray[np.float64], y: NDArray[np.float64], box: XY) -> NDArray[np.bool_]:
@@ -49,6 +50,11 @@ class View:
         return self._camera.zoom * self.frame.scale[0]
 
     @property
+    def magnification(self) -> float:
+        """As of a microscope's objective."""
+        return _UM_PER_PX_AT_1X * self._camera.zoom / self.frame.um_per_unit
+
+    @property
     def moving(self) -> bool:
         """Whether `settled` is still to come."""
         return self._timer.isActive()
@@ -73,6 +79,13 @@ class View:
         self._fitted = None
         zoom = self._size().min() / width_um * self.frame.um_per_unit if width_um else None
         self._move(xy, zoom or self._camera.zoom)
+
+    def magnify(self, magnification: float, about: XY | None = None) -> None:
+        """Zoom while the pixel `about`, or else the middle, keeps its place on screen."""
+        self._fitted = None
+        factor, middle = magnification / self.magnification, self.box().mean(axis=0)
+        centre = middle if about is None else about + (middle - about) / factor
+        self._move(centre, self._camera.zoom * factor)
 
     def fit(self, box: ArrayLike) -> None:
         corners = np.asarray(box, dtype=float)

@@ -9,8 +9,7 @@ from napari_concord.model.regions import CountedArea
 from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.context import WindowContext
-
-COUNT_IN, LEAVE_OUT = "#00b341", "#e8112d"
+from napari_concord.plugin.dock_parts.minimap import COUNT_IN, LEAVE_OUT
 
 _CLEAR, _VEIL, _HATCH, _COUNT_IN, _LEAVE_OUT = range(5)
 _PALETTE = np.array(

@@ -65,7 +65,7 @@ class Dock(QWidget):
             self.fronted.emit(self.in_front)
 
 
-class _Section(QWidget):
+class Section(QWidget):
     def __init__(self, title: str, content: QWidget, expanded: bool) -> None:
         super().__init__()
         self.heading = QToolButton(text=caption(title), checkable=True, checked=expanded)
@@ -88,6 +88,6 @@ class _Section(QWidget):
             reveal(self)
 
 
-def section(title: str, content: QWidget, *, expanded: bool = False) -> _Section:
+def section(title: str, content: QWidget, *, expanded: bool = False) -> Section:
     """Content that folds away. Its `heading` is a button, checked while the content shows."""
-    return _Section(title, content, expanded)
+    return Section(title, content, expanded)

@@ -7,19 +7,23 @@ from napari_concord.model.entities import State
 from napari_concord.model.points import Origin, Points
 from napari_concord.plugin.canvas.view import within
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.seen_area import SeenArea
 from napari_concord.plugin.prefill.fields import FIELD_SPAN_UM
 from napari_concord.plugin.prefill.offer import Offer
 
-_CLOSE_PX_PER_UM = 3.0  # on screen, so that a lymphocyte is about 20 pixels across
+_CLOSE_MAGNIFICATION = 30  # so that a lymphocyte is about 20 pixels across
 
 
 class CloseLooks:
-    """It lasts while the study is open. A cell is known by its position, which accepting keeps."""
+    """A field that was seen before the proposals came says nothing of them, so cells are counted.
+
+    It lasts while the study is open. A cell is known by its position, which accepting keeps.
+    """
 
     def __init__(self, context: WindowContext, offer: Offer) -> None:
         self._workspace, self._canvas, self._offer = context.workspace, context.canvas, offer
         self._seen: dict[str, NDArray[np.complex128]] = {}  # by reading
-        context.canvas.view.settled.connect(self.look)
+        SeenArea.of(context).looked.connect(self.look)
         context.workspace.closing.connect(self._forget)
 
     def look(self) -> None:
@@ -28,7 +32,7 @@ class CloseLooks:
             return
         span_um = np.ptp(view.box(), axis=0).min() * view.frame.um_per_px
         # In a small window, a field is as close as stepping gets.
-        if view.zoom / view.frame.um_per_px >= _CLOSE_PX_PER_UM or span_um <= FIELD_SPAN_UM:
+        if view.magnification >= _CLOSE_MAGNIFICATION or span_um <= FIELD_SPAN_UM:
             own = self._canvas.raters.editable
             own = own[(own["origin"] == Origin.ACCEPTED) & within(own["x"], own["y"], view.box())]
             now = _places(np.concatenate([own, self._offer.in_view]))

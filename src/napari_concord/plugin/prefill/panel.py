@@ -145,7 +145,7 @@ class PrefillPanel(QWidget):
     @property
     def key_actions(self) -> list[Action]:
         if not self._workspace.settings.prefill:
-            return []
+            return [self._actions["next_field"], self._actions["last_field"]]
         return [
             own for name, own in self._actions.items() if name != "learn" or self.learner.allowed
         ]
@@ -155,7 +155,7 @@ class PrefillPanel(QWidget):
         return self.offer.shown
 
     def doubt(self) -> str:
-        """Why Finish should be pressed twice, if it should."""
+        """Why Finish should be pressed twice, if the proposals give a reason."""
         doubts = []
         if unseen := self._looks.unseen():
             doubts.append(
@@ -164,7 +164,7 @@ class PrefillPanel(QWidget):
             )
         if left := len(self.offered):
             doubts.append(f"Proposals not accepted: {left:,}. They would be left out.")
-        return " ".join([*doubts, "Finish again to go on all the same."]) if doubts else ""
+        return " ".join(doubts)
 
     def prefill(self) -> None:
         """While the quick tier runs, a first press waits for it, and a second does not."""
@@ -359,6 +359,11 @@ class PrefillPanel(QWidget):
 
     def _choose_layer(self) -> None:
         LayerDialog(self._context, lambda name: self.use(Source(rater=name))).open()
+
+    @property
+    def field_key(self) -> str:
+        """What steps to the next field."""
+        return self._key("next_field")
 
     def _key(self, name: str) -> str:
         return key_text(self._context, self._actions[name])

@@ -43,4 +43,4 @@ class Notices(QScrollArea):
     def _fit(self) -> None:
         most = _NOTICE_LINES * self.fontMetrics().lineSpacing() + 4
         most = max(most, self.window().height() // 12)
-        self.setFixedHeight(min(self.text.heightForWidth(self.width()), most))
+        self.setFixedHeight(min(max(self.text.heightForWidth(self.width()), 0), most))
