@@ -16,7 +16,7 @@ from napari_concord.formats.manifest import write_manifest
 from napari_concord.formats.options import WriteOptions
 from napari_concord.formats.pages import Area, Page
 from napari_concord.formats.registry import Format, Writer
-from napari_concord.model.annotations import Annotations
+from napari_concord.model.annotations import DOUBT_COLUMNS, Annotations
 from napari_concord.model.errors import ConcordError, require_extra
 from napari_concord.model.files import file_name, new_folder, replacing
 from napari_concord.model.messages import Message, Remedy
@@ -59,6 +59,8 @@ def write_annotations(
         points_table.write(annotations.points, path)
         return notices
     points = _first_readings(annotations.points, entry, notices)
+    if not set(DOUBT_COLUMNS).isdisjoint(points.columns):
+        notices.append(f"{entry.label} holds no unsure marks or comments. A points table does.")
     pages = _pages(points, annotations.regions if holds_regions else None, writer, options)
     _add_areas(pages, areas, writer)
     pattern = _pattern(list(pages), writer) + entry.suffixes[0]

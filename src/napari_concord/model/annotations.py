@@ -23,6 +23,7 @@ OPTIONAL_COLUMNS = (
     "patient",
     "area_mm2",
 )
+DOUBT_COLUMNS = ("unsure", "comment", "patch_comment")  # a study writes them, and none reads them
 REGION_COLUMNS = ("rater", "image", "name", "x", "y", "width", "height")
 POLYGON_COLUMNS = ("rater", "image", "name", "class", "polygon")
 
