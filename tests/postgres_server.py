@@ -14,6 +14,14 @@ from urllib.parse import urlsplit
 
 import psycopg
 
+PASSWORD = "only-for-tests"
+
+
+def own_login(study, person, role="annotator"):
+    """Give a person a login to an `api.Study`. Returns the URL, with its password."""
+    address = study.add_login(person, role=role, password=PASSWORD)
+    return address.replace("@", f":{PASSWORD}@", 1)
+
 
 class Server:
     def __init__(self, folder, durable):
@@ -32,6 +40,9 @@ class Server:
             f"-h 127.0.0.1 -p {self.port} -k '' -c max_connections=200 -c fsync={int(durable)}"
         )
         self._run("initdb", "-U", "concord", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+        # Any login that a test makes needs its password.
+        rules = ["host all concord 127.0.0.1/32 trust", "host all all 127.0.0.1/32 scram-sha-256"]
+        (self._data / "pg_hba.conf").write_text("\n".join([*rules, ""]))
 
     def start(self):
         self._run("pg_ctl", "start", "-o", self._options, "-l", self._data / "log")
@@ -44,6 +55,13 @@ class Server:
         name = f"study_{next(self._numbers)}"
         self._execute(f"CREATE DATABASE {name}")
         return f"{self._root}/{name}"
+
+    def new_owned_database(self, rights="CREATEROLE"):
+        """The URL of an empty database whose owner, as in a lab, is no superuser."""
+        name = f"study_{next(self._numbers)}"
+        self._execute(f"CREATE ROLE {name} LOGIN {rights} PASSWORD '{PASSWORD}'")
+        self._execute(f"CREATE DATABASE {name} OWNER {name}")
+        return f"postgresql://{name}:{PASSWORD}@127.0.0.1:{self.port}/{name}"
 
     def drop_database(self, url):
         """Its hundreds of files are quick to delete only until they have reached the disk."""

@@ -35,6 +35,15 @@ _EXPLANATIONS: dict[str, tuple[str | Remedy, ...]] = {
     "55P03": _BUSY,  # PostgreSQL: a lock was not granted in time
     "40P01": _BUSY,  # PostgreSQL: a deadlock
 }
+# PostgreSQL: no right; a write to a view; and what a login that has been revoked no longer finds.
+_REFUSED = frozenset({"42501", "55000", "0A000", "42P01", "42883", "42704"})
+_WHY_REFUSED = {
+    Role.ANNOTATOR: "An annotator may only work on their own queue, and only until their login is "
+    "revoked. Ask the study's lead.",
+    Role.REVIEWER: "A reviewer may only read and adjudicate, and only until their login is "
+    "revoked. Ask the study's lead.",
+    Role.LEAD: "Your login may have been changed or revoked.",
+}
 
 
 class StoreError(ConcordError):
@@ -131,6 +140,8 @@ class Database:
                 self.link.drop()
                 first_line = str(cause).partition("\n")[0]
                 raise Disconnected(f"Cannot reach {self.label}: {first_line}") from error
+            if self.login and getattr(cause, "sqlstate", "") in _REFUSED:
+                raise StoreError("The server refused.", _WHY_REFUSED[self.login.role]) from error
             code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
             if code == "SQLITE_CORRUPT" or str(cause).startswith("Could not decode to UTF-8"):
                 raise self.damaged() from error
@@ -149,7 +160,10 @@ class Database:
     def version(self) -> str:
         """Of the tables. Anything but a study is refused."""
         with self.transaction(write=False) as connection:
-            tables = set(sa.inspect(connection).get_table_names())
+            inspector = sa.inspect(connection)
+            tables = set(
+                inspector.get_table_names() or inspector.get_view_names()
+            )  # an annotator's
             if not {"alembic_version", "study", "reading"} <= tables:
                 raise ConcordError(f"{self.label}:", *_EXPLANATIONS["SQLITE_NOTADB"])
             return str(connection.scalar(sa.select(schema.version.c.version_num)))

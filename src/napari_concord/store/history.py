@@ -16,7 +16,7 @@ from napari_concord.model.messages import Message
 from napari_concord.model.points import POINT_DTYPE, Points, new_points
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reporting import tell
-from napari_concord.store import schema
+from napari_concord.store import own_queue, schema
 from napari_concord.store.changes import (
     Change,
     PointBuffer,
@@ -33,6 +33,10 @@ REPLACE = "replace"  # the operation whose snapshot, not its payload, holds the 
 NOT_UNDONE = frozenset({"finish", "reopen", "unusable", "assist", "time", "resolve"})
 _MOST_NAMED = 10
 _NO_CHANGE = Change().pack()
+_MOVED = (
+    "This patch was changed in another window, so the last edit was not saved. "
+    "Check the points as they now stand, and repeat it."
+)
 _FOLLOW_HEAD = (
     "head", "state", "active_s", "finished_at", "assisted", "assisted_by", "note", "based_on",
     "cells",
@@ -103,6 +107,10 @@ def store(study: Records, saves: Sequence[Save]) -> None:
     if not saves:
         return
     with study.transaction() as db:
+        if study.database.is_blind:
+            for save in saves:
+                _append(study, save)
+            return
         for save in saves:
             _advance(db, save)
         db.execute(schema.edit.insert(), [_row(save.edit) for save in saves])
@@ -120,15 +128,26 @@ def _row(edit: Edit) -> dict[str, Any]:
     return vars(edit) | {"payload": with_checksum(edit.payload)}
 
 
+def _append(study: Records, save: Save) -> None:
+    snapshot = None if save.snapshot is None else pack_points(save.snapshot)
+    outcome = own_queue.append(study, _row(save.edit), save.reading.cells, snapshot)
+    if outcome == own_queue.Appended.MOVED:
+        raise ReadingMoved(_MOVED)
+    if outcome == own_queue.Appended.NOT_THEIRS:
+        raise ConcordError("This patch is not in your queue, so the last edit was not saved.")
+
+
+def store_late(study: Records, edit: Edit, cells: int) -> bool:
+    """Under an annotator's login, have the server place an edit from the journal, if it can."""
+    return own_queue.append(study, _row(edit), cells, late=True) == own_queue.Appended.STORED
+
+
 def _advance(db: sa.Connection, save: Save) -> None:
     values = {name: getattr(save.reading, name) for name in _FOLLOW_HEAD}
     where = {"which": save.reading.uuid, "parent": save.edit.parent}
     if db.execute(_ADVANCE, values | where).rowcount:
         return
-    moved = ReadingMoved(
-        "This patch was changed in another window, so the last edit was not saved. "
-        "Check the points as they now stand, and repeat it."
-    )
+    moved = ReadingMoved(_MOVED)
     if save.edit.parent is not None:
         raise moved
     try:
@@ -182,12 +201,11 @@ def replay(study: Records, line: Sequence[Edit]) -> PointBuffer:
     table, start, points = schema.snapshot, 0, new_points()
     if line:
         with study.connection() as db:
-            kept = set(
-                db.scalars(sa.select(table.c.edit).where(table.c.reading == line[0].reading))
-            )
+            own = table.c.reading == line[0].reading
+            kept = set(db.scalars(sa.select(table.c.edit).where(own)))
             start = max((n for n, edit in enumerate(line, 1) if edit.uuid in kept), default=0)
             if start:
-                query = sa.select(table.c.points).where(table.c.edit == line[start - 1].uuid)
+                query = sa.select(table.c.points).where(own, table.c.edit == line[start - 1].uuid)
                 points = unpack_points(db.execute(query).scalar_one())
     buffer = PointBuffer(points)
     for edit in line[start:]:
@@ -242,6 +260,8 @@ def _points_or_damage(study: Records, readings: Sequence[Reading]) -> Iterator[P
     for batch in batches(readings):
         heads = [reading.head for reading in batch if reading.head]
         query = sa.select(table.c.edit, table.c.points).where(table.c.edit.in_(heads))
+        if study.database.is_blind:  # whose views are quick to search only by reading
+            query = query.where(table.c.reading.in_([reading.uuid for reading in batch]))
         packed: dict[str | None, bytes] = {}
         # After a damaged page, each reading is fetched by itself.
         with study.connection() as db, suppress(Damaged), study.database.explaining():

@@ -39,6 +39,8 @@ def store_or_keep(study: Records, save: Save) -> None:
                 raise  # the edit must fail with the rest of what it is part of
         with link.lock:
             if link.down:
+                if study.database.is_blind:  # another login would take its id for a patch's own
+                    save = replace(save, reading=replace(save.reading, patch_id=0))
                 UnsentFiles(study.uuid, link.whereabouts).write(save)
                 link.unsent += 1
                 break
@@ -116,6 +118,8 @@ def _by_reading(paths: Sequence[Path], kept: dict[Path, str]) -> list[list[Entry
 def _send_reading(study: Records, entries: Sequence[Entry]) -> dict[Path, str]:
     """Returns the entries that must be kept, each with the reason."""
     try:
+        if study.database.is_blind:
+            return _append_entries(study, entries)
         # A new reading has no row to lock, so a commit that was under way can get in first.
         with suppress(ReadingMoved):
             return _store_entries(study, entries)
@@ -137,9 +141,7 @@ def _store_entries(study: Records, entries: Sequence[Entry]) -> dict[Path, str]:
                 # Only now, with the lock, has a commit that was under way ended either way.
                 if _reading_of(study, entry.edit.uuid):
                     continue
-                used = set(Change.unpack(entry.edit.payload).added["class_id"].tolist())
-                if not used <= classes.keys():
-                    raise Unsendable("their class is no longer in the study")
+                used = _classes_used(entry, classes)
             except Unsendable as reason:
                 kept[entry.path] = str(reason)
                 continue
@@ -156,6 +158,35 @@ def _store_entries(study: Records, entries: Sequence[Entry]) -> dict[Path, str]:
         for reading in study.readings(uuid=outdated):
             _merge_classes(study, reading, classes)
     return kept
+
+
+def _append_entries(study: Records, entries: Sequence[Entry]) -> dict[Path, str]:
+    """Under an annotator's login, where the server finds each edit's place."""
+    kept, last = {}, None
+    with study.transaction():
+        classes = current_class_ids(study)
+        for entry in entries:
+            try:
+                _classes_used(entry, classes)
+                if not history.store_late(study, entry.edit, entry.cells):
+                    raise Unsendable(
+                        "they are another person's, or their patch or an edit that they follow is "
+                        "no longer in the study"
+                    )
+                last = entry.edit
+            except Unsendable as reason:
+                kept[entry.path] = str(reason)
+        if last and any(old != now for old, now in classes.items()):
+            for reading in study.readings(uuid=_reading_of(study, last.uuid)):
+                _merge_classes(study, reading, classes)
+    return kept
+
+
+def _classes_used(entry: Entry, classes: Mapping[int, int]) -> set[int]:
+    used = set(Change.unpack(entry.edit.payload).added["class_id"].tolist())
+    if not used <= classes.keys():
+        raise Unsendable("their class is no longer in the study")
+    return used
 
 
 def _locked_target(study: Records, entry: Entry, raters: Mapping[int, int]) -> Reading:
@@ -214,9 +245,13 @@ def _store_after_parent(study: Records, reading: Reading, edit: Edit, cells: int
 
 def _merge_classes(study: Records, reading: Reading, classes: Mapping[int, int]) -> None:
     """Do to late edits what merging classes did to the others."""
-    points = history.points_of(study, reading).copy()
-    before = points["class_id"].tolist()
-    if (after := [classes.get(each, each) for each in before]) != before:
-        points["class_id"] = after
-        save = history.replacement(reading, points, study.actor, reading.state, repair=True)
+    before = history.points_of(study, reading)
+    after = before.copy()
+    after["class_id"] = [classes.get(each, each) for each in before["class_id"].tolist()]
+    if (moved := after["class_id"] != before["class_id"]).any():
+        save = history.replacement(reading, after, study.actor, reading.state, repair=True)
+        if study.database.is_blind:  # only the lead may call a change a repair
+            payload = Change(before[moved], after[moved]).pack()
+            edit = replace(save.edit, operation="reclassify", payload=payload, detail=None)
+            save = Save(edit, save.reading)
         history.store(study, [save])

@@ -14,6 +14,7 @@ from weakref import WeakSet
 import sqlalchemy as sa
 from platformdirs import user_data_path
 
+from napari_concord.model.access import Login, Role
 from napari_concord.model.errors import ConcordError, require_extra
 from napari_concord.model.files import replacing
 
@@ -24,6 +25,7 @@ _RETRY_S = 0.5
 _IMPATIENT = {"connect_timeout": 3, "tcp_user_timeout": 3000, "keepalives_idle": 5}
 SILENCE_S = 30.0  # after which the server ends a client's transaction, and frees its locks
 _PULSES_IN_SILENCE = 10
+_ACCESS_SCHEMA = "FROM pg_namespace WHERE nspname = 'concord_access'"
 _passwords: dict[str, str] = {}  # by address; in memory only, so that an address opens again
 
 
@@ -157,6 +159,24 @@ def whereabouts(db: sa.Connection) -> Whereabouts:
     if allowed:  # as it is, unless an administrator has taken it away
         server = db.scalar(sa.text("SELECT system_identifier::text FROM pg_control_system()"))
     return Whereabouts(f"{hashlib.sha256(server.encode()).hexdigest()[:16]}-{number}", address)
+
+
+def has_access_rules(db: sa.Connection) -> bool:
+    """Whether anyone has ever had a login of their own to this study."""
+    return db.scalar(sa.text(f"SELECT true {_ACCESS_SCHEMA}")) is not None
+
+
+def own_login(db: sa.Connection, address: str) -> Login | None:
+    """None for the database's owner, and any other login that the study did not make."""
+    if not db.scalar(sa.text(f"SELECT has_schema_privilege(oid, 'USAGE') {_ACCESS_SCHEMA}")):
+        return None
+    row = db.execute(sa.text("SELECT * FROM concord_access.own_login()")).first()
+    return login_from(row, address) if row else None
+
+
+def login_from(row: sa.Row[Any], address: str) -> Login:
+    url = sa.make_url(address).difference_update_query(["user", "passfile"]).set(username=row.name)
+    return Login(row.name, Role(row.role), row.person, row.rater_id, url.render_as_string())
 
 
 def is_dropped(error: sa.exc.DBAPIError) -> bool:

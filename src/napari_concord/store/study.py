@@ -37,6 +37,15 @@ class Study(Records):
             self._closer = closer.pop_all()
 
     @property
+    def actor(self) -> str:
+        """With a login of their own, a person works under no other name."""
+        return self.login.person if self.login else self._actor
+
+    @actor.setter
+    def actor(self, name: str) -> None:
+        self._actor = name
+
+    @property
     def login(self) -> Login | None:
         """Whose own login this is. None for a file, and for a login that is shared."""
         return self.database.login

@@ -10,6 +10,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.store import schema
 from napari_concord.store.backups import backup_folder, new_backup_path, write_backup
 from napari_concord.store.database import Database, StoreError, run_alembic
+from napari_concord.store.postgres import own_login
 
 
 def open_database(location: str | Path, closer: ExitStack, *, read_only: bool) -> Database:
@@ -34,6 +35,9 @@ def open_database(location: str | Path, closer: ExitStack, *, read_only: bool) -
     if database.file:
         with database.explaining():
             database.file.start_logging()
+    else:
+        with database.transaction(write=False) as db:
+            database.login = own_login(db, database.label)
     if version != schema.VERSION:
         _migrate(database.path or database.label, database.label, back_up=True)
     return database

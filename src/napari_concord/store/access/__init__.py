@@ -1,0 +1,1 @@
+"""What PostgreSQL is given, so that it enforces each person's role."""
