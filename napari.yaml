@@ -78,16 +78,17 @@ contributions:
   readers:
     - command: napari-concord.read_study
       filename_patterns: ["*.concord", "*.concord-packet", "*.concord-results", "concord://sample"]
-    # Before the slides, since a .dcm file can be either.
+    # Before the slides, since a DICOM, PNG or TIFF file can be either.
     - command: napari-concord.read_annotations
       filename_patterns:
         ["*.geojson", "*.json", "*.xml", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.xlsm",
-         "*.qpproj", "*.qpdata", "*.parquet", "*.sqlite", "*.db", "*.roi", "*.zip", "*.dcm", "*.npy"]
+         "*.qpproj", "*.qpdata", "*.parquet", "*.sqlite", "*.db", "*.roi", "*.zip", "*.dcm", "*.npy",
+         "*.png", "*.tif", "*.tiff"]
     - command: napari-concord.read_slide
       accepts_directories: true
       filename_patterns:
         ["*.svs", "*.ndpi", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.zarr",
-         "*.mrxs", "*.dcm", "*.scn", "*.bif", "*.vms", "*.vmu"]
+         "*.mrxs", "*.dcm", "*.scn", "*.bif", "*.vms", "*.vmu", "*.png"]
   # With "image*", napari's own writer stays the first choice for a plain .csv.
   writers:
     - command: napari-concord.write_table

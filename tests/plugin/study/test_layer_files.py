@@ -7,6 +7,7 @@ import pytest
 from napari.components import ViewerModel
 from napari.layers import Points
 from npe2 import PluginManager
+from PIL import Image
 
 from napari_concord.formats import FORMATS, ReadOptions, read_annotations
 from napari_concord.model.errors import ConcordError
@@ -114,6 +115,19 @@ def test_the_menu_offers_every_writable_format_and_napari_keeps_its_own(plugins,
 def test_other_files_are_left_to_other_readers(name, content, tmp_path):
     (tmp_path / name).write_text(content)
     assert annotation_reader(str(tmp_path / name)) is None
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_a_mask_opens_as_points_and_a_picture_as_an_image(suffix, plugins, viewer, tmp_path):
+    mask = np.zeros((40, 60), np.uint16)
+    mask[4:9, 20:25], mask[30:35, 50:55] = 1, 700
+    glowing = (mask > 0) * np.random.default_rng(0).integers(100, 4000, mask.shape, np.uint16)
+    for name, pixels in (("mask", mask), ("fluorescence", glowing)):
+        Image.fromarray(pixels).save(tmp_path / f"{name}{suffix}")
+    (points,) = viewer.open(tmp_path / f"mask{suffix}", plugin="napari-concord")
+    assert points.data.tolist() == [[6, 22], [32, 52]]
+    (picture,) = viewer.open(tmp_path / f"fluorescence{suffix}", plugin="napari-concord")
+    assert not isinstance(picture, Points)
 
 
 def test_real_files_open_with_the_points_that_the_library_reads(viewer, data):

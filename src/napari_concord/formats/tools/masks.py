@@ -6,23 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_concord.formats.drawing import (
-    Drawing,
-)
-from napari_concord.formats.geometry import (
-    CENTRE,
-)
+from napari_concord.formats.drawing import Drawing
+from napari_concord.formats.geometry import CENTRE
 from napari_concord.formats.inputs import MAX_TABLE_BYTES, decoding, opening
 from napari_concord.formats.source import Source
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError
 
 MAX_MASK_VALUES = 200_000_000  # pixels times channels
+_SMALL_MASK_VALUES = 20_000_000
 _MAX_CLASSES = 32
 _MIN_SIDE_PX = 8
 _NUMPY, _PNG = b"\x93NUMPY", b"\x89PNG"
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_EVEN_SHARE = 0.5  # of a mask's pixels equal their neighbour; of a photograph's, far fewer
+_UNEVEN_SHARE = 0.5  # of a picture's lit pixels differ from a lit neighbour; of a mask's, far fewer
 _DOTS_SHARE = 0.8  # of a dot map's objects are single pixels; the rest are dots that touch
 
 Mask = np.ndarray
@@ -30,6 +27,14 @@ Mask = np.ndarray
 
 def recognises(source: Source) -> bool:
     return source.first_bytes.startswith((_NUMPY, _PNG, *_TIFF))
+
+
+def is_small_mask(source: Source) -> bool:
+    """Only decoding tells a mask from a picture, and a slide must open without that wait."""
+    try:
+        return any(mask.any() for mask in _channels(source, _SMALL_MASK_VALUES)[0])
+    except ConcordError:
+        return False
 
 
 def read_instances(source: Source) -> Annotations:
@@ -43,7 +48,7 @@ def read_dots(source: Source) -> Annotations:
 
 
 def _read(source: Source, by_class: bool | None) -> Annotations:
-    channels, is_colour = _channels(source)
+    channels, is_colour = _channels(source, MAX_MASK_VALUES)
     drawing = Drawing(source, CENTRE)
     sheet = drawing.sheet()
     sheet.state_size(*channels[0].shape[::-1])
@@ -88,11 +93,11 @@ def _blobs(mask: Mask, values: np.ndarray, rows: np.ndarray, columns: np.ndarray
     return blob_of
 
 
-def _channels(source: Source) -> tuple[list[Mask], bool]:
+def _channels(source: Source, most_values: int) -> tuple[list[Mask], bool]:
     """Planes of whole numbers, and whether those are colours."""
     path = source.path
     with opening(path, MAX_TABLE_BYTES), decoding(path, "a mask"):
-        array, is_colour = _load(source)
+        array, is_colour = _load(source, most_values)
     shape, array = array.shape, np.squeeze(array)
     if array.ndim == 3 and is_colour:
         red, green, blue = np.moveaxis(array[..., :3], 2, 0).astype(np.uint32)
@@ -121,39 +126,43 @@ def _are_labels(stack: Mask) -> bool:
         return False
     if stack.dtype.kind == "f" and (stack % 1).any():
         return False
-    is_even = (stack[..., 1:] == stack[..., :-1]).mean() >= _EVEN_SHARE
-    return bool(is_even) and not stack.all()
+    # The background is left out, or fluorescence on black would pass.
+    left, right = stack[..., :-1], stack[..., 1:]
+    uneven = np.count_nonzero((left != right) & (left != 0) & (right != 0))
+    return uneven <= _UNEVEN_SHARE * np.count_nonzero(stack) and not stack.all()
 
 
-def _load(source: Source) -> tuple[np.ndarray, bool]:
+def _load(source: Source, most_values: int) -> tuple[np.ndarray, bool]:
     path = source.path
     if source.first_bytes.startswith(_NUMPY):
         mapped = np.load(path, mmap_mode="r", allow_pickle=False)
-        _check_size(path, mapped.shape)
+        _check_size(path, mapped.shape, most_values)
         return np.array(mapped), False
     if source.first_bytes.startswith(_PNG):
         from PIL.PngImagePlugin import PngImageFile
 
         with PngImageFile(path) as image:
-            _check_size(path, (*image.size, len(image.getbands())))
+            _check_size(path, (*image.size, len(image.getbands())), most_values)
             pixels = np.asarray(image)
             if image.mode.endswith("A"):
                 return pixels[..., :-1] * (pixels[..., -1:] > 0), image.mode == "RGBA"
             return pixels, image.mode == "RGB"
-    from tifffile import PHOTOMETRIC, TiffFile
+    from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile
 
     with TiffFile(path) as file:
         series = file.series[0]
-        _check_size(path, series.shape)
+        if series.keyframe.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
+            raise ConcordError(f"{path} is compressed as JPEG, which keeps no mask's exact values.")
+        _check_size(path, series.shape, most_values)
         if {"Z", "T"} & set(series.axes):
             raise ConcordError(f"{path} is a stack of planes or times. Save one of them by itself.")
         is_rgb = series.keyframe.photometric == PHOTOMETRIC.RGB and series.axes.endswith("S")
         return series.asarray(), is_rgb and series.dtype == np.uint8
 
 
-def _check_size(path: Path, shape: Sequence[int]) -> None:
-    if math.prod(shape) > MAX_MASK_VALUES:
+def _check_size(path: Path, shape: Sequence[int], most_values: int) -> None:
+    if math.prod(shape) > most_values:
         raise ConcordError(
-            f"{path} has more than {MAX_MASK_VALUES:,} values, the limit for a mask. "
+            f"{path} has more than {most_values:,} values, the limit for a mask. "
             "Cut it into tiles, or export its cells as points."
         )

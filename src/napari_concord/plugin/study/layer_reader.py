@@ -12,7 +12,7 @@ from napari.utils.notifications import show_info, show_warning
 
 from napari_concord.formats import ImageInfo, ReadOptions, read_annotations, registry
 from napari_concord.formats.source import Source, Syntax
-from napari_concord.formats.tools import grand_challenge
+from napari_concord.formats.tools import grand_challenge, masks
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
@@ -53,13 +53,11 @@ def _is_ours(path: Path) -> bool:
     if path.suffix.lower() in (".qpproj", ".qpdata", ".geojson"):
         return True  # ours to explain, if not to read
     try:
-        if path.suffix.lower() in (".png", ".tif", ".tiff"):
-            return False  # a mask is opened as the image that it is
         if source.syntax is Syntax.JSON and grand_challenge.recognises(source):
             return True
         found = registry.for_reading(source)
-        if found.name == "label-mask":  # most arrays are images, and only reading one tells
-            return not found.read(replace(source, options=ReadOptions(rater="anyone"))).points.empty
+        if found.name == "label-mask":
+            return masks.is_small_mask(source)
         if found is registry.TABLE:
             return bool(source.header_with("x", "y"))
         return not (found.name == "napari" and source.header_with("shape-type"))
