@@ -1,6 +1,8 @@
 """The pre-fill that learns, on simulated dots with a tiny network."""
 
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -182,6 +184,33 @@ def test_a_cancel_or_a_crash_at_any_moment_keeps_the_earlier_state(tiers, study,
     shutil.rmtree(good.path.parent)
     assert "is not in" in actions.learning().line
     assert actions.learn(quick=True).path.exists()
+
+
+KILLED_WHILE_SAVING = """
+import os, pathlib, sys
+from napari_concord import Study
+from napari_concord.detector import tuning
+
+def write_half_and_die(path, content):
+    with path.open("wb") as file:
+        file.write(content[: len(content) // 2])
+    os.kill(os.getpid(), 9)
+
+tuning.SLOW = tuning.Tier(2, 2, 1e-4, 0.1, 0.3, crop_px=48)
+pathlib.Path.write_bytes = write_half_and_die
+Study(sys.argv[1]).learn()
+"""
+
+
+def test_a_kill_while_a_state_is_written_keeps_the_earlier_one(tiers, study):
+    actions = around(study)
+    good = actions.learn(quick=True)
+    weights = good.path.read_bytes()
+    killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, study.location])
+    assert abs(killed.returncode) == 9
+    assert (actions.learning().state, good.path.read_bytes()) == (good.state, weights)
+    later = actions.learn()
+    assert set(good.path.parent.iterdir()) == {good.path, later.path}  # the draft is cleared
 
 
 def test_old_files_go_but_not_the_chosen_ones(tiers, study, monkeypatch):
