@@ -26,6 +26,7 @@ WRITERS = {
     "experiment": (STUDY, ".html", STUDY),
     "export": (f"{STUDY} --format table", ".csv", "train-slide.png"),
     "learn": (f"{STUDY} --from {MODEL}", ".safetensors", MODEL),
+    "login add": (f"{STUDY} alice", ".txt", STUDY),
     "report": ("in/points.csv --mpp 0.5", ".html", "in/points.csv"),
     "sheet": (f"{STUDY} train-slide.png --by image", ".html", STUDY),
     "text": ("notes.jsonl --lookup lookup.csv", ".csv", "lookup.csv"),

@@ -1,6 +1,9 @@
 """A small study in a real window, and a hand that works its mouse and keys."""
 
+import atexit
 import os
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -13,6 +16,17 @@ from tests.plugin.hand import Hand
 
 # napari reads this on import. Empty, it neither loads nor saves the user's settings.
 os.environ["NAPARI_CONFIG"] = ""
+
+if "PYTEST_XDIST_WORKER" in os.environ and shutil.which("Xvfb"):
+    # On a shared screen, one worker's windows take the keyboard from the other's.
+    _screen = subprocess.Popen(
+        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1920x1200x24"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    )
+    atexit.register(_screen.terminate)
+    os.environ["DISPLAY"] = f":{int(_screen.stdout.readline())}"
 
 CELLS = np.array([(40, 40), (120, 40), (200, 40), (40, 120), (120, 120), (200, 120)], dtype=float)
 CLASSES = np.array([1, 1, 1, 2, 2, 3])
@@ -50,6 +64,7 @@ def context(make_napari_viewer, tmp_path, monkeypatch, qtbot):
     monkeypatch.setattr(keymap, "keys_file", lambda: tmp_path / "settings" / "keys.json")
     assert get_settings().config_path is None
     context = WindowContext.of(make_napari_viewer())
+    context.is_own_window = True
     context.window.resize(1366, 768)
     context.window.show()
     qtbot.waitExposed(context.window)

@@ -105,5 +105,5 @@ class Hand:
     def _window(self):
         if QApplication.activeWindow() is not self.context.window:
             self.context.window.activateWindow()
-            QTest.qWaitForWindowActive(self.context.window)
+            assert QTest.qWaitForWindowActive(self.context.window, 30_000)
         return self.context.window.windowHandle()

@@ -8,12 +8,14 @@ from napari_concord.api.arguments import Names, name_list
 from napari_concord.api.campaign import CampaignActions
 from napari_concord.api.classes import ClassActions
 from napari_concord.api.detection import DetectionActions
+from napari_concord.api.doubts import DoubtActions
 from napari_concord.api.exporting import ExportActions
 from napari_concord.api.hotspots import HotspotActions
 from napari_concord.api.images import ImageActions
 from napari_concord.api.importing import ImportActions
 from napari_concord.api.indices import IndexActions
 from napari_concord.api.learning import LearningActions
+from napari_concord.api.logins import LoginActions
 from napari_concord.api.patches import PatchActions
 from napari_concord.api.prefill import PrefillActions
 from napari_concord.api.raters import RaterActions
@@ -31,12 +33,14 @@ class Study(
     CampaignActions,
     ClassActions,
     DetectionActions,
+    DoubtActions,
     ExportActions,
     HotspotActions,
     ImageActions,
     ImportActions,
     IndexActions,
     LearningActions,
+    LoginActions,
     PatchActions,
     PrefillActions,
     RaterActions,
@@ -61,7 +65,8 @@ class Study(
     ) -> Self:
         """Make a study and open it. With no classes, it takes those of its first import.
 
-        `preset` is "three" (tumor, lymphocyte, other) or "paper" (six classes).
+        `preset` is "three" (tumor, lymphocyte, other), "paper" (six classes), or one that brings
+        its index with it: "ki-67", "mitotic-count" or "lymphocyte-density".
         """
         names = name_list(classes)
         create_study(os.fspath(location), names, radius_um=radius_um, preset=preset).close()

@@ -23,7 +23,7 @@ from napari_concord.model.entities import Patch, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress
-from napari_concord.store import Study
+from napari_concord.store import Study, own_queue
 from napari_concord.store.history import edits_of, points_of
 from napari_concord.store.prefill import has_read_all, offered_models
 
@@ -83,7 +83,7 @@ class Prefiller:
     ) -> None:
         self._study, self._settings = study, study.settings
         self._model, self._renames, self._rater = model, renames or {}, rater
-        self._stored_only = stored_only
+        self._stored_only = stored_only or study.is_blind
         self._sitting = _sittings.setdefault(study, _Sitting())
         self._states = states = States(study)
         self._is_default = not (model or renames or rater)
@@ -93,7 +93,7 @@ class Prefiller:
 
     def unmapped_classes(self, patch: Patch) -> tuple[str, ...]:
         """The model's classes, if someone must first say which of the study's they stand for."""
-        if self._renames or self._state or self._stored(patch):
+        if self._study.is_blind or self._renames or self._state or self._stored(patch):
             return ()
         self._refuse_if_stored_only(patch)
         names, classes = classes_of(self._model), self._study.classes()
@@ -110,6 +110,9 @@ class Prefiller:
             raise ConcordError(
                 f"Zoom in first: pre-fill covers up to {_LARGEST_MM2:g} mm² at once."
             )
+        if self._study.is_blind and (served := own_queue.prefill(self._study, patch)):
+            points, model_id = served
+            return Proposals(points[view.holds(xy_of(points))] if view else points, model_id)
         if stored := self._stored(patch):
             points = points_of(self._study, stored)
             detail = edits_of(self._study, stored.uuid)[stored.head or ""].detail or {}

@@ -12,6 +12,7 @@ from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.formats.tables import Columns
 from napari_concord.model.annotations import (
     MAX_COORDINATE,
+    DOUBT_COLUMNS,
     OPTIONAL_COLUMNS,
     POINT_COLUMNS,
     Annotations,
@@ -134,5 +135,7 @@ def _counts(column: pd.Series, first: int, path: Path) -> pd.Series:
 
 
 def write(points: pd.DataFrame, path: Path) -> None:
-    columns = [name for name in (*POINT_COLUMNS, *OPTIONAL_COLUMNS) if name in points]
+    columns = [
+        name for name in (*POINT_COLUMNS, *OPTIONAL_COLUMNS, *DOUBT_COLUMNS) if name in points
+    ]
     write_csv(points[columns], path, "\t" if path.suffix.lower() == ".tsv" else ",")
