@@ -51,7 +51,7 @@ def compared_counts(
     readings: ReadingSet, selection: Selection, by: Unit, anchor_is_person: bool
 ) -> ComparedCounts:
     """`anchor_is_person` lets an anchor of that kind enter the ICC."""
-    rows = selection.all_rows
+    rows = np.append(selection.rows[~readings.is_rejected()[selection.rows]], selection.anchor_rows)
     patch = readings.readings["patch"].to_numpy(np.int64)[rows]
     shared = np.bincount(patch, minlength=len(readings.patches)) > 1
     found = pooled(readings, rows[shared[patch]], by, apart=False)

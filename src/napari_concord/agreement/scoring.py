@@ -123,7 +123,10 @@ def rescore(
 def voter_rows(index: ReadingIndex, chosen: PatchReadings) -> Ints:
     """The readings of all the people who finished a patch, the anchor's included."""
     rows, raters = chosen.others[chosen.people], index.readings["rater"].to_numpy()
-    if chosen.anchor >= 0 and index.raters["kind"].iloc[raters[chosen.anchor]] == Kind.PERSON:
+    by_person = (
+        chosen.anchor >= 0 and index.raters["kind"].iat[raters[chosen.anchor]] == Kind.PERSON
+    )
+    if by_person and not index.is_rejected()[chosen.anchor]:
         rows = np.append(rows, chosen.anchor)
     return rows[np.argsort(raters[rows])]
 

@@ -25,7 +25,7 @@ class PatchReadings(NamedTuple):
     patch: int
     anchor: int  # -1 against the consensus
     others: Ints  # in the order of their raters
-    people: Mask  # which of `others` a person made
+    people: Mask  # which of `others` a person made, and the lead has not rejected
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,9 @@ def first_readings(index: ReadingIndex) -> pd.DataFrame:
     readings = index.readings.reset_index(drop=True)
     readings = readings.astype({"rater": int, "patch": int, "round": int, "assisted": bool})
     readings = readings.assign(
-        person=index.by_person(), control=control_patches(index)[readings["patch"].to_numpy()]
+        person=index.by_person(),
+        rejected=index.is_rejected(),
+        control=control_patches(index)[readings["patch"].to_numpy()],
     )
     return readings[readings["repeat"] == 0]
 
@@ -100,7 +102,7 @@ def select(
     if anchor is None:
         is_model = (index.raters["kind"] == Kind.MODEL).to_numpy(bool)
         eligible = ~is_model | (among_models and is_model.all() and len(is_model) > 1)
-        able = controls[eligible[controls["rater"].to_numpy()]]
+        able = controls[eligible[controls["rater"].to_numpy()] & ~controls["rejected"]]
         tied = _most_controls(index, able, _first_shared(controls) if round is None else round)
         anchor = tied[0] if tied else None
         if len(tied) > 1:
@@ -202,14 +204,18 @@ def _anchor_rows(controls: pd.DataFrame, rater: int, round: int) -> dict[int, in
     return dict(zip(own["patch"], own.index, strict=True))
 
 
+def _votes(readings: pd.DataFrame) -> Mask:
+    return readings["person"].to_numpy(bool) & ~readings["rejected"].to_numpy(bool)
+
+
 def _voted_patches(others: pd.DataFrame) -> dict[int, int]:
-    people = others["patch"][others["person"]].value_counts()
+    people = others["patch"][_votes(others)].value_counts()
     return dict.fromkeys(people.index[people >= 2], NONE)
 
 
 def _by_patch(anchors: dict[int, int], others: pd.DataFrame) -> dict[int, PatchReadings]:
     others = others.sort_values(["patch", "rater"])
-    rows, people = others.index.to_numpy(np.int64), others["person"].to_numpy(bool)
+    rows, people = others.index.to_numpy(np.int64), _votes(others)
     patches = sorted(anchors)
     starts, stops = (np.searchsorted(others["patch"], patches, side) for side in ("left", "right"))
     return {

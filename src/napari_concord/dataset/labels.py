@@ -22,6 +22,7 @@ from napari_concord.model.names import folded
 from napari_concord.model.reporting import tell
 from napari_concord.model.words import counted, listed
 from napari_concord.store import Study
+from napari_concord.store.decisions import rejected_uuids
 from napari_concord.store.exporting import rounds_text
 from napari_concord.store.groups import group_readings
 from napari_concord.store.history import stream_whole
@@ -131,7 +132,8 @@ def choose(study: Study, request: Request, barred: Mapping[int, str]) -> Choice:
     """Refuses a choice that leaves nothing. `barred` says, by id, why a patch stays out."""
     study.refuse_damaged_rows()
     with study.connection():
-        begun = study.readings(state=[State.FINISHED, State.OPEN, State.UNUSABLE])
+        states = [State.FINISHED, State.OPEN, State.UNUSABLE]
+        begun = study.readings(state=states, with_rejected=True)
         choice = Choice(*_rule(study, request.labels), begun)
         kinds = {each.id: each.kind for each in study.raters()}
         _narrow(study, choice, request, barred, kinds)
@@ -202,6 +204,8 @@ def _narrow(
     sets = {patch.id: patch.set for patch in study.patches()}
     choice.reasons |= {r.uuid: barred[r.patch_id] for r in choice.readings if r.patch_id in barred}
     choice.leave_out("the patch is excluded", lambda r: r.patch_id not in sets)
+    rejected = rejected_uuids(study)
+    choice.leave_out("rejected", lambda r: r.uuid in rejected)
     choice.leave_out("marked unusable", lambda r: r.state == State.UNUSABLE)
     choice.leave_out("not finished", lambda r: r.state != State.FINISHED)
     choice.leave_out("a repeat", lambda r: r.repeat)

@@ -76,6 +76,7 @@ class Image:
     patient: str | None = None
     bounds_x: int = 0  # where the scanned area starts; QuPath measures from there
     bounds_y: int = 0
+    plane: str | None = None  # what is shown of a z-stack; see `model.planes`
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class ReadingIndex:
       the raters whose readings it saw; otherwise empty). A live view adds `provisional`, true
       for a reading that is still open. A study's `ReadingSet` adds `imported`, true where
       finished_at is only the time of an import, and where it has regions `outside`, the number of
-      points that are not counted.
+      points that are not counted. Where the lead has rejected work, it adds `rejected`.
     """
 
     classes: pd.DataFrame
@@ -43,6 +43,11 @@ class ReadingIndex:
         """For each reading, whether a person made it."""
         people = (self.raters["kind"] == Kind.PERSON).to_numpy(bool)
         return people[self.readings["rater"].to_numpy(np.intp)]
+
+    def is_rejected(self) -> NDArray[np.bool_]:
+        """For each reading. A rejected one keeps its own score, and enters no kappa or vote."""
+        column = self.readings.get("rejected")
+        return np.zeros(len(self.readings), bool) if column is None else column.to_numpy(bool)
 
     def with_models(self, names: Iterable[str]) -> Self:
         """A copy in which these raters are models, so that they enter no kappa or vote."""

@@ -16,6 +16,7 @@ from napari_concord.model.outputs import check_output
 from napari_concord.model.points import Points, new_points
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.words import counted
+from napari_concord.store.doubts import doubt_columns
 from napari_concord.store.history import gather_whole
 from napari_concord.store.image_names import ImageNames, names_in
 from napari_concord.store.study import Study
@@ -60,6 +61,7 @@ def annotations_from(
     table["class"] = pd.Categorical.from_codes(codes, [each.name for each in classes])
     if not np.isnan(points["score"]).all():
         table["score"] = points["score"].astype(float).round(4)
+    table = table.assign(**doubt_columns(study, readings, points, owners))
     order = [*POINT_COLUMNS, *table.columns.drop(list(POINT_COLUMNS))]
     return Annotations(table[order], regions)
 

@@ -1,7 +1,7 @@
 """A study's readings in the form that the statistics take."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,11 @@ from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
 from napari_concord.model.regions import CountedArea
 from napari_concord.store import schema
-from napari_concord.store.exporting import finished_readings
+from napari_concord.store.decisions import rejected_uuids
 from napari_concord.store.history import REPLACE, gather_whole
+from napari_concord.store.merged_ids import current_class_ids
 from napari_concord.store.regions import counted_areas, drop_outside
+from napari_concord.store.sent_back import scored_readings
 from napari_concord.store.study import Study
 
 _MEASURES = ["mpp_x", "mpp_y", "x", "y", "width", "height"]
@@ -29,6 +31,15 @@ def label_lookup(classes: Sequence[CellClass]) -> NDArray[np.int32]:
     for each in classes:
         lookup[each.id] = rows[each.merged_into or each.id]
     return lookup
+
+
+def labels_of(study: Study) -> NDArray[np.int32]:
+    """`label_lookup`, also for the classes that are gone. A first version may still have them."""
+    with study.connection():
+        lookup, now = label_lookup(study.classes()), current_class_ids(study)
+    wider = np.zeros(max(now, default=0) + 1, np.int32)
+    wider[list(now)] = lookup[list(now.values())]
+    return wider
 
 
 def index_of(
@@ -51,7 +62,8 @@ def index_of(
         columns=["name", "kind", "id"],
     )
     patches = _patch_frame(on, counted_areas(study, on) if areas is None else areas)
-    return ReadingIndex(classes, raters, patches, reading_frame(readings, raters, patches))
+    frame = reading_frame(readings, raters, patches, rejected_uuids(study))
+    return ReadingIndex(classes, raters, patches, frame)
 
 
 def _patch_frame(patches: Sequence[Patch], areas: Mapping[int, CountedArea]) -> pd.DataFrame:
@@ -80,7 +92,10 @@ def with_outside(
 
 
 def reading_frame(
-    readings: Sequence[Reading], raters: pd.DataFrame, patches: pd.DataFrame
+    readings: Sequence[Reading],
+    raters: pd.DataFrame,
+    patches: pd.DataFrame,
+    rejected: Collection[str] = (),
 ) -> pd.DataFrame:
     """`ReadingIndex.readings`, with `provisional` for those that are not finished."""
     rater_row = {id_: row for row, id_ in enumerate(raters["id"])}
@@ -103,6 +118,8 @@ def reading_frame(
     )
     whole = dict.fromkeys(["rater", "patch", "round", "repeat", "assisted_by"], int)
     table = table.astype(whole | {"assisted": bool, "provisional": bool, "active_s": float})
+    if rejected:
+        table["rejected"] = table["uuid"].isin(rejected)
     return table.assign(finished_at=pd.to_datetime(table["finished_at"], utc=True))
 
 
@@ -111,7 +128,7 @@ def compared_readings(study: Study) -> list[Reading]:
 
     Where there are controls, that leaves out the patches read only once: most of a campaign.
     """
-    readings = finished_readings(study)
+    readings = scored_readings(study)
     controls = {patch.id for patch in study.patches(set=PatchSet.CONTROL)}
     times = Counter(reading.patch_id for reading in readings)
     return [r for r in readings if not controls or r.patch_id in controls or times[r.patch_id] > 1]
@@ -133,7 +150,7 @@ def reading_set_of(
         index = index_of(study, readings, patches, areas)
         table = index.readings.assign(imported=index.readings["uuid"].isin(_imported(study)))
         table = with_outside(table, readings, np.diff(offsets)) if areas else table
-        labels = label_lookup(study.classes())[points["class_id"]]
+        labels = labels_of(study)[points["class_id"]]
     frames = (index.classes, index.raters, index.patches, table)
     return ReadingSet(*frames, offsets, xy_of(points), labels)
 

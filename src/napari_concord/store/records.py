@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from napari_concord.model import events
 from napari_concord.model.entities import (
     TRIAL_ROUND,
     CellClass,
+    DecisionKind,
     Image,
     Kind,
     Patch,
@@ -27,6 +29,7 @@ from napari_concord.model.indices import MAX_TARGET_CELLS
 from napari_concord.model.messages import Remedy
 from napari_concord.model.names import checked_name, folded, unknown_name
 from napari_concord.model.person import person_name
+from napari_concord.model.planes import at_plane
 from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
 from napari_concord.store import schema
 from napari_concord.store.damage import damaged_reading_rows, damaged_rows
@@ -36,6 +39,7 @@ from napari_concord.store.postgres import image_root
 T = TypeVar("T")
 MAX_MARGIN_UM = 500
 _STATES = {state.value: state for state in State}
+_rejected_count = ContextVar("rejected_count", default=False)
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,29 @@ def new_uuid() -> str:
 def batches(items: Sequence[T]) -> list[Sequence[T]]:
     """Slices that stay far below either database's limit on a statement's parameters."""
     return [items[start : start + 500] for start in range(0, len(items), 500)]
+
+
+@contextmanager
+def counting_rejected(asked: bool = True) -> Iterator[None]:
+    """If `asked`, the work in this block takes rejected readings like any others."""
+    token = _rejected_count.set(asked or _rejected_count.get())
+    try:
+        yield
+    finally:
+        _rejected_count.reset(token)
+
+
+def rejected_counts() -> bool:
+    return _rejected_count.get()
+
+
+def is_rejected(reading_uuid: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+    """A condition: the reading is to be left out, since a rejection of it is in force."""
+    if rejected_counts():
+        return sa.false()
+    decided = schema.decided.alias().c
+    rejects = decided.in_force & (decided.kind == DecisionKind.REJECT)
+    return sa.exists().where(decided.reading == reading_uuid, rejects)
 
 
 def as_reading(row: Sequence[Any]) -> Reading:
@@ -108,7 +135,7 @@ class Records:
     def image_path(self, image: Image) -> Path:
         if image.path is None:
             raise ConcordError(f"The study has points but no picture for '{image.name}'. Add it.")
-        return self.root / image.path
+        return at_plane(self.root / image.path, image.plane)
 
     def connection(self) -> AbstractContextManager[sa.Connection]:
         """For reading. Inside a transaction, it sees that transaction's changes."""
@@ -210,12 +237,16 @@ class Records:
         return next((rater.name for rater in self.raters() if rater.id == anchor_id), None)
 
     def images(self) -> list[Image]:
-        return [Image(**row._mapping) for row in self._rows(schema.image)]
+        image, plane = schema.image, schema.image_plane
+        query = sa.select(image, plane.c.plane).outerjoin_from(image, plane).order_by(image.c.id)
+        with self.connection() as db:
+            return [Image(**row._mapping) for row in db.execute(query).all()]
 
     def patches(self, *, with_excluded: bool = False, **equal: object) -> list[Patch]:
         """In the order added. Filter by column, as in `set="control"` or `image_id=3`."""
-        patch, image = schema.patch, schema.image
-        query = sa.select(patch, image).join(image).order_by(patch.c.id)
+        patch, image, plane = schema.patch, schema.image, schema.image_plane
+        query = sa.select(patch, image, plane.c.plane)
+        query = query.select_from(patch.join(image).outerjoin(plane)).order_by(patch.c.id)
         query = query.where(*_conditions(patch, equal))
         if not with_excluded:
             query = query.where(~patch.c.excluded)
@@ -249,6 +280,8 @@ class Records:
         query = table.select().where(*_conditions(table, equal))
         if not (with_trials or "round" in equal or "uuid" in equal):
             query = query.where(table.c.round != TRIAL_ROUND)
+        if "state" in equal and not with_rejected:
+            query = query.where(~is_rejected(table.c.uuid))
         query = query.order_by(table.c.patch_id, table.c.rater_id, table.c.round, table.c.repeat)
         with self.connection() as db:
             try:

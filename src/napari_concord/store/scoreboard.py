@@ -15,16 +15,18 @@ from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import PatchScorer, voter_rows, with_kappa_all
 from napari_concord.agreement.selection import Selection, select
 from napari_concord.agreement.threads import in_threads
-from napari_concord.model.entities import PatchSet, Reading, State
+from napari_concord.model.entities import TRIAL_ROUND, PatchSet, Reading, State
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.reading_set import ReadingIndex, ReadingSet
 from napari_concord.model.regions import CountedArea
 from napari_concord.model.reporting import reporting
 from napari_concord.store.caveats import caveats
+from napari_concord.store.decisions import rejected_uuids
 from napari_concord.store.history import gather_whole
-from napari_concord.store.indexing import index_of, label_lookup, reading_frame, with_outside
+from napari_concord.store.indexing import index_of, labels_of, reading_frame, with_outside
 from napari_concord.store.regions import counted_areas, drop_outside
+from napari_concord.store.sent_back import first_versions, scored_readings
 from napari_concord.store.study import Study
 
 Marks = tuple[Floats, Labels]
@@ -60,6 +62,8 @@ class Scoreboard:
     damage: Sequence[str]  # which readings were left out
     caveats: Sequence[str]  # what the study's files held that is not scored
     revision: int  # the study's
+    sent_back: frozenset[str]  # the readings whose first version is the one scored
+    rejected: frozenset[str]
     # By patch row. Each result is kept beside all that it was computed from.
     _results: Mapping[int, tuple[Hashable, PatchScore]]
     _cells: Mapping[int, tuple[Hashable, Cells]]
@@ -75,10 +79,11 @@ class Scoreboard:
         """Score the finished readings, reusing all of `previous` that still holds."""
         view = view or View()
         with study.connection():
-            settings, labels = study.settings, label_lookup(study.classes())
+            settings, labels = study.settings, labels_of(study)
             view_anchor = view.anchor or study.anchor_name()
             patches = study.patches(set=PatchSet.CONTROL) or study.patches()
-            readings = study.readings_on(patches, state=State.FINISHED)
+            readings = scored_readings(study, patches)
+            firsts, rejected = frozenset(first_versions(study)), frozenset(rejected_uuids(study))
             revision = study.revision()
             current = previous and previous.revision == revision
             ignored = previous.caveats if previous and current else caveats(study)
@@ -108,6 +113,8 @@ class Scoreboard:
             damage,
             ignored,
             revision,
+            firsts,
+            rejected,
             previous._results if previous else {},
             previous._cells if previous else {},
         )
@@ -119,6 +126,8 @@ class Scoreboard:
         known = points["class_id"].max(initial=0) < len(self.labels)
         if patch is None or not known or reading.rater_id not in self.index.raters["id"].to_numpy():
             return self  # no control, or newer than this board and left to the next `load`
+        if reading.uuid in self.sent_back or reading.round == TRIAL_ROUND:
+            return self
         readings, marks = list(self.readings), list(self.marks)
         row = next((row for row, own in enumerate(readings) if own.uuid == reading.uuid), None)
         area = self.areas.get(reading.patch_id)
@@ -140,7 +149,7 @@ class Scoreboard:
         kept = [r for r, own in enumerate(readings) if r != row and own.state == State.FINISHED]
         readings = [readings[r] for r in kept] + [reading] * counts
         marks = [marks[r] for r in kept] + [mine] * counts
-        frame = reading_frame(readings, self.index.raters, self.index.patches)
+        frame = reading_frame(readings, self.index.raters, self.index.patches, self.rejected)
         index = _with_outside(replace(self.index, readings=frame), readings, marks, self.areas)
         selection = select(index, self.view.anchor, self.view.round, self.view.assisted)
         board = replace(self, readings=readings, marks=marks, index=index, selection=selection)

@@ -6,17 +6,23 @@ import sqlalchemy as sa
 from napari_concord.model.entities import TRIAL_ROUND, State
 from napari_concord.store import schema
 from napari_concord.store.study import Study
+from napari_concord.store.voters import people_query
 
 
 def patch_tally(study: Study) -> pd.DataFrame:
-    """By patch id: name, image_id, image, path, mpp_x, set, excluded, exposed and readings."""
+    """By patch id: name, image_id, image, path, mpp_x, set, excluded, exposed, readings, and
+    people (those whose reading of it counts).
+    """
     patch, image, finished = schema.patch.c, schema.image.c, _finished_by("patch_id")
+    people = people_query().subquery()
     query = (
         sa.select(patch.id, patch.name, patch.image_id, image.name.label("image"), image.path)
         .add_columns(image.mpp_x, patch.set, patch.excluded, patch.exposed)
         .add_columns(sa.func.coalesce(finished.c.readings, 0).label("readings"))
+        .add_columns(sa.func.coalesce(people.c.people, 0).label("people"))
         .select_from(schema.patch.join(schema.image))
         .outerjoin(finished, finished.c.patch_id == patch.id)
+        .outerjoin(people, people.c.patch_id == patch.id)
     )
     return _frame(study, query.order_by(patch.id))
 
