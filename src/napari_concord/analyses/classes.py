@@ -69,7 +69,7 @@ def confusion_tables(mistakes: Mistakes, rater: str | None, rows: str, columns: 
     table = mistakes.confusion(rater).astype("Int64")
     table.iloc[-1, -1] = pd.NA
     caption = f"Cells by the class that {rows} gave (rows) and that {columns} gave (columns)"
-    return [Table(own, caption) for own in _across(table, "")]
+    return [Table(own, caption, confusion=True) for own in _across(table, "")]
 
 
 def _across(table: pd.DataFrame, corner: str) -> list[pd.DataFrame]:

@@ -69,6 +69,7 @@ class Table:
     caption: str = ""
     flagged: Collection[int] = ()
     cases: Sequence[SplitCase] = ()  # what a click on each row opens
+    confusion: bool = False  # a click on a count opens those cells
 
 
 @dataclass(frozen=True)
