@@ -26,7 +26,13 @@ from napari_concord.model.reporting import tell
 from napari_concord.model.words import listed
 from napari_concord.store import Study as Store
 from napari_concord.store.events import record
-from napari_concord.store.logins import drop_login, logins, put_login, shared_login_notices
+from napari_concord.store.logins import (
+    drop_login,
+    logins,
+    put_login,
+    require_lead,
+    shared_login_notices,
+)
 
 MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 8, 200
 _LETTER = """{login.person}, this is your login to the study, as {role}. Keep it to yourself.
@@ -79,6 +85,7 @@ class LoginActions(StudyBase):
         store, its_role = self._store, chosen(Role, role, "role")
         person, password = checked_name(person, "person"), _checked(password, path)
         with all_or_nothing(store):
+            require_lead(store)
             earlier = _logins_of(store, person)
             _refuse_own(store, earlier)
             known = {folded(r.name) for r in store.raters()}
@@ -100,6 +107,7 @@ class LoginActions(StudyBase):
         """End a person's access at once, in open windows too. Their work and queue stay."""
         store = self._store
         with all_or_nothing(store):
+            require_lead(store)
             if not (going := _logins_of(store, person)):
                 raise unknown_name(person, "login", (each.person for each in logins(store)))
             _refuse_own(store, going)

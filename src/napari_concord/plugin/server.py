@@ -5,6 +5,7 @@ from pathlib import Path
 from qtpy.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 
 from napari_concord.api.study import around
+from napari_concord.campaign.queue import RaterQueue
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.messages import for_window
 from napari_concord.model.reporting import reporting
@@ -47,8 +48,14 @@ def locate_images(parent: QWidget, study: Study) -> None:
     """Each computer reaches a server's images in its own way, so ask once where they are."""
     if study.path:
         return
-    root = image_root(study.uuid)
-    if (root and root.is_dir()) or not any(image.path for image in study.images()):
+    if study.is_blind:  # whose login shows no image's path until its patch is claimed
+        RaterQueue(study, study.rater(study.actor)).resume()
+    root, paths = image_root(study.uuid), [image.path for image in study.images() if image.path]
+    if study.is_blind:
+        # Patches may be dealt while the window is open, so ask before the folder can be checked.
+        if root and (not paths or any((root / path).exists() for path in paths)):
+            return
+    elif (root and root.is_dir()) or not paths:
         return
     title = "Choose the folder that holds the study's images"
     while folder := choose_folder(parent, title, Path.home()):

@@ -9,6 +9,7 @@ from napari_concord.model.entities import Reading
 from napari_concord.plugin.jobs import Job
 from napari_concord.plugin.workspace import Workspace
 from napari_concord.store import Study
+from napari_concord.store.logins import shared_login_notices
 
 _EVERY_MS = 2000
 
@@ -25,16 +26,26 @@ class StudyWatch:
         timer = QTimer(job, interval=_EVERY_MS)
         timer.timeout.connect(self.look)
         timer.start()
+        workspace.opened.connect(self._on_opened)
+        self._just_opened = False
+
+    def _on_opened(self) -> None:
+        self._just_opened = True
 
     def look(self) -> None:
         study, editor = self._workspace.study, self._workspace.editor
         if study and not self._job.running:
             reading = editor.reading if editor else None
-            self._job.start(lambda _: _ask(study, reading), partial(self._on_answer, reading))
+            # Only the lead can act on it, and to an annotator it would be a hint.
+            ask = partial(_ask, study, reading, self._just_opened and self._workspace.is_lead)
+            self._job.start(lambda _: ask(), partial(self._on_answer, reading))
 
-    def _on_answer(self, asked: Reading | None, answer: tuple[int, bool]) -> None:
-        (revision, moved), editor = answer, self._workspace.editor
+    def _on_answer(self, asked: Reading | None, answer: tuple[int, bool, list[str]]) -> None:
+        (revision, moved, notices), editor = answer, self._workspace.editor
+        self._just_opened = False
         self.outage.emit("")
+        if notices:
+            self._workspace.told.emit(notices)
         # Otherwise it may be a click in this window that moved the reading.
         untouched = editor is not None and editor.reading is asked
         if revision != self._workspace.revision or (moved and untouched):
@@ -58,10 +69,11 @@ class StudyWatch:
         self.outage.emit(reason)
 
 
-def _ask(study: Study, reading: Reading | None) -> tuple[int, bool]:
-    """The study's revision, and whether the reading has an edit that this window lacks."""
+def _ask(study: Study, reading: Reading | None, of_logins: bool) -> tuple[int, bool, list[str]]:
+    """The study's revision, whether the reading has an edit that this window lacks, and notices."""
     with study.connection():
+        notices = shared_login_notices(study) if of_logins else []
         if reading is None:
-            return study.revision(), False
+            return study.revision(), False, notices
         now = study.reading(reading.patch_id, reading.rater_id, reading.round, reading.repeat)
-        return study.revision(), now.head != reading.head
+        return study.revision(), now.head != reading.head, notices

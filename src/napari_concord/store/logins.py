@@ -55,7 +55,7 @@ def logins(study: Study) -> list[Login]:
 
 
 def shared_login_notices(study: Study) -> list[str]:
-    """None once anyone has their own: the owner's login is then the lead's."""
+    """Empty once anyone has their own: the owner's login is then the lead's."""
     return [] if study.path or study.login or logins(study) else [_SHARED]
 
 
@@ -64,7 +64,6 @@ def put_login(
 ) -> Login:
     """Make a login, or give the `old` one this role and password. The first installs the rules."""
     with study.transaction() as db:
-        _require_owner(study, db)
         if not has_access_rules(db):
             study.database.lock_out_writers()
             if not has_access_rules(db):  # another lead may have been first
@@ -85,7 +84,6 @@ def put_login(
 
 def drop_login(study: Study, login: Login) -> None:
     with study.transaction() as db:
-        _require_owner(study, db)
         db.execute(sa.select(sa.func.concord_access.drop_login(login.name)))
 
 
@@ -100,11 +98,13 @@ def _require_server(study: Study) -> None:
         )
 
 
-def _require_owner(study: Study, db: sa.Connection) -> None:
-    """Or a lead, for whom the server's functions act as the owner."""
-    owner, is_owner, makes_roles = db.execute(sa.text(_OWNER)).one()
+def require_lead(study: Study) -> None:
+    """Or the database's owner, as whom the server's functions act. The server checks it again."""
+    _require_server(study)
+    with study.connection() as db:
+        owner, is_owner, makes_roles = db.execute(sa.text(_OWNER)).one()
     if not (is_owner or (study.login and study.login.role == Role.LEAD)):
-        raise ConcordError(f"Only a lead, or the database's owner {owner}, can manage logins.")
+        raise ConcordError("Only a lead, or the database's owner, can manage logins.")
     if not makes_roles:
         raise ConcordError(
             f"The database's owner {owner} may not make logins. Ask the server's administrator "
