@@ -35,6 +35,9 @@ from napari_concord.store.logins import (
 )
 
 MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 8, 200
+_OWNER_STAYS = (
+    "The login that you used can still do everything. If others know its password, have it changed."
+)
 _LETTER = """{login.person}, this is your login to the study, as {role}. Keep it to yourself.
 
 Address:  {login.address}
@@ -86,7 +89,7 @@ class LoginActions(StudyBase):
         person, password = checked_name(person, "person"), _checked(password, path)
         with all_or_nothing(store):
             require_lead(store)
-            earlier = _logins_of(store, person)
+            is_first, earlier = not logins(store), _logins_of(store, person)
             _refuse_own(store, earlier)
             known = {folded(r.name) for r in store.raters()}
             is_rater = its_role == Role.ANNOTATOR or folded(person) in known
@@ -97,7 +100,7 @@ class LoginActions(StudyBase):
                 store, person, its_role, rater_id, password, next(iter(earlier), None)
             )
             record(store, AddLogin(login.person, login.role, login.name))
-            notices = _notices(store, login, earlier)
+            notices = [_OWNER_STAYS] * is_first + _notices(store, login, earlier)
             if path is not None:
                 _write_letter(Path(path), login, password)
         tell(*notices)
@@ -179,7 +182,7 @@ def _notices(store: Store, login: Login, earlier: list[Login]) -> list[str]:
     if words := telltale_words(store.patches()):
         notices.append(
             f"An annotator's login can read the paths of its images, and {listed(words, 3)} in "
-            "them tells controls from other patches. Name and file all images alike, or use packets."
+            "them tells controls from other patches. Name all images alike, or use packets."
         )
     return notices
 
