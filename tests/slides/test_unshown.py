@@ -12,7 +12,8 @@ from napari_concord.slides import open_slide
     [
         ((3, 16, 16), "CYX", ""),
         ((16, 16, 4), "YXS", ""),
-        ((5, 16, 16), "CYX", "Only the first 3 of 5 channels are shown."),
+        ((5, 16, 16), "CYX", ""),
+        ((201, 16, 16), "CYX", "Only the first 200 of 201 channels are shown."),
         ((2, 3, 16, 16, 3), "TZYXS", "Only the first of 6 planes or time points is shown."),
     ],
 )

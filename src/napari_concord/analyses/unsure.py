@@ -14,6 +14,8 @@ from napari_concord.analyses.base.result import Finding, Note, Part, Result, Sev
 from napari_concord.analyses.base.scored import ScoredReadings, once
 from napari_concord.analyses.base.words import joined, percent
 from napari_concord.model.doubts import ON_PATCH
+from napari_concord.model.errors import ConcordError, message_of
+from napari_concord.model.messages import Message
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.words import counted
 from napari_concord.store import Study, history
@@ -31,18 +33,21 @@ class _Doubted(NamedTuple):
 
     unsure: Mapping[int, Floats]
     changed: Mapping[int, int]  # cells that were removed or reclassified after an answer
+    problem: str = ""  # why they are unknown
 
 
 @once
 def _doubted(scored: ScoredReadings) -> _Doubted:
     table = scored.readings.readings
-    with scored.open_study() as study:
-        if study is None or "uuid" not in table:
-            return _Doubted({}, {})
-        scored_rows = scored.scores.rows
-        rows = dict(zip(table["uuid"].to_numpy()[scored_rows], scored_rows.tolist(), strict=True))
-        with study.connection():
-            return _read(study, rows)
+    if "uuid" not in table:
+        return _Doubted({}, {})
+    scored_rows = scored.scores.rows
+    rows = dict(zip(table["uuid"].to_numpy()[scored_rows], scored_rows.tolist(), strict=True))
+    try:
+        with scored.open_study() as study:
+            return _read(study, rows) if study else _Doubted({}, {})
+    except ConcordError as error:  # scores outlive their study, and the other findings must too
+        return _Doubted({}, {}, Message("Unsure cells could not be read:", message_of(error)))
 
 
 def _read(study: Study, rows: Mapping[str, int]) -> _Doubted:
@@ -88,7 +93,8 @@ def _with_unsure(scored: ScoredReadings) -> pd.DataFrame:
 def _result(scored: ScoredReadings) -> Result:
     found = _with_unsure(scored)
     if found.empty:
-        return Result(_TITLE, absent="Unsure cells: none is among the scored ones.")
+        why = _doubted(scored).problem or "Unsure cells: none is among the scored ones."
+        return Result(_TITLE, absent=why)
     rows = found.head(_ROWS_SHOWN)
     table = pd.DataFrame(
         {

@@ -4,23 +4,23 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
-import imagecodecs
 import numpy as np
 
 from napari_concord.campaign import archive, records
+from napari_concord.campaign.packed_pictures import Box, Encoder
 from napari_concord.model.entities import Patch, Reading, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.planes import at_plane
 from napari_concord.model.points import Origin, Points, new_points, xy_of
-from napari_concord.model.progress import Progress, tracked
+from napari_concord.model.progress import Progress, tracked, weighted
 from napari_concord.slides import Slide
 from napari_concord.slides.cutting import map_slides
 from napari_concord.store import Study, history
 from napari_concord.store.changes import pack_points
-
-_Box = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Cutout:
     reading: Reading
     patch: Patch
     path: Path
-    box: _Box  # the picture's x, y, width and height on the image
+    box: Box  # the picture's, on the image
     record: records.PacketPatch
 
 
@@ -62,7 +62,8 @@ def cut(
         mpp_y=mpp_y,
         start=start,
     )
-    return Cutout(reading, patch, root / image.path, (left, top, width, height), record)
+    path = at_plane(root / image.path, image.plane)
+    return Cutout(reading, patch, path, (left, top, width, height), record)
 
 
 class Pictures:
@@ -71,13 +72,22 @@ class Pictures:
     A packet must hold them in queue order: image by image, it would show which share a slide.
     """
 
-    def __init__(self, file: IO[bytes], cutouts: Sequence[Cutout], progress: Progress) -> None:
+    def __init__(
+        self,
+        file: IO[bytes],
+        cutouts: Sequence[Cutout],
+        progress: Progress,
+        study: Study | None = None,
+    ) -> None:
         self._file = file
-        self._spans: dict[tuple[Path, _Box], tuple[int, int]] = {}
+        self._spans: dict[tuple[Path, Box], tuple[int, int]] = {}
+        opening, cutting = weighted(progress, 1, 20)
         distinct = {(each.path, each.box): each for each in cutouts}.values()
         ordered = sorted(distinct, key=lambda each: (each.path, each.box[1], each.box[0]))
-        with closing(map_slides(_png, ((each.path, each) for each in ordered))) as pngs:
-            for cutout, png in zip(tracked(ordered, progress), pngs, strict=True):
+        images = {each.patch.image.id: each.path for each in ordered}
+        encode = partial(_png, Encoder(study, tracked(images.items(), opening)))
+        with closing(map_slides(encode, ((each.path, each) for each in ordered))) as pngs:
+            for cutout, png in zip(tracked(ordered, cutting), pngs, strict=True):
                 self._spans[cutout.path, cutout.box] = file.tell(), file.write(png)
 
     def png(self, cutout: Cutout) -> bytes:
@@ -86,11 +96,10 @@ class Pictures:
         return self._file.read(size)
 
 
-def _png(cutout: Cutout, slide: Slide) -> bytes:
-    """Encoding bare pixels afresh leaves no metadata, nor a trace of the source's format."""
+def _png(encoder: Encoder, cutout: Cutout, slide: Slide) -> bytes:
     if (slide.width, slide.height) != (cutout.patch.image.width, cutout.patch.image.height):
         raise ConcordError(f"{cutout.path} has changed its size. Put the original back.")
-    return bytes(imagecodecs.png_encode(slide.read(*cutout.box), level=1))
+    return encoder.png(slide, cutout.box)
 
 
 def add_points(writer: archive.Writer, study: Study, cutout: Cutout, model_id: int | None) -> None:

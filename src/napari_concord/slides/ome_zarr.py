@@ -9,15 +9,18 @@ import numpy as np
 import zarr
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.slides import channels
+from napari_concord.slides.channels import Channels, Intensities
 from napari_concord.slides.colour import WHITE, Rgb, to_rgb, white_level
 from napari_concord.slides.pixel_size import Mpp, in_um
 from napari_concord.slides.slide import Slide, check_piece, middle, pyramid, unshown_of
+from napari_concord.slides.stacks import planes_to_read, projected
 
 
 class ZarrSlide(Slide):
-    """The first image in the folder, at its first time point and focal plane."""
+    """The first image in the folder, at its first time point."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, plane: str | None) -> None:
         self.path = path
         group, image = _first_image(path)
         self._axes = [str(axis["name"]).lower() for axis in image["axes"]]
@@ -32,27 +35,59 @@ class ZarrSlide(Slide):
             self._axes[kinds.index("channel")] = "c"
         sizes = dict(zip(self._axes, self._arrays[0].shape, strict=True))
         planes = math.prod(size for axis, size in sizes.items() if axis not in ("x", "y", "c"))
-        self.unshown = unshown_of(sizes.get("c", 1), planes)
+        self._plane, self.planes = plane, sizes.get("z", 1)
+        self._chosen = planes_to_read(plane, self.planes, 0, path)
+        self.unshown = unshown_of(sizes.get("c", 1), planes // (self.planes if plane else 1))
+        found = _channels(group, sizes.get("c", 1))
+        is_plain = self._arrays[0].dtype == np.uint8 and channels.is_plain_colour(found)
+        self.channels = () if is_plain else found
 
     def close(self) -> None:
         """No file stays open between reads."""
 
-    def _samples(self, x: int, y: int, width: int, height: int, level: int) -> np.ndarray:
+    @property
+    def step(self) -> float:
+        return 0.0 if self._arrays[0].dtype.kind == "f" else 1 / self._white
+
+    def _samples(
+        self, which: slice, x: int, y: int, width: int, height: int, level: int
+    ) -> np.ndarray:
         self.path.stat()  # zarr would take a vanished folder for one with no chunks written
-        wanted = {"y": slice(y, y + height), "x": slice(x, x + width), "c": slice(3)}
-        samples = self._arrays[level][tuple(wanted.get(axis, 0) for axis in self._axes)]
+        array = self._arrays[level]
+        wanted = {"y": slice(y, y + height), "x": slice(x, x + width), "c": which}
         kept = [axis for axis in self._axes if axis in wanted]
         order = [kept.index(axis) for axis in wanted if axis in kept]
-        return np.atleast_3d(np.asarray(samples).transpose(order))
+        # A coarse level may have fewer planes too.
+        depth = array.shape[self._axes.index("z")] if "z" in self._axes else 1
+        places = (wanted | {"z": z} for z in {z * depth // self.planes for z in self._chosen})
+        layers = (np.asarray(array[tuple(at.get(axis, 0) for axis in self._axes)]) for at in places)
+        return np.atleast_3d(projected(layers, self._plane).transpose(order))
 
     @cached_property
     def _white(self) -> float:
         if self._arrays[0].dtype == np.uint8:
             return WHITE
-        return white_level(self._samples(*middle(self.levels[-1]), level=-1))
+        place, each = middle(self.levels[-1]), range(len(self.channels))
+        return max(white_level(self._samples(slice(c, c + 1), *place, level=-1)) for c in each)
 
     def _read_inside(self, x: int, y: int, width: int, height: int, level: int) -> Rgb:
-        return to_rgb(self._samples(x, y, width, height, level), self._white)
+        if self.channels and not channels.is_plain_colour(self.channels):
+            return self._mixed(x, y, width, height, level)
+        return to_rgb(self._samples(slice(3), x, y, width, height, level), self._white)
+
+    def _read_channel(
+        self, channel: int, x: int, y: int, width: int, height: int, level: int
+    ) -> Intensities:
+        samples = self._samples(slice(channel, channel + 1), x, y, width, height, level)
+        return channels.intensities(samples[..., 0], self._white)
+
+
+def _channels(group: zarr.Group, count: int) -> Channels:
+    attributes: dict[str, Any] = dict(group.attrs)
+    shown = attributes.get("ome", attributes).get("omero")
+    listed = shown.get("channels") if isinstance(shown, dict) else None
+    stated = [each if isinstance(each, dict) else {} for each in listed or ()]
+    return channels.channels_of(count, [(each.get("label"), each.get("color")) for each in stated])
 
 
 def _first_image(path: Path) -> tuple[zarr.Group, dict[str, Any]]:

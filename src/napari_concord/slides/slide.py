@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.slides.channels import MAX_CHANNELS, Channels, Intensities, mixed, usual_mix
 from napari_concord.slides.colour import Rgb, blank
 
 MAX_PIECE_PX = 500_000_000  # the most that is ever decoded or returned in one piece
@@ -38,6 +40,8 @@ class Slide(ABC):
     `mpp` is the (x, y) size of a pixel in µm as the file states it, unchecked, or None.
     Coordinates count from the corner of the full slide. `bounds_offset` is the (x, y) of the
     scanned rectangle within it, from which QuPath counts.
+
+    Every read but `read_channel` gives 8-bit RGB, in which any `channels` are mixed.
     """
 
     path: Path
@@ -45,6 +49,9 @@ class Slide(ABC):
     mpp: tuple[float, float] | None = None
     bounds_offset: tuple[int, int] = (0, 0)
     unshown: tuple[str, ...] = ()  # sentences on what the file holds beyond the pixels read
+    channels: Channels = ()  # none for a plain 8-bit picture
+    planes: int = 1  # the focal planes that can be chosen from
+    usual_plane: int = 1  # the one in focus, or else the first
 
     @property
     def width(self) -> int:
@@ -70,6 +77,19 @@ class Slide(ABC):
         pixels = blank(width, height)
         pixels[top - y : bottom - y, left - x : right - x] = inside
         return pixels
+
+    def read_channel(
+        self, channel: int, x: int, y: int, width: int, height: int, level: int = 0
+    ) -> Intensities:
+        """One of `channels`, in a rectangle that lies within the level."""
+        check_piece(width, height, self.path, "Use smaller patches.")
+        with reading(self.path, f" at x={x}, y={y} of level {level}"):
+            return self._read_channel(channel, int(x), int(y), int(width), int(height), level)
+
+    @property
+    def step(self) -> float:
+        """Between neighbouring `Intensities`, or 0 if the samples are not whole numbers."""
+        return 0.0
 
     def read_scaled(
         self,
@@ -130,6 +150,15 @@ class Slide(ABC):
     def _read_inside(self, x: int, y: int, width: int, height: int, level: int) -> Rgb:
         """A rectangle that lies within the level, in an array that the caller may keep."""
 
+    def _read_channel(
+        self, channel: int, x: int, y: int, width: int, height: int, level: int
+    ) -> Intensities:
+        raise IndexError("it has no channels")
+
+    def _mixed(self, x: int, y: int, width: int, height: int, level: int) -> Rgb:
+        read = partial(self._read_channel, x=x, y=y, width=width, height=height, level=level)
+        return mixed(read, usual_mix(self.channels), width, height)
+
     def _resample(
         self, level: int, start: np.ndarray, step: np.ndarray, size: tuple[int, int]
     ) -> Rgb:
@@ -183,7 +212,8 @@ def pyramid(sizes: list[tuple[int, int, int]]) -> tuple[Level, ...]:
 
 def unshown_of(channels: int, planes: int, plane: str = "first") -> tuple[str, ...]:
     """What is lost where an image has this many channels, and focal planes or time points."""
-    lost = [f"Only the first 3 of {channels:,} channels are shown."] * (channels > 3)
+    too_many = channels > MAX_CHANNELS
+    lost = [f"Only the first {MAX_CHANNELS} of {channels:,} channels are shown."] * too_many
     lost += [f"Only the {plane} of {planes:,} planes or time points is shown."] * (planes > 1)
     return tuple(lost)
 

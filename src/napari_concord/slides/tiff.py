@@ -10,13 +10,20 @@ import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.planes import PROJECTIONS
+from napari_concord.slides import channels
+from napari_concord.slides.channel_tags import stated_channels
+from napari_concord.slides.channels import MAX_CHANNELS, Channels, Intensities
 from napari_concord.slides.colour import WHITE, Rgb, to_rgb, white_level
 from napari_concord.slides.pixel_size import tiff_mpp
 from napari_concord.slides.slide import Slide, middle, pyramid, unshown_of
+from napari_concord.slides.stacks import planes_to_read, projected
 from napari_concord.slides.tiff_plane import Plane, Samples, TileCache
 
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _NDPI_Z_OFFSET = 65424
+_DEPTH_AXES = "ZIQ"  # the pages of a file that does not say what they are can be chosen from too
+_OPACITY = ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
 _COLOUR_SPACES = {
     PHOTOMETRIC.MINISWHITE,
     PHOTOMETRIC.MINISBLACK,
@@ -31,48 +38,82 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class TiffSlide(Slide):
-    """The largest image in the file, at its first time point and focal plane, or in focus."""
+    """The largest image in the file, at its first time point."""
 
-    def __init__(self, path: Path, file: TiffFile, cache_bytes: int) -> None:
+    def __init__(self, path: Path, file: TiffFile, cache_bytes: int, plane: str | None) -> None:
         self.path = path
         series = max(file.series, key=lambda each: _area(each.keyframe))
-        page = series.keyframe
+        page = self._page = series.keyframe
         if page.photometric not in _COLOUR_SPACES:
             raise ConcordError(f"{path} is not in RGB, CMYK or grey. Save it as RGB.")
-        self._cache = TileCache(cache_bytes)
-        self._planes = [self._planes_of(level) for level in _levels(file, series)]
-        firsts = [planes[0] for planes in self._planes]
+        self._palette = _palette(page) if page.photometric == PHOTOMETRIC.PALETTE else None
+        if self._palette is not None and plane in PROJECTIONS:
+            raise ConcordError(f"{path} has indexed colours, which cannot be projected.")
+        self._cache, self._plane = TileCache(cache_bytes), plane
+        self._has_opacity = page.extrasamples in _OPACITY
+        self.planes, self.usual_plane = len(_depth_pages(series)), _in_focus(series) + 1
+        chosen = planes_to_read(plane, self.planes, self.usual_plane - 1, path)
+        levels = (self._stacks_of(level, series, chosen) for level in _levels(file, series))
+        self._stacks = [stacks for stacks in levels if stacks]  # by level, part and focal plane
+        firsts = [stacks[0][0] for stacks in self._stacks]
         self.levels = pyramid([(each.width, each.height, each.tile_width) for each in firsts])
         self.mpp = tiff_mpp(file, page)
-        self._page = page
-        self.unshown = _unshown(file, series)
-        self._palette = _palette(page) if page.photometric == PHOTOMETRIC.PALETTE else None
+        self.channels = self._channels_of(file, series)
+        self.unshown = _unshown(file, series, 1 if plane is None else self.planes)
 
     def close(self) -> None:
         self._cache.clear()
 
-    def _planes_of(self, level: TiffPageSeries) -> list[Plane]:
-        page = level.keyframe
-        indices = [_in_focus(level)]
-        if page.samplesperpixel == 1 and "C" in level.axes:
-            after = level.axes.index("C") + 1
-            stride = math.prod(level.shape[after:]) // page.size
-            indices = [
-                channel * stride for channel in range(min(level.shape[level.axes.index("C")], 3))
-            ]
-        pages = [level[index] for index in indices]
-        if not all(pages):
-            raise ValueError("a file that holds some of its channels is missing")
+    @property
+    def step(self) -> float:
+        return 0.0 if np.dtype(self._page.dtype).kind == "f" else 1 / self._white
+
+    def _stacks_of(
+        self, level: TiffPageSeries, full: TiffPageSeries, chosen: range
+    ) -> list[list[Plane]]:
+        """For each part that is stored apart, the planes to read. Empty if the level lacks any."""
+        depths, starts = _depth_pages(level), _channel_pages(level)
+        if len(starts) != len(_channel_pages(full)):
+            return []
+        if len(depths) == self.planes:
+            offsets = [depths[index] for index in chosen]
+        elif list(chosen) == [self.usual_plane - 1]:
+            offsets = [depths[_in_focus(level)]]
+        else:
+            return []
+        stacks = [[level[start + offset] for offset in offsets] for start in starts]
+        if not all(map(all, stacks)):
+            raise ValueError("a file that holds some of its channels or planes is missing")
         return [
-            Plane(each, sample, self._cache)
-            for each in pages
-            if each is not None
-            for sample in range(page.shaped[0])
+            [Plane(page, sample, self._cache) for page in pages if page is not None]
+            for pages in stacks
+            for sample in range(level.keyframe.shaped[0])
         ]
 
+    def _channels_of(self, file: TiffFile, series: TiffPageSeries) -> Channels:
+        page, pages = self._page, _channel_pages(series)
+        bits = page.bitspersample
+        if self._palette is not None or page.photometric == PHOTOMETRIC.SEPARATED:
+            return ()
+        count = len(pages) * page.samplesperpixel - self._has_opacity
+        is_rgb = count == 3 and page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+        is_shallow = isinstance(bits, tuple) or bits <= 8
+        if is_rgb and not file.ome_metadata:
+            return () if is_shallow else channels.RGB
+        stated = stated_channels(file, series, pages)
+        if is_rgb and len(stated) != count:  # OME lists one channel of three samples
+            return () if is_shallow else channels.RGB
+        found = channels.channels_of(count, stated)
+        return () if is_shallow and len(pages) == 1 and channels.is_plain_colour(found) else found
+
+    def _part(self, part: int, x: int, y: int, width: int, height: int, level: int) -> Samples:
+        stack = self._stacks[level][part]
+        return projected((each.read(x, y, width, height) for each in stack), self._plane)
+
     def _samples(self, x: int, y: int, width: int, height: int, level: int) -> Samples:
-        parts = [plane.read(x, y, width, height) for plane in self._planes[level]]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+        count = len(self._stacks[level])
+        parts = [self._part(part, x, y, width, height, level) for part in range(count)]
+        return parts[0] if count == 1 else np.concatenate(parts, axis=2)
 
     @cached_property
     def _white(self) -> float:
@@ -81,13 +122,33 @@ class TiffSlide(Slide):
             return WHITE
         if bits < 16:
             return 2**bits - 1
-        return white_level(self._samples(*middle(self.levels[-1]), level=-1))
+        place, parts = middle(self.levels[-1]), range(len(self._stacks[-1]))
+        return max(white_level(self._part(part, *place, level=-1)) for part in parts)
 
     def _read_inside(self, x: int, y: int, width: int, height: int, level: int) -> Rgb:
+        if self.channels and not channels.is_plain_colour(self.channels):
+            return self._mixed(x, y, width, height, level)
         pixels = self._coloured(self._samples(x, y, width, height, level))
-        for piece in self._planes[level][0].absent(x, y, width, height):
+        for piece in self._stacks[level][0][0].absent(x, y, width, height):
             pixels[piece] = WHITE  # scanners leave out tiles of bare glass
         return pixels
+
+    def _read_channel(
+        self, channel: int, x: int, y: int, width: int, height: int, level: int
+    ) -> Intensities:
+        def stored(number: int) -> Intensities:
+            part, sample = divmod(number, self._page.shaped[-1])
+            samples = self._part(part, x, y, width, height, level)
+            return channels.intensities(samples[..., sample], self._white)
+
+        values = stored(channel)
+        if self._has_opacity:
+            values = channels.on_glass(values, stored(self._page.samplesperpixel - 1))
+        if self._page.photometric == PHOTOMETRIC.MINISWHITE:
+            values = 1 - values
+        for piece in self._stacks[level][0][0].absent(x, y, width, height):
+            values[piece] = channels.is_plain_colour(self.channels)  # glass does not glow
+        return values
 
     def _coloured(self, samples: Samples) -> Rgb:
         if self._palette is not None:
@@ -95,9 +156,26 @@ class TiffSlide(Slide):
         if self._page.photometric == PHOTOMETRIC.SEPARATED:
             inks, black = to_rgb(samples, self._white), to_rgb(samples[..., 3:4], self._white)
             return ((WHITE - inks) * (1 - black / WHITE)).round().astype(np.uint8)
-        alpha = self._page.extrasamples in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
-        pixels = to_rgb(samples, self._white, alpha=alpha)
+        pixels = to_rgb(samples, self._white, alpha=self._has_opacity)
         return WHITE - pixels if self._page.photometric == PHOTOMETRIC.MINISWHITE else pixels
+
+
+def _pages_along(level: TiffPageSeries, axis: str) -> list[int]:
+    """How many pages on each step of an axis lies. One that is absent or within a page has one."""
+    if axis not in level.axes:
+        return [0]
+    position = level.axes.index(axis)
+    stride = math.prod(level.shape[position + 1 :]) // level.keyframe.size
+    return [step * stride for step in range(level.shape[position])] if stride else [0]
+
+
+def _channel_pages(level: TiffPageSeries) -> list[int]:
+    """A page of several samples is a whole picture, and only the first of those is read."""
+    return _pages_along(level, "C")[:MAX_CHANNELS] if level.keyframe.samplesperpixel == 1 else [0]
+
+
+def _depth_pages(level: TiffPageSeries) -> list[int]:
+    return _pages_along(level, next((axis for axis in _DEPTH_AXES if axis in level.axes), "Z"))
 
 
 def _area(page: TiffPage) -> int:
@@ -105,22 +183,20 @@ def _area(page: TiffPage) -> int:
 
 
 def _in_focus(level: TiffPageSeries) -> int:
-    """The page of an NDPI z-stack that the scanner focused on; of any other series, the first."""
+    """The plane of an NDPI z-stack that the scanner focused on; of any other series, the first."""
     if not level.keyframe.is_ndpi:
         return 0
     offsets_nm = [page.aspage().tags.valueof(_NDPI_Z_OFFSET, 0) for page in level if page]
     return int(np.argmin(np.abs(offsets_nm)))
 
 
-def _unshown(file: TiffFile, series: TiffPageSeries) -> tuple[str, ...]:
+def _unshown(file: TiffFile, series: TiffPageSeries, chosen_from: int) -> tuple[str, ...]:
+    """The focal planes that someone has `chosen_from` are not lost."""
     page, sizes = series.keyframe, dict(zip(series.axes, series.shape, strict=True))
-    channels = sizes.get("C", 1) * sizes.get("S", 1)
-    planes = series.size // (_area(page) * channels)
-    if page.samplesperpixel > 1:  # each page is a whole picture, and only one is read
-        planes *= sizes.get("C", 1)
-        opacities = sum(each != EXTRASAMPLE.UNSPECIFIED for each in page.extrasamples)
-        channels = 3 if page.photometric == PHOTOMETRIC.SEPARATED else sizes.get("S", 1) - opacities
-    lost = unshown_of(channels, planes, "one in focus out" if series.kind == "ndpi" else "first")
+    apart = sizes.get("C", 1) if page.samplesperpixel == 1 else 1
+    planes = series.size // (_area(page) * page.samplesperpixel * apart * chosen_from)
+    which = "one in focus out" if series.kind == "ndpi" else "first"
+    lost = unshown_of(apart * page.samplesperpixel, planes, which)
     images = sum(
         each.kind in ("ome", "shaped") and not each.keyframe.is_reduced for each in file.series
     )

@@ -4,7 +4,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -14,23 +14,32 @@ from napari_concord.formats.image_sizes import size_mismatch
 from napari_concord.model.entities import Image, PatchSet
 from napari_concord.model.errors import ConcordError, message_of, refuse_all
 from napari_concord.model.events import AddImages, AddPicture
-from napari_concord.model.messages import Message
+from napari_concord.model.messages import Message, Remedy
+from napari_concord.model.planes import at_plane, plane_text
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.units import MAX_MPP, MIN_MPP, checked_mpp
 from napari_concord.model.words import counted, listed
 from napari_concord.slides import Slide, is_image, open_slide
+from napari_concord.slides.channels import Channels
 from napari_concord.slides.opening import one_per_slide
 from napari_concord.store import schema
 from napari_concord.store.caveats import ImageNotes, stated_sizes
+from napari_concord.store.channels import record_channels
 from napari_concord.store.events import record
 from napari_concord.store.image_names import ImageNames
 from napari_concord.store.patches import NewPatch, Rectangle, add_patches, free_name
+from napari_concord.store.planes import record_planes
 from napari_concord.store.study import Study
 
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 _LIST_COLUMNS = {"image", "mpp", "set", "slide", "patient", "patch", "line"}
 _RECTANGLE = ["x", "y", "width", "height"]
 _SAME_MPP_WITHIN = 0.05
+_NOT_IN_3D = "Cells are counted in one plane or projection of a z-stack, and not in 3D."
+_CHOOSE_PLANE = Remedy(
+    command="To choose another, or a projection, use --plane or 'concord plane'.",
+    window="Choose another, or a projection, under “Stain”.",
+)
 
 
 class PixelSizeMissing(ConcordError):
@@ -71,6 +80,16 @@ class _Entry:
     place: str = ""  # the list and line that named it
 
 
+@dataclass
+class _Measured:
+    images: list[Image] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    # The rest go by path.
+    unshown: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    planes: dict[str, str] = field(default_factory=dict)
+    channels: dict[str, Channels] = field(default_factory=dict)
+
+
 def add_images(
     study: Study,
     paths: Iterable[str | Path],
@@ -78,31 +97,36 @@ def add_images(
     mpp: float | None = None,
     missing_mpp: float | None = None,
     set: PatchSet | None = None,
+    plane: str | None = None,
     progress: Progress = no_progress,
 ) -> Added:
     """Add all or none. Each image is one whole patch, unless a list gives it rectangles.
 
     `mpp` replaces every image's pixel size; `missing_mpp` is only for those that have none.
+    `plane` is for the z-stacks among them.
     """
     entries = [entry for path in paths for entry in _entries(Path(path), mpp)]
     root = study.root
     keys = [relative_path(root, entry.path) for entry in entries]
     known = {image.path for image in study.images()}
     fresh = {key: entry for key, entry in zip(keys, entries, strict=True) if key not in known}
-    measured, unshown, notices = _measure_all(fresh, missing_mpp, progress)
+    measured = _measure_all(fresh, missing_mpp, plane, progress)
     with study.transaction():
-        inserted = _store(study, measured, notices)
+        inserted = _store(study, measured.images, measured.notices)
         images = {image.path: image for image in study.images()}
-        if unshown:
+        if unshown := measured.unshown:
             ids = {text: [images[key].id for key in on] for text, on in unshown.items()}
             record(study, ImageNotes(ids))
+        record_planes(study, {images[key].id: own for key, own in measured.planes.items()})
+        record_channels(study, {images[key].id: own for key, own in measured.channels.items()})
         wanted = [
             NewPatch(images[key], e.rectangle, e.patch, set or e.set, e.attributes)
             for key, e in zip(keys, entries, strict=True)
             if e.rectangle or key in inserted
         ]
         patches = add_patches(study, wanted)
-    return Added(len(measured), len(patches), len(known.intersection(keys)), notices)
+    already_there = len(known.intersection(keys))
+    return Added(len(measured.images), len(patches), already_there, measured.notices)
 
 
 def relative_path(root: Path, path: Path) -> str:
@@ -158,21 +182,23 @@ def _listed(list_path: Path, row: dict) -> _Entry:
 
 
 def _measure_all(
-    entries: dict[str, _Entry], missing_mpp: float | None, progress: Progress
-) -> tuple[list[Image], dict[str, list[str]], list[str]]:
-    """The images; those of which something is not shown, by what it is; and notices."""
-    unshown = defaultdict(list)
-    images, problems, unsized, overruled = [], [], [], []
+    entries: dict[str, _Entry], missing_mpp: float | None, plane: str | None, progress: Progress
+) -> _Measured:
+    found, problems, unsized, overruled = _Measured(), [], [], []
     for key, entry in tracked(entries.items(), progress):
         slide = None
         try:
-            with open_slide(entry.path) as slide:
+            slide, shown = _open_at(entry.path, plane)
+            with slide:
                 believed = slide.mpp and all(MIN_MPP <= each <= MAX_MPP for each in slide.mpp)
                 own = slide.mpp if believed else None
                 given = entry.mpp if own or entry.mpp is not None else missing_mpp
-                images.append(_image(key, entry, slide, given))
-            for text in slide.unshown:
-                unshown[text].append(key)
+                found.images.append(_image(key, entry, slide, given))
+            found.channels[key] = slide.channels
+            if shown:
+                found.planes[key] = shown
+            for text in (*slide.unshown, *[_NOT_IN_3D] * bool(shown)):
+                found.unshown[text].append(key)
             if entry.size and entry.size != (slide.width, slide.height):
                 problems.append(
                     f"{entry.place}the list gives {entry.size[0]} × {entry.size[1]} pixels, but "
@@ -190,12 +216,27 @@ def _measure_all(
         if len(unsized) == len(problems):
             raise PixelSizeMissing(message_of(error), unsized) from None
         raise
-    notices = [f"{listed(keys, 3)}: {text}" for text, keys in unshown.items()]
+    found.notices += [f"{listed(keys, 3)}: {text}" for text, keys in found.unshown.items()]
+    if plane is None and found.planes:
+        taken = " or ".join(map(plane_text, sorted({*found.planes.values()})[:3]))
+        found.notices.append(Message(f"The study shows {taken}.", _CHOOSE_PLANE))
+    elif plane is not None and not found.planes:
+        found.notices.append("No new image is a z-stack whose planes can be chosen from.")
     if overruled:
-        notices.append(
+        found.notices.append(
             f"The pixel size given overrules the one in the file: {listed(overruled, 3)}."
         )
-    return images, unshown, notices
+    return found
+
+
+def _open_at(path: Path, plane: str | None) -> tuple[Slide, str | None]:
+    """The slide and, if it is a z-stack, the plane at which it is open."""
+    slide = open_slide(path)
+    if slide.planes == 1:
+        return slide, None
+    slide.close()
+    plane = plane or str(slide.usual_plane)
+    return open_slide(at_plane(path, plane)), plane
 
 
 def _image(key: str, entry: _Entry, slide: Slide, mpp: float | None) -> Image:
@@ -239,10 +280,14 @@ def _store(study: Study, measured: list[Image], notices: list[str]) -> set[str |
 def _attach(study: Study, image: Image) -> None:
     patch, size = schema.patch, {"width": image.width, "height": image.height}
     with study.transaction() as db:
-        db.execute(schema.image.update().where(schema.image.c.id == image.id).values(asdict(image)))
+        db.execute(schema.image.update().where(schema.image.c.id == image.id).values(_row(image)))
         unsized = (patch.c.image_id == image.id) & patch.c.width.is_(None)
         db.execute(patch.update().where(unsized).values(size))
         record(study, AddPicture(image.name))
+
+
+def _row(image: Image) -> dict[str, object]:
+    return {key: value for key, value in vars(image).items() if key not in ("id", "plane")}
 
 
 def insert_images(study: Study, images: Iterable[Image]) -> None:
@@ -250,8 +295,7 @@ def insert_images(study: Study, images: Iterable[Image]) -> None:
     with study.transaction() as db:
         names = {image.name for image in study.images()}
         rows = [
-            {key: value for key, value in vars(image).items() if key != "id"}
-            | {"name": free_name(names, image.name, image.path or image.name)}
+            _row(image) | {"name": free_name(names, image.name, image.path or image.name)}
             for image in images
         ]
         if rows:

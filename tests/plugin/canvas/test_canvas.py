@@ -100,12 +100,12 @@ def test_slides(study, context, hand):
     assert "cut.tif" in context.banner.text()
     assert not context.canvas.tissue.image.layer.visible
 
-    channels = np.zeros((5, 64, 64), np.uint8)
-    tifffile.imwrite(study.root / "five.ome.tif", channels, metadata={"axes": "CYX"})
+    times = np.zeros((5, 64, 64), np.uint8)
+    tifffile.imwrite(study.root / "five.ome.tif", times, metadata={"axes": "TYX"})
     add_images(study, [study.root / "five.ome.tif"], mpp=0.5)
     workspace.show(study.patch("five.ome.tif"))
     [unshown] = context.canvas.tissue.slide.unshown
-    assert "channels" in unshown
+    assert "time points" in unshown
     assert unshown in context.banner.text()
     assert any(unshown in each for each in Scoreboard.load(study).notices)
 

@@ -39,6 +39,7 @@ class ClassButtons(QWidget):
         self._layout.setSpacing(2)
         marking.class_chosen.connect(self._show_choice)
         context.keymap.changed.connect(self._show_keys)
+        context.canvas.raters.hidden_changed.connect(self._show_keys)
         self._live.changed.connect(self._show_counts)
 
     @property
@@ -73,8 +74,11 @@ class ClassButtons(QWidget):
         self._show_counts()
 
     def _show_keys(self) -> None:
-        for widget, action in zip(self.buttons.values(), self.class_actions, strict=True):
-            widget.setText(caption(f" {key_text(self._context, action)}   {action.label}"))
+        for (class_id, widget), action in zip(
+            self.buttons.items(), self.class_actions, strict=True
+        ):
+            hidden = "(hidden) " * (class_id in self._context.canvas.raters.hidden_classes)
+            widget.setText(caption(f" {key_text(self._context, action)}   {hidden}{action.label}"))
 
     def _show_choice(self) -> None:
         for class_id, widget in self.buttons.items():

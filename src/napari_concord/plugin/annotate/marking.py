@@ -12,6 +12,7 @@ from napari_concord.store.changes import Change
 from napari_concord.store.editor import Editor
 
 _SAME_CELL_UM = 1.5  # well under the distance between the centres of touching nuclei
+_ON_MARKER_UM = 3.0  # at most; a larger marker may cover the next nucleus
 _SMALLEST_REACH_PX = 5  # on screen
 _LENIENT = 1.5  # a key or a right click finds a point a little outside its marker
 
@@ -31,6 +32,7 @@ class Marking:
         self._selected = new_points()
         context.workspace.edited.connect(self.deselect)
         context.workspace.editor_changed.connect(self.deselect)
+        context.canvas.raters.hidden_changed.connect(self.deselect)
 
     def choose(self, class_id: int) -> None:
         """Choose the class of the next points. Lassoed points take it too."""
@@ -39,14 +41,43 @@ class Marking:
         if len(self._selected):
             self.reclassify()
 
+    def switch_hidden(self) -> None:
+        """Hide the chosen class, or show it again."""
+        if self.class_id is not None:
+            self._canvas.raters.switch_class(self.class_id)
+
     def add(self, xy: XY) -> None:
-        editor = self._workspace.editor
+        """On a point of another class, this gives that point the chosen one."""
+        editor, class_id, raters = self._workspace.editor, self.class_id, self._canvas.raters
         if editor is None:
             return
-        if refusal := self._refusal(editor, xy):
+        if (refusal := self._refusal(editor, xy)) or class_id is None:
             self._workspace.hint.emit(refusal)
-        elif self.class_id is not None:
-            editor.add(xy, self.class_id)
+            return
+        if class_id in raters.hidden_classes:  # a click must never seem to do nothing
+            raters.switch_class(class_id)
+        um_per_px = editor.patch.image.mpp_x
+        on_marker_um = max(_SAME_CELL_UM, min(self._canvas.marker_um / 2, _ON_MARKER_UM))
+        near = _nearest(raters.marked, xy, on_marker_um / um_per_px)
+        its_class = int(near["class_id"][0]) if len(near) else None
+        if its_class is not None and its_class not in (class_id, *raters.hidden_classes):
+            self._relabel(editor, near, class_id)
+        elif len(near) and len(_nearest(near, xy, _SAME_CELL_UM / um_per_px)):
+            hidden = "" if its_class == class_id else ", in a class that is hidden"
+            self._workspace.hint.emit(f"That cell is already marked{hidden}.")
+        else:
+            editor.add(xy, class_id)
+
+    def own_targets(self) -> Points:
+        """The lassoed points of the reading, or else the one under the cursor."""
+        if len(self._selected):
+            return self._selected[np.isin(self._selected["id"], self._own()["id"])]
+        xy = self._context.mouse.xy
+        return new_points() if xy is None else self.nearest(self._own(), xy)
+
+    def nearest(self, points: Points, xy: XY) -> Points:
+        """The one that a key pressed at `xy` would mean, or none."""
+        return _nearest(points, xy, _LENIENT * self._reach_px())
 
     def remove(self, xy: XY | None = None) -> None:
         """The point at `xy`, or else the lassoed points, or else the one under the cursor."""
@@ -80,6 +111,12 @@ class Marking:
         if len(self._selected):
             self._select(new_points())
 
+    def _relabel(self, editor: Editor, point: Points, class_id: int) -> None:
+        editor.reclassify(point["id"], class_id)
+        names = {each.id: each.name for each in self._workspace.classes}
+        was, now = (names.get(each, "") for each in (int(point["class_id"][0]), class_id))
+        self._workspace.hint.emit(f"Relabelled from {was} to {now}.")
+
     def _select(self, points: Points) -> None:
         self._selected = points
         self._offer.lasso(points)
@@ -94,8 +131,6 @@ class Marking:
             return "That is outside the patch. Mark only the cells inside the yellow border."
         if self._canvas.raters.crowded:
             return "Zoom in to mark cells."
-        if len(_nearest(self._own(), xy, _SAME_CELL_UM / editor.patch.image.mpp_x)):
-            return "That cell is already marked."
         return ""
 
     def _targets(self, xy: XY | None) -> Points:
@@ -104,7 +139,7 @@ class Marking:
         xy = self._context.mouse.xy if xy is None else xy
         if xy is None:
             return new_points()
-        return _nearest(self._with_proposals(), xy, _LENIENT * self._reach_px())
+        return self.nearest(self._with_proposals(), xy)
 
     def _own(self) -> Points:
         return self._canvas.raters.editable

@@ -1,6 +1,7 @@
 """Keeps the viewer's layers in step with the workspace."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +19,8 @@ from napari_concord.plugin.canvas.tissue import Tissue
 from napari_concord.plugin.canvas.view import View
 from napari_concord.plugin.jobs import Job
 from napari_concord.plugin.workspace import Workspace
+from napari_concord.slides.looks import Look
+from napari_concord.store.channels import told_channels
 
 L = TypeVar("L", bound=OwnedLayer)
 
@@ -61,6 +64,7 @@ class Canvas:
         workspace.patch_shown.connect(self._empty_stale, priority=_AFTER_DOCKS)
         workspace.editor_changed.connect(self._on_editor_changed, priority=_BEFORE_DOCKS)
         workspace.structure_changed.connect(self.raters.refill, priority=_BEFORE_DOCKS)
+        workspace.structure_changed.connect(self._follow_told, priority=_BEFORE_DOCKS)
         workspace.edited.connect(self.raters.apply, priority=_BEFORE_DOCKS)
 
     def markers(self, name: str) -> Markers:
@@ -157,10 +161,18 @@ class Canvas:
         self.raters.remove_layers()
         self._pool.clear()
         self._unshown.clear()
+        self.tissue.set_look(Look())
+        self._follow_told()
         for overlay in self._overlays.values():
             overlay.clear()
             overlay.remove()
         self._viewer.canvas.overlays.scale_bar.update({"visible": True, "box": True})
+
+    def _follow_told(self) -> None:
+        """An annotator sees the channels under names that tell no control apart."""
+        study = self._workspace.study
+        told = told_channels(study) if study and not self._workspace.is_lead else {}
+        self.tissue.set_look(replace(self.tissue.look, told=told))
 
     def _on_patch_shown(self) -> None:
         patch = self._workspace.patch
@@ -194,8 +206,8 @@ class Canvas:
             self._tell_unshown()
 
     def _tell_unshown(self) -> None:
-        """Once for a study, since its images tend to be alike."""
-        slide = self.tissue.slide
+        """Once for a study, since its images tend to be alike. It could give a control away."""
+        slide = self.tissue.slide if self._workspace.is_in_charge else None
         if slide and (news := [each for each in slide.unshown if each not in self._unshown]):
             self._unshown.update(news)
             self._workspace.told.emit(news)

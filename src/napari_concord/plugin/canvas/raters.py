@@ -1,10 +1,11 @@
 """A few raters' points, in one layer per rater and class, reused from patch to patch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+from psygnal import Signal
 
 from napari_concord.model.points import Origin, Points, new_points, xy_of
 from napari_concord.plugin.canvas.density import density_map
@@ -34,10 +35,13 @@ class _Slot:
 class RaterLayers:
     """The reading being edited is always shown. A dock may add others with `show`."""
 
+    hidden_changed = Signal()
+
     def __init__(
         self, workspace: Workspace, view: View, markers: Callable[[str], Markers], density: Picture
     ) -> None:
         self.stale = False
+        self.hidden_classes: frozenset[int] = frozenset()  # they stay so from patch to patch
         self._workspace, self._view, self._markers = workspace, view, markers
         self._density = density
         self._slots: list[_Slot] = []
@@ -48,6 +52,11 @@ class RaterLayers:
     @property
     def editable(self) -> Points:
         """The edited reading's points that are drawn, and so can be pointed at."""
+        return self._unhidden(self._edited.drawn)
+
+    @property
+    def marked(self) -> Points:
+        """Like `editable`, with the points of hidden classes."""
         return self._edited.drawn
 
     @property
@@ -68,6 +77,15 @@ class RaterLayers:
         """Show these raters, read-only, until the patch changes. Annotators never see them."""
         self._others = dict(points_by_rater) if self._workspace.is_lead else {}
         self.refill()
+
+    def set_hidden_classes(self, class_ids: Iterable[int]) -> None:
+        if (hidden := frozenset(class_ids)) != self.hidden_classes:
+            self.hidden_classes = hidden
+            self.refill()
+            self.hidden_changed.emit()
+
+    def switch_class(self, class_id: int) -> None:
+        self.set_hidden_classes(self.hidden_classes ^ {class_id})
 
     def refill(self) -> None:
         """Draw everything again, after a change of reading, names or classes."""
@@ -107,6 +125,9 @@ class RaterLayers:
             for markers in slot.layers:
                 markers.remove()
         self._slots, self._others, self._edited = [], {}, _Slot()
+        if self.hidden_classes:
+            self.hidden_classes = frozenset()
+            self.hidden_changed.emit()
 
     def _assign_slots(self, rater_ids: list[int]) -> None:
         """Raters who stay keep their layers; newcomers take those that are free."""
@@ -144,10 +165,14 @@ class RaterLayers:
     def _draw(self, slot: _Slot, class_ids: set[int]) -> None:
         for markers, cell_class in zip(slot.layers, self._workspace.classes, strict=False):
             if cell_class.id in class_ids:
-                points = slot.drawn[slot.drawn["class_id"] == cell_class.id]
+                points = self._unhidden(slot.drawn[slot.drawn["class_id"] == cell_class.id])
                 symbol, proposed = self._symbol(slot), points["origin"] == Origin.ACCEPTED
                 symbols = np.where(proposed, _PROPOSAL_SYMBOL, symbol) if proposed.any() else symbol
                 markers.show(xy_of(points), cell_class.colour, symbols)
+
+    def _unhidden(self, points: Points) -> Points:
+        hidden = self.hidden_classes
+        return points[~np.isin(points["class_id"], list(hidden))] if hidden else points
 
     def _symbol(self, slot: _Slot) -> str:
         return SYMBOLS[self._slots.index(slot) % len(SYMBOLS)]
@@ -168,6 +193,6 @@ class RaterLayers:
             self._density.clear()
             return
         box = self._view.box(grown=1.2)
-        points = np.concatenate([each[self._in_view(each)] for each in crowded])
+        points = self._unhidden(np.concatenate([each[self._in_view(each)] for each in crowded]))
         colours = {each.id: each.colour for each in self._workspace.classes}
         self._density.show(density_map(points, box, colours), box)

@@ -1,0 +1,1 @@
+"""Seeing the stain: tone, stain separation, channels, focal planes and hidden classes."""
