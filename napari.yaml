@@ -78,7 +78,6 @@ contributions:
   readers:
     - command: napari-concord.read_study
       filename_patterns: ["*.concord", "*.concord-packet", "*.concord-results", "concord://sample"]
-    # Before the slides, since a DICOM, PNG or TIFF file can be either.
     - command: napari-concord.read_annotations
       filename_patterns:
         ["*.geojson", "*.json", "*.xml", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.xlsm",

@@ -1,6 +1,7 @@
 """A small study in a real window, and a hand that works its mouse and keys."""
 
 import atexit
+import gc
 import os
 import shutil
 import subprocess
@@ -54,7 +55,14 @@ def study(tmp_path):
 
 
 @pytest.fixture
-def context(make_napari_viewer, tmp_path, monkeypatch, qtbot):
+def _short_collections():
+    """napari collects garbage for every layer that goes, and would go through all of torch."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture
+def context(_short_collections, make_napari_viewer, tmp_path, monkeypatch, qtbot):
     """A shown 1366 × 768 window with no study and no docks."""
     from napari.settings import get_settings
 
