@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from napari_concord.cli._console import notice
+from napari_concord.cli._console import notice, write_any_letter
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.person import acting_as
 from napari_concord.model.version import __version__
 
 
@@ -20,11 +21,22 @@ def _show_version(asked: bool) -> None:
 
 
 def _concord(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
+    acting: Annotated[
+        str | None,
+        typer.Option(
+            "--as",
+            metavar="NAME",
+            help="Your name, for the study's log. Default: CONCORD_NAME, the name saved by "
+            "'concord name', or your login.",
+        ),
+    ] = None,
 ) -> None:
     """Mark cells with points, and measure how well annotators agree."""
+    context.with_resource(acting_as(acting))
 
 
 def build_app() -> typer.Typer:
@@ -44,6 +56,7 @@ def build_app() -> typer.Typer:
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run the command line, and exit."""
+    write_any_letter()
     try:
         build_app()(args, prog_name="concord")
     except ConcordError as error:

@@ -1,7 +1,9 @@
 """Results go to standard output; progress and notices go to standard error."""
 
+import io
 import json
 import math
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +18,14 @@ from napari_concord.render.columns import WIDE, table_text
 
 if TYPE_CHECKING:
     from napari_concord.analyses.base.result import Document
+
+
+def write_any_letter() -> None:
+    """Windows gives redirected output its ANSI code page, which cannot hold most names."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+            is_chosen = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=None if is_chosen else "utf-8", errors="backslashreplace")
 
 
 def notice(*lines: str) -> None:

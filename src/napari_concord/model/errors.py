@@ -1,7 +1,9 @@
 """The errors that users are meant to read."""
 
+import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
+from pathlib import Path
 
 from napari_concord.model.messages import Message, Remedy
 
@@ -10,6 +12,7 @@ _EXTRA_MODULES = {
     "detector": ("segmentation_models_pytorch",),
     "postgres": ("psycopg",),
     "dicom": ("highdicom",),
+    "text": ("transformers",),
 }
 
 
@@ -44,11 +47,28 @@ def message_of(error: ConcordError) -> Message:
 
 def require_extra(extra: str, needed_for: str) -> None:
     """Say how to install an optional part, without paying for its import."""
-    if not any(find_spec(module) for module in _EXTRA_MODULES[extra]):
+    if any(find_spec(module) for module in _EXTRA_MODULES[extra]):
+        return
+    if installed_size() and extra == "detector":
         raise ConcordError(
-            f"{needed_for} needs the '{extra}' extra. In the napari-concord folder, run: "
-            f'pip install ".[{extra}]"'
+            f"{needed_for} needs the full Concord, and this is the annotator's. Ask for the "
+            "installer whose name ends in full-setup.exe; it keeps your work."
         )
+    if installed_size():
+        raise ConcordError(
+            f"{needed_for} needs the '{extra}' extra, which the Windows installers do not hold. "
+            "Install Concord with uv or pip, as the manual's page on installing says."
+        )
+    raise ConcordError(
+        f"{needed_for} needs the '{extra}' extra. In the napari-concord folder, run: "
+        f'pip install ".[{extra}]"'
+    )
+
+
+def installed_size() -> str:
+    """Which Windows installer this came from: "annotator", "full", or empty for neither."""
+    mark = Path(sys.prefix).parent / "concord-size.txt"
+    return mark.read_text(encoding="utf-8") if mark.is_file() else ""
 
 
 def refuse_all(problems: Sequence[str], outcome: str, most: int = 20) -> None:

@@ -5,19 +5,26 @@ import platform
 import re
 import secrets
 import shutil
+import sys
 import time
+import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.outputs import check_replaceable
+from napari_concord.model.places import long_path
 
 _DRAFT_START = ".concord-draft-"
 _DRAFT = re.compile(re.escape(_DRAFT_START) + r"(?P<computer>[0-9a-f]{8})-(?P<pid>[0-9]{1,9})-")
 _ABANDONED_S = 7 * 24 * 3600  # for another computer's draft, whose process cannot be asked after
+_IN_USE_WAIT_S = 2
+_IN_USE = (5, 32)  # Windows' "access is denied" and "sharing violation"
+_NUMBER = "%7E"  # a tilde, which `file_name` itself never escapes
 _WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|(COM|LPT)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
 
 
@@ -29,14 +36,14 @@ def replacing(path: Path, *, over_work: bool = False) -> Iterator[Path]:
     """
     if not over_work:
         check_replaceable(path)
-    with _drafting(path, path.parent, path.suffix) as draft:
+    with _drafting(path, long_path(path.parent), path.suffix) as draft:
         yield draft
         if not over_work:
             check_replaceable(path, draft)
         durable = not _is_in_draft(path)
         if durable:
             _flush(draft, os.O_RDWR)
-        draft.replace(path)
+        put_in_place(draft, path)
         if durable:
             with suppress(OSError):  # Windows and some network drives cannot flush a folder
                 _flush(path.parent, os.O_RDONLY)
@@ -46,7 +53,7 @@ def replacing(path: Path, *, over_work: bool = False) -> Iterator[Path]:
 def new_folder(path: Path) -> Iterator[Path]:
     """Like `replacing`, for a folder. One in use is refused: someone may be working in it."""
     check_replaceable(path)
-    target = path.resolve()
+    target = long_path(path.resolve(), always=True)
     with _drafting(path, target.parent) as draft:
         if target.is_dir():
             _clear_drafts(target)
@@ -59,7 +66,23 @@ def new_folder(path: Path) -> Iterator[Path]:
         yield draft
         if target.exists():
             target.rmdir()
-        draft.rename(target)
+        put_in_place(draft, target)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Windows refuses while either is open, as a new file is for a moment in a virus scanner."""
+    give_up = time.monotonic() + _IN_USE_WAIT_S
+    while True:
+        try:
+            long_path(draft).replace(long_path(path))
+            return
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _IN_USE or path.is_dir():
+                raise
+            if time.monotonic() > give_up:
+                why = "It is open in another program, or read-only. Close it there and try again"
+                raise PermissionError(error.errno, why) from error
+        time.sleep(0.05)
 
 
 @contextmanager
@@ -115,6 +138,11 @@ def _flush(path: Path, mode: int) -> None:
     descriptor = os.open(path, mode)
     try:
         os.fsync(descriptor)
+        if sys.platform == "darwin":  # where fsync stops at the disk's cache
+            import fcntl
+
+            with suppress(OSError):  # not every file system offers it
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)
 
@@ -129,10 +157,22 @@ def file_name(name: str) -> str:
     return escaped
 
 
+def file_names(names: Iterable[str]) -> dict[str, str]:
+    """Each one's `file_name`, numbered if Windows or macOS would take it for an earlier one's."""
+    seen: Counter[str] = Counter()
+    parts = {}
+    for name in dict.fromkeys(names):
+        part = file_name(name)
+        seen[key := unicodedata.normalize("NFD", part.upper().casefold())] += 1
+        parts[name] = part if seen[key] == 1 else f"{part}{_NUMBER}{seen[key]}"
+    return parts
+
+
 def name_in(part: str) -> str:
-    """Undo `file_name`, but leave a percent sign that no version of it wrote."""
-    name = unquote(part)
-    return name if part in (file_name(name), _escaped(name)) else part
+    """Undo `file_name` or `file_names`, but leave a percent sign that no version of them wrote."""
+    unnumbered = re.sub(rf"(?<=.){_NUMBER}[0-9]+$", "", part)
+    name = unquote(unnumbered)
+    return name if unnumbered in (file_name(name), _escaped(name)) else part
 
 
 def _escaped(name: str) -> str:

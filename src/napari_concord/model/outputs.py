@@ -11,6 +11,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.places import long_path
 
 # os.path's tests are used throughout, since pathlib's raise on an overlong name.
 # ruff: noqa: PTH110, PTH112, PTH113, PTH202
@@ -62,10 +63,10 @@ def check_output(
     work = _work_at(path)
     if work and not (work in _RENEWED and _BY_SUFFIX.get(path.suffix.lower()) == work):
         raise _refusal(path, work)
-    if os.path.isfile(path):
+    if os.path.isfile(reached := long_path(path)):
         for file in _files(inputs, suffixes):
             with suppress(OSError, ValueError):
-                if path.samefile(file):
+                if reached.samefile(long_path(file)):
                     raise _refusal(path, "one of the files to read")
 
 
@@ -90,7 +91,7 @@ def _files(inputs: Iterable[object], suffixes: Collection[str] | None) -> Iterat
 
 
 def _work_at(path: Path) -> str | None:
-    real = Path(os.path.realpath(path))
+    real = Path(os.path.realpath(long_path(path)))
     # SQLite would take even a new file of such a name for its own.
     if (side := _SIDE_FILE.fullmatch(real.name)) and _kind(real.with_name(side[1])) == Work.STUDY:
         return Work.SIDE_FILE

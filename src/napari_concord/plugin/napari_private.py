@@ -35,6 +35,11 @@ def unrefreshed(layer: Layer, *, silent: bool = False) -> Iterator[None]:
         yield
 
 
+def keep_saved_layout(viewer: Viewer) -> None:
+    """Closing this window will leave the geometry and panels that napari remembers as they are."""
+    main_window(viewer)._save_current_window_settings = lambda: None
+
+
 def layer_docks(viewer: Viewer) -> list[QDockWidget]:
     """napari's own layer controls and layer list."""
     return [viewer.window._qt_viewer.dockLayerControls, viewer.window._qt_viewer.dockLayerList]

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from napari_concord.model.errors import Cancelled, ConcordError
 from napari_concord.model.files import replacing
+from napari_concord.model.places import long_path
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.store import schema
 from napari_concord.store.database import STUDY_SUFFIX, Database, is_url, new_database
@@ -30,7 +31,9 @@ _QUICK_BYTES = 100 * 2**20  # a file of this size is copied without a noticeable
 
 def back_up(study: Records, path: str | Path, progress: Progress = no_progress) -> None:
     """Write the study as it is now to a new file. Image paths stay as they are."""
-    if is_url(path) or Path(path).exists():
+    if study.database.is_blind:
+        raise ConcordError("An annotator's login cannot back the study up. Ask its lead.")
+    if is_url(path) or long_path(path).exists():
         raise ConcordError("A backup goes to a file that does not exist yet. Choose a new name.")
     write_backup(study.database, Path(path), progress)
 
@@ -50,7 +53,7 @@ def keep_backup(study: Records, reason: str, progress: Progress = no_progress) -
 def backup_folder(file_or_uuid: Path | str) -> Path:
     """Beside a study's file. For a study on PostgreSQL, on this computer."""
     if isinstance(file_or_uuid, Path):
-        return Path(f"{file_or_uuid}-backups")
+        return long_path(f"{file_or_uuid}-backups")
     return local_folder(file_or_uuid) / "backups"
 
 
@@ -103,7 +106,7 @@ class RollingBackups:
 
     def __init__(self, database: Database) -> None:
         assert database.path
-        self._database, self._path = weakref.ref(database), database.path
+        self._database, self._path = weakref.ref(database), long_path(database.path)
         self._folder = backup_folder(self._path)
         self._opened_ns = self._path.stat().st_mtime_ns
         self._stopped = threading.Event()

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.events import Event
 from napari_concord.model.files import replacing
+from napari_concord.model.places import long_path
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.store import schema
 from napari_concord.store.backups import backup_folder, keep_backup, new_backup_path, write_backup
@@ -33,13 +34,13 @@ def restore_backup(
     backup: str | Path, target: str | Path | Study, progress: Progress = no_progress
 ) -> Path | None:
     """Returns where the replaced study was kept; None if there was none."""
-    if is_url(backup) or not Path(backup).is_file():
+    if is_url(backup) or not long_path(backup).is_file():
         raise ConcordError("There is no such backup file. Name the backup first, then the study.")
     location = target.location if isinstance(target, Study) else target
-    if not is_url(location) and Path(location).exists():
-        if Path(location).samefile(backup):
+    if not is_url(location) and long_path(location).exists():
+        if long_path(location).samefile(long_path(backup)):
             raise ConcordError(f"{backup} is the study itself. Choose one of its backups.")
-        if Path(location).is_dir() or not is_study(location):
+        if long_path(location).is_dir() or not is_study(location):
             raise ConcordError(f"{location} is not a study, so it was not replaced.")
     with ExitStack() as closer:
         source = closer.enter_context(Study(backup, read_only=True))
@@ -51,7 +52,7 @@ def restore_backup(
         if study:
             _check_same_study(source, study)
         if not is_url(location):
-            return _replace_file(source, Path(location).resolve(), study, progress)
+            return _replace_file(source, long_path(location).resolve(), study, progress)
         with source.connection() as rows, new_database(location) as db:
             copy_tables(rows, db, schema.metadata.sorted_tables, progress)
         return None

@@ -9,6 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
+from napari_concord.model.places import can_write, can_write_in, long_path, place_warning
+from napari_concord.model.reporting import tell
 from napari_concord.store import sqlite_client
 from napari_concord.store.sqlite_process import StampingConnection
 from napari_concord.store.stale_logs import set_aside_stale_logs
@@ -20,7 +22,8 @@ _FLUSH_EVERY_S = 0.5
 
 def uri_of(path: PurePath) -> str:
     """With no authority, which SQLite refuses: a network path becomes file:////host/share."""
-    text = path.as_posix()
+    # Windows lifts its limit on length only for a prefix that is written with backslashes.
+    text = str(path) if path.drive.startswith("\\\\?") else path.as_posix()
     return "file://" + quote(os.fsencode(text if text.startswith("/") else f"/{text}"), safe="/:")
 
 
@@ -28,8 +31,10 @@ class SqliteFile:
     """It uses a write-ahead log, so that scoring in the background never holds up a click."""
 
     def __init__(self, path: Path, *, foreign_keys: bool = True, read_only: bool = False) -> None:
-        self.path = path
-        self.read_only = read_only or not _is_writable(path)
+        self.path = path = long_path(path)
+        self._can_add_files = can_write_in(path.parent)
+        is_writable = self._can_add_files and (can_write(path) or not path.exists())
+        self.read_only = read_only or not is_writable
         self._foreign_keys = foreign_keys
         self._inode: int | None = None
         self._flusher: _Flusher | None = None
@@ -41,7 +46,7 @@ class SqliteFile:
                 set_aside_stale_logs(self.path)
             elif self.was_replaced:
                 raise sqlite3.OperationalError(REPLACED)
-            connection = _connect(self.path, _BUSY_WAIT_S, read_only=self.read_only)
+            connection = _connect(self.path, _BUSY_WAIT_S, self._options())
             try:
                 connection.execute(f"PRAGMA foreign_keys = {self._foreign_keys:d}")
             except BaseException:
@@ -50,9 +55,17 @@ class SqliteFile:
             self._inode = self.path.stat().st_ino
             return connection
 
+    def _options(self) -> str:
+        # Reading in WAL mode makes files beside the study, which a read-only folder forbids.
+        if not self._can_add_files and not Path(f"{self.path}-wal").exists():
+            return "?immutable=1"
+        return "?mode=ro" if self.read_only else ""
+
     def start_logging(self) -> None:
         """Call it once the file is known to be a study, since it may change the file."""
         if not self.read_only:
+            if warning := place_warning(self.path):
+                tell(warning)
             with closing(self.connect()) as connection:
                 if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
                     # The switch changes only the header, and so needs no journal on disk.
@@ -84,15 +97,7 @@ class SqliteFile:
             yield
 
 
-def _is_writable(path: Path) -> bool:
-    """By the permissions. On Windows every folder seems so, and SQLite finds out."""
-    return os.access(path.parent, os.W_OK) and (os.access(path, os.W_OK) or not path.exists())
-
-
-def _connect(path: Path, wait_s: float, *, read_only: bool = False) -> StampingConnection:
-    # Reading in WAL mode makes files beside the study, which a read-only folder forbids.
-    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    options = "?immutable=1" if frozen else "?mode=ro" if read_only else ""
+def _connect(path: Path, wait_s: float, options: str = "") -> StampingConnection:
     connection = sqlite_client.connect(uri_of(path) + options, wait_s)
     try:
         connection.execute("PRAGMA synchronous = FULL")
