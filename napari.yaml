@@ -86,7 +86,7 @@ contributions:
     - command: napari-concord.read_slide
       accepts_directories: true
       filename_patterns:
-        ["*.svs", "*.ndpi", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.zarr",
+        ["*.svs", "*.ndpi", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.qptiff", "*.zarr",
          "*.mrxs", "*.dcm", "*.scn", "*.bif", "*.vms", "*.vmu", "*.png"]
   # With "image*", napari's own writer stays the first choice for a plain .csv.
   writers:

@@ -1,11 +1,12 @@
 """The pre-fill that learns: its accuracy after a few patches, its speed, and the work it saves.
 
-    python -m benchmarks.detector_learning accuracy|replay [--tuning]
+    python -m benchmarks.detector_learning accuracy|replay|train [--tuning]
 
 `accuracy` learns from three draws of training patches, and scores each state on the test patches.
 `replay` takes a simulated annotator through up to ten training patches, who corrects the proposals
-to the published points. With `--tuning` no test patch is read: colon is scored on its validation
-patches, and Ki-67 on the training patches that were not drawn.
+to the published points. `train` runs `concord train` on all of colon's training patches. With
+`--tuning` no test patch is read: colon is scored on its validation patches, and Ki-67 on the
+training patches that were not drawn.
 
 Times are CPU times, over that of detecting one 1024 × 1024 patch just before and after.
 """
@@ -45,6 +46,7 @@ CLASSES["brca"] = CLASSES["colon"]
 ROWS = [("colon", 3, 0.61, 0.67), ("ki67", 3, 0.80, 0.85), ("colon", 10, None, 0.73)]
 DRAWS = (0, 1, 2)
 _TUNING_DRAWS = (101, 102, 103)
+_COLON_STEPS = 1500
 
 
 class Lab:
@@ -163,6 +165,18 @@ def untaught() -> None:
                 print(f"  and has mF1 {scored(None, lab, examples)['mf1']:.3f}")
 
 
+def train_on_colon(tuning: bool) -> None:
+    with lab_of("colon") as lab, TemporaryDirectory() as folder:
+        for example in lab.examples("train") + lab.examples("validation"):
+            lab.finish(example)
+        model = Path(folder, "colon.safetensors")
+        took_s = cpu_s(lambda: lab.actions.train(model, init="shipped", steps=_COLON_STEPS))
+        row = scored(model, lab, lab.examples("validation" if tuning else "test"))
+    print(f"{_COLON_STEPS:,} steps took {took_s / 60:.1f} CPU-minutes")
+    verdict("mF1 at 10 µm, against MCSpatNet's", row["mf1"], at_least=0.746)
+    verdict("mF1 at 3 µm, against MCSpatNet's", row["mf1_3um"], at_least=0.677)
+
+
 def replay(name: str) -> None:
     """Only the quick tier runs between patches, as for an annotator who never waits."""
     fixed, rows = open_detector(device="cpu"), []
@@ -193,6 +207,8 @@ if __name__ == "__main__":
         sys.exit(print(f"Skipped: the data are not in {DATA}."))
     if "accuracy" in sys.argv:
         accuracy("--tuning" in sys.argv)
+    elif "train" in sys.argv:
+        train_on_colon("--tuning" in sys.argv)
     else:
         replay("colon")
         replay("ki67")
