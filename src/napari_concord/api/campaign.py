@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from napari_concord.api.arguments import Names, Paths, name_list, path_list
+from napari_concord.api.qualification import StudyQualification, judged
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign import conflicts, merging, opened_packet, packets, planning, sets
+from napari_concord.campaign.exam_scores import Precision, precision
 from napari_concord.campaign.plan import Plan, campaign_of, readers_rule
+from napari_concord.campaign.set_up import USUAL_CONTROLS_EACH, Shares, set_up
 from napari_concord.campaign.status import CampaignStatus, campaign_status, caught_up
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.reporting import current_progress, tell
 from napari_concord.store import Study as Store
 
@@ -22,6 +26,33 @@ class StudyCampaign:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    def set_up(
+        self,
+        raters: Names,
+        *,
+        anchor: str,
+        min_controls: int = USUAL_CONTROLS_EACH,
+        pass_mark: float | None = None,
+    ) -> Shares:
+        """Start a blind campaign in one step: add the people, split the patches and deal.
+
+        With a `pass_mark`, everyone but the anchor must qualify first. Returns how the controls
+        are used; `status().to_do` says what comes next.
+        """
+        with all_or_nothing(self._store):
+            shares, notices = set_up(
+                self._store, name_list(raters), anchor, min_controls, pass_mark
+            )
+        tell(*notices)
+        return shares
+
+    def precision(self, controls: int) -> Precision:
+        """The `width` of the 95% interval that so many controls give a rater's score."""
+        if controls < 1:
+            raise ConcordError("A score needs at least one control.")
+        with self._store.connection():
+            return precision(self._store, controls)
 
     def split(
         self,
@@ -63,17 +94,20 @@ class StudyCampaign:
         readers: int | str | None = None,
         prefill: bool | None = None,
         seed: int | None = None,
+        min_controls: int | None = None,
     ) -> None:
         """Deal the queues, or deal them again. A rule that is left out stays as it was.
 
         `raters` join the team; with none, a first plan takes all the study's people. `readers` is
-        "blind" (as each patch's set says), "all", or how many read each patch.
+        "blind" (as each patch's set says), "all", or how many read each patch. Naming only people
+        with no work leaves the others' queues in their order, and gives `onboarding` to them alone.
         """
         rules: dict[str, Any] = {
             "control_rate": control_rate,
             "onboarding": onboarding,
             "repeat_rate": repeat_rate,
             "seed": seed,
+            "min_controls": min_controls,
         }
         given = {name: value for name, value in rules.items() if value is not None}
         given |= {} if readers is None else readers_rule(readers)
@@ -90,7 +124,7 @@ class StudyCampaign:
     def status(
         self, round: int | None = None, *, since: CampaignStatus | None = None
     ) -> CampaignStatus:
-        """The rules, sets, flagged patches, conflicts and warnings, and a table of `raters`.
+        """The rules, sets, flagged patches, conflicts, warnings, `to_do` list and `raters`.
 
         Given an earlier status as `since`, only what annotators' work changes is read again.
         """
@@ -127,6 +161,7 @@ class StudyCampaign:
         `patches` limits each packet to the queue's next so many. `only_new` leaves out what an
         earlier packet held. No file is overwritten, and each is written whole or not at all.
         """
+        judged(self._store)
         written = packets.write_packets(
             self._store,
             Path(folder),
@@ -142,6 +177,7 @@ class StudyCampaign:
         """Take in results files, or folders of them: all, or none if any is refused."""
         with all_or_nothing(self._store):
             merged = merging.merge_results(self._store, path_list(results), current_progress())
+            judged(self._store)
         tell(*merged.notices)
         return merged
 
@@ -170,6 +206,11 @@ class CampaignActions(StudyBase):
     def campaign(self) -> StudyCampaign:
         """Sets, queues, packets and results."""
         return StudyCampaign(self._store)
+
+    @property
+    def qualification(self) -> StudyQualification:
+        """Practice and a blind test, before anyone gets paid work."""
+        return StudyQualification(self._store)
 
     @classmethod
     def open_packet(cls, path: str | os.PathLike[str]) -> Self:

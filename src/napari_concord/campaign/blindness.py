@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from scipy.spatial import KDTree
+
 from napari_concord.campaign.plan import Plan, Scheme, campaign_of
 from napari_concord.model.entities import Patch, PatchSet, State
 from napari_concord.model.errors import ConcordError
@@ -14,6 +16,7 @@ from napari_concord.store.prefill import offered_models
 from napari_concord.store.regions import counted_areas, patches_with_regions
 
 ALIKE_MPP = 1.15  # pixel sizes within this ratio look the same
+ALIKE_SIDE = 1.1  # and so do patches' sides: a person sees one at a time, fitted to the window
 _TELLING_RATIO = 3  # how much commoner among controls a feature may be
 
 
@@ -35,20 +38,20 @@ def _room_um(patch: Patch) -> float:
 
 
 def telltale_controls(patches: Sequence[Patch]) -> list[Patch]:
-    """The controls of a size or magnification that no other patch has."""
-    others: dict[tuple[int | None, int | None], set[float]] = {}
-    for patch in patches:
-        if patch.set != PatchSet.CONTROL:
-            others.setdefault((patch.width, patch.height), set()).add(patch.image.mpp_x)
-    return [
-        patch
-        for patch in patches
-        if others
-        and patch.set == PatchSet.CONTROL
-        and not any(
-            is_alike(patch.image.mpp_x, mpp) for mpp in others.get((patch.width, patch.height), ())
-        )
-    ]
+    """The controls that a person could tell from every other patch by size or magnification."""
+    controls = [patch for patch in patches if patch.set == PatchSet.CONTROL]
+    others = {_look(patch) for patch in patches if patch.set != PatchSet.CONTROL}
+    if not (controls and others):
+        return []
+    looks = [_look(patch) for patch in controls]
+    steps, _ = KDTree(list(others)).query(looks, p=math.inf)
+    return [patch for patch, far in zip(controls, steps, strict=True) if far > 1]
+
+
+def _look(patch: Patch) -> tuple[float, float, float]:
+    """Its width, height and pixel size, each in steps that are just noticeable."""
+    width, height = (math.log(side or 1, ALIKE_SIDE) for side in (patch.width, patch.height))
+    return width, height, math.log(patch.image.mpp_x, ALIKE_MPP)
 
 
 def region_notices(study: Study) -> list[str]:

@@ -8,6 +8,7 @@ from napari_concord.store.history import Edit, lineage
 
 RESOLVE = "resolve"  # the lead's choice; its detail names the work `kept` and that `dropped`
 SENT = "sent"  # in the detail of every edit that came in a results file
+_NO_WORK = {"repair", "sent_back"}  # in the detail of an edit that only the lead's action made
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def _is_sent(edit: Edit) -> bool:
 
 
 def _is_bookkeeping(edit: Edit) -> bool:
-    return edit.operation in ("time", RESOLVE) or "repair" in (edit.detail or {})
+    return edit.operation in ("time", RESOLVE) or not _NO_WORK.isdisjoint(edit.detail or {})
 
 
 def _idle_rank(edit: Edit, head: str | None) -> tuple[bool, bool, float, str]:

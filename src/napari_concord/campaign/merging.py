@@ -10,7 +10,7 @@ from napari_concord.campaign.conflicts import settle
 from napari_concord.campaign.packets import packet_digests
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.campaign.sent_edits import Destination, read_edits
-from napari_concord.model.entities import PatchSet, Rater, Reading
+from napari_concord.model.entities import TRIAL_ROUND, PatchSet, Rater, Reading
 from napari_concord.model.errors import ConcordError, message_of, refuse_all
 from napari_concord.model.events import MergeResults
 from napari_concord.model.progress import Progress, no_progress, tracked
@@ -23,6 +23,7 @@ from napari_concord.store.handouts import Handout, handout_of
 from napari_concord.store.history import Edit
 from napari_concord.store.merged_ids import current_class_ids, current_rater_ids
 from napari_concord.store.queues import add_reading, locked_queues, locked_reading
+from napari_concord.store.sent_back import keep_open
 
 
 @dataclass
@@ -73,6 +74,7 @@ def merge_results(
                 problems.append(message_of(error))
         refuse_all(problems, "Nothing was merged.")
         if merger.merged.readings:
+            keep_open(study, merger.merged.readings)
             names = [path.name for path in files]
             record(study, MergeResults(names, len(merger.merged.readings)))
     return merger.merged
@@ -109,8 +111,9 @@ class _Merger:
                 reader.read(f"readings/{uuid}.points")
             elif found := self._reading_for(reader, uuid, rater):
                 self._merge_reading(reader, uuid, head, *found)
-                late += found[0].queue_position is None
-                exposed += found[0].patch_id in self._exposed
+                if found[0].round != TRIAL_ROUND:
+                    late += found[0].queue_position is None
+                    exposed += found[0].patch_id in self._exposed
             else:
                 removed += 1
         self.merged.files += 1

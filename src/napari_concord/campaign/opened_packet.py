@@ -15,6 +15,7 @@ from napari_concord.campaign.unpacking import (
     PREFILL_ID,
     check_manifest,
     check_packet,
+    own_readings,
     take_in,
 )
 from napari_concord.model.entities import Patch, Rater, Reading
@@ -96,7 +97,7 @@ def _has_news(study: Study, uuid: str, head: str, saved_head: str | None) -> boo
 
 def results_name(study: Study) -> str:
     """A file name that differs between annotators, and as the work goes on."""
-    done = len(study.readings(rater_id=ANNOTATOR_ID, state=DONE))
+    done = sum(each.state in DONE for each in own_readings(study))
     stem = archive.file_stem(packet_rater(study).name)
     return f"{stem}-{done}-patches{archive.RESULTS_SUFFIX}"
 
@@ -114,7 +115,7 @@ def write_results(study: Study, path: str | Path) -> int:
     _check_destination(study, path, opened.address)
     with study.connection(), replacing(path) as draft:
         patches = {patch.id: patch for patch in study.patches(with_excluded=True)}
-        readings = study.readings(rater_id=ANNOTATOR_ID)
+        readings = own_readings(study)
         with archive.writing(draft, archive.RESULTS) as writer:
             for reading in readings:
                 if reading.head and _add_reading(writer, study, reading, patches[reading.patch_id]):

@@ -13,23 +13,42 @@ from typing import IO
 from napari_concord.campaign import archive, records
 from napari_concord.campaign.blindness import prefill_model, region_notices, told_mpps
 from napari_concord.campaign.cutouts import Cutout, Pictures, add_points, cut
+from napari_concord.campaign.exam_scores import references
 from napari_concord.campaign.guideline import bare_png
+from napari_concord.campaign.packed_answers import answers_wait, packed_answers
 from napari_concord.campaign.packed_regions import add_areas, packed_areas
+from napari_concord.campaign.packed_trials import (
+    add_answer,
+    packed_standing,
+    packed_trials,
+    verdicts_unsent,
+)
 from napari_concord.campaign.plan import DEAL_AGAIN, blind_margin_um, required_campaign
-from napari_concord.model.entities import Kind, Rater, Reading
+from napari_concord.campaign.practice import scored_as
+from napari_concord.campaign.questions import giveaway_notices, questions
+from napari_concord.model.entities import TRIAL_ROUND, Kind, Rater, Reading
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.events import WritePacket
 from napari_concord.model.files import replacing
+from napari_concord.model.messages import Remedy
 from napari_concord.model.progress import Progress, no_progress, weighted
 from napari_concord.store import Study
+from napari_concord.store.answers import mark_answers_packed
 from napari_concord.store.classes import examples
 from napari_concord.store.events import entries, record
 from napari_concord.store.handouts import mark_packed, packed_for
 from napari_concord.store.indices import counted_as, indices_of
 from napari_concord.store.merged_ids import current_rater_ids
+from napari_concord.store.qualification import HELD, candidates
 from napari_concord.store.queues import locked_queues, still_served, unfinished
 from napari_concord.store.regions import patches_with_regions
+from napari_concord.store.sent_back import comment_on
 from napari_concord.store.study import batches, new_uuid
+
+_SEE_WHY = Remedy(
+    command="See where they stand with 'concord qualification judge'.",
+    window="See where they stand under “Qualification”.",
+)
 
 
 @dataclass(frozen=True)
@@ -55,19 +74,22 @@ def write_packets(
         required_campaign(study.settings)
         loads = _loads(study, list(raters), patches or records.MAX_PATCHES, only_new)
         cutouts = [cutout for load in loads.values() for cutout in load]
-        model_id = prefill_model(study, {cutout.patch.id for cutout in cutouts})
+        paid = {cutout.patch.id for cutout in cutouts if cutout.reading.round != TRIAL_ROUND}
+        offered_id = prefill_model(study, paid)
+        trials = {r: packed_trials(study, r.id, [c.reading for c in loads[r]]) for r in loads}
+        known = references(study) if any(trials.values()) else {}
         drawn = bool(patches_with_regions(study))
         served = {r: _served(study, r, load) if drawn else [] for r, load in loads.items()}
         ids = {reading.patch_id for readings in served.values() for reading in readings}
         areas = packed_areas(study, [patch for patch in study.patches() if patch.id in ids])
-        warnings = region_notices(study)
+        warnings = region_notices(study) + giveaway_notices(questions(study))
     _check(cutouts)
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise ConcordError(f"Cannot make the folder {folder}: {error.strerror}.") from error
     written, done = WrittenPackets(notices=warnings), count(1)
-    if model_id is None and study.settings.prefill:
+    if paid and offered_id is None and study.settings.prefill:
         written.notices.append("The packets hold no pre-fill, since no model has read the patches.")
     earlier = Counter(each.rater_id for each in _written(study))
     guide = [
@@ -77,19 +99,26 @@ def write_packets(
     captions = [caption for caption, _ in guide]
     cutting, writing = weighted(progress, 9, 1)
     with _scratch_file(Path(folder)) as scratch:
-        pictures = Pictures(scratch, cutouts, cutting)
+        pictures = Pictures(scratch, cutouts, cutting, study)
         for rater, load in loads.items():
             path = _free_path(Path(folder), rater, earlier[rater.id] + 1)
+            model_id = None if trials[rater] else offered_id  # a test is taken unaided
+            practice = {each.reading for each in trials[rater] if each.practice}
             with replacing(path) as draft:
                 with archive.writing(draft, archive.PACKET) as writer:
                     for cutout in load:
                         writer.add(f"patches/{cutout.reading.uuid}.png", pictures.png(cutout))
                         add_points(writer, study, cutout, model_id)
+                        if (uuid := cutout.reading.uuid) in practice:
+                            reference = known.get(cutout.patch.id)
+                            add_answer(writer, study, uuid, cutout.patch, reference)
                         writing(next(done), len(cutouts))
                     for position, (_, png) in enumerate(guide):
                         writer.add(f"guide/{position:x}.png", png)
                     limited = add_areas(writer, served[rater], areas)
-                    packet = _manifest(study, rater, load, captions, model_id is not None, limited)
+                    packet = _manifest(
+                        study, rater, load, captions, model_id is not None, limited, trials[rater]
+                    )
                     digest = writer.finish(packet)
                 _record(study, packet, digest, [cutout.reading for cutout in load], model_id)
             written.files[rater.name], written.patches[rater.name] = path, len(load)
@@ -125,17 +154,24 @@ def _loads(study: Study, names: list[str], most: int, only_new: bool) -> dict[Ra
     people = [each for each in study.raters() if each.kind == Kind.PERSON and not each.paused]
     patches, loads = {patch.id: patch for patch in study.patches()}, {}
     root, margin_um = study.root, blind_margin_um(study.settings)
-    mpps = told_mpps(list(patches.values()))
+    mpps, judged = told_mpps(list(patches.values())), verdicts_unsent(study)
+    held = {each.rater_id for each in candidates(study).values() if each.standing in HELD}
     with study.connection():
         for rater in [study.rater(name) for name in names] or people:
             if rater.paused:
                 raise ConcordError(f"'{rater.name}' is paused. Resume them first.")
             readings = unfinished(study, rater.id, most, never_packed=only_new)
             load = [cut(r, patches[r.patch_id], root, margin_um, mpps) for r in readings]
-            if load:
+            if load or rater.id in judged or answers_wait(study, rater.id):
                 loads[rater] = load
+            elif names and rater.id in held:
+                raise ConcordError(
+                    f"'{rater.name}' has not qualified, and has no test to do.", _SEE_WHY
+                )
             elif names:
                 raise ConcordError(f"'{rater.name}' has no patches to send.", DEAL_AGAIN)
+    if not loads and held:
+        raise ConcordError("Nobody has patches to send, and some have not qualified.", _SEE_WHY)
     if not loads:
         raise ConcordError("Nobody has patches to send. Add patches.", DEAL_AGAIN)
     return loads
@@ -154,6 +190,7 @@ def _manifest(
     guide: list[records.GuidePicture],
     prefill: bool,
     areas: list[str],
+    trials: list[records.PacketTrial],
 ) -> records.Packet:
     settings, fields = study.settings, records.GuideClass.model_fields
     campaign = required_campaign(settings)
@@ -171,12 +208,24 @@ def _manifest(
             for each in study.classes()
         ],
         pictures=guide,
-        patches=[cutout.record for cutout in load],
+        patches=[_with_comment(study, cutout) for cutout in load],
         withdrawn=_withdrawn(study, rater),
         areas=areas,
         indices=_indices(study),
         target_cells=settings.target_cells,
+        answers=packed_answers(study, rater.id, (cutout.reading.uuid for cutout in load)),
+        trials=trials,
+        standing=packed_standing(study, rater.id),
+        scored_as=scored_as(study) if trials else {},
     )
+
+
+def _with_comment(study: Study, cutout: Cutout) -> records.PacketPatch:
+    own = cutout.record
+    if own.start and (comment := comment_on(study, cutout.reading)):
+        start = own.start.model_copy(update={"sent_back": comment})
+        return own.model_copy(update={"start": start})
+    return own
 
 
 def _indices(study: Study) -> list[records.PacketIndex]:
@@ -222,4 +271,5 @@ def _record(
             if len(study.readings(uuid=uuids)) < len(uuids):
                 raise ConcordError("The queues were dealt again meanwhile. Write the packets anew.")
         mark_packed(study, readings, model_id)
+        mark_answers_packed(study, [each.uuid for each in packet.answers])
         record(study, WritePacket(packet.uuid, digest, packet.address.rater_id))

@@ -1,7 +1,7 @@
 """A campaign's rules, as the study's settings keep them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 
 from napari_concord.campaign.records import Address
@@ -30,6 +30,7 @@ class Plan:
     repeat_rate: float = 0.0  # the share of a rater's patches that come a second time
     readers: int = 2
     seed: int | None = None  # None draws afresh, so that nobody can work out the order
+    min_controls: int = 0  # each queue holds at least so many, where there are enough
 
     def __post_init__(self) -> None:
         if not 0 <= self.control_rate <= MAX_CONTROL_RATE:
@@ -38,14 +39,17 @@ class Plan:
             raise ConcordError(f"The repeat rate is a share from 0 to {MAX_REPEAT_RATE}.")
         if self.onboarding < 0:
             raise ConcordError("The number of onboarding controls cannot be negative.")
+        if not 0 <= self.min_controls <= MAX_READINGS:
+            raise ConcordError(f"The least number of controls is from 0 to {MAX_READINGS:,}.")
         if self.readers < 1:
             raise ConcordError("Each patch needs at least one reader.")
 
     def __str__(self) -> str:
         onboarding = f", {self.onboarding:,} for onboarding" if self.onboarding else ""
+        least = f", at least {self.min_controls:,} each" if self.min_controls else ""
         repeats = f"; {self.repeat_rate:.0%} of patches come twice" if self.repeat_rate else ""
         return {
-            Scheme.BLIND: f"{100 * self.control_rate:g}% blind controls{onboarding}",
+            Scheme.BLIND: f"{100 * self.control_rate:g}% blind controls{least}{onboarding}",
             Scheme.EVERYONE: "everyone reads every patch",
             Scheme.READERS: f"{counted(self.readers, 'reader')} for each patch",
         }[self.scheme] + repeats
@@ -68,6 +72,8 @@ class Campaign:
     team: tuple[int, ...]  # the ids of those who get queues
     first_round: int = 1  # patches that were read before it are read again
     margin_um: float | None = None  # the most that every patch can offer
+    # By rater id as text: the onboarding run of those who were there before it changed for a hire.
+    own_onboarding: Mapping[str, int] = field(default_factory=dict)
 
     def as_setting(self) -> dict[str, object]:
         return asdict(self)
@@ -81,6 +87,8 @@ class OpenedPacket:
     sequence: int  # that of the newest packet, which also says what is withdrawn
     withdrawn: Sequence[str]  # the uuids of readings that have left the queue
     digests: Mapping[str, str]  # of every packet that was opened, by its uuid
+    # By class id as text: the class that a scored one counts as in practice.
+    scored_as: Mapping[str, int] = field(default_factory=dict)
 
     def as_setting(self) -> dict[str, object]:
         return {"packet": {**vars(self), "address": self.address.model_dump()}}

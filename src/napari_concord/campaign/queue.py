@@ -4,13 +4,18 @@ from bisect import bisect_left, insort
 from collections import deque
 
 from napari_concord.campaign.plan import campaign_of
-from napari_concord.model.entities import Rater, Reading, State
+from napari_concord.model.entities import TRIAL_ROUND, Rater, Reading, State
 from napari_concord.store import Study
 from napari_concord.store.handouts import DONE
+from napari_concord.store.qualification import Standing, candidates
 from napari_concord.store.queues import claim, queue_order
 from napari_concord.store.study import Settings, new_uuid
 
-_Key = tuple[int, int]  # a patch's id and the repeat
+_Key = tuple[int, int, int]  # a patch's id, the round and the repeat
+_NOT_QUALIFIED = {
+    Standing.WAITING: "Your practice and test are not ready yet. Ask the study's lead.",
+    Standing.FAILED: "You have no patches. The study's lead can offer you a further test.",
+}
 
 
 class RaterQueue:
@@ -66,13 +71,10 @@ class RaterQueue:
     def readings(self) -> list[Reading]:
         """The whole queue, in order."""
         self._catch_up()
-        rater_id, round_ = self._rater_id, self._settings.round
-        found = self._study.readings(rater_id=rater_id, round=round_)
-        stored = {(each.patch_id, each.repeat): each for each in found}
-        return [
-            stored.get(key) or Reading(new_uuid(), key[0], rater_id, round_, key[1])
-            for key in self._keys
-        ]
+        rater_id, rounds = self._rater_id, (self._settings.round, TRIAL_ROUND)
+        found = self._study.readings(rater_id=rater_id, round=rounds)
+        stored = {_key_of(each): each for each in found}
+        return [stored.get(k) or Reading(new_uuid(), k[0], rater_id, *k[1:]) for k in self._keys]
 
     def obstacle(self) -> str:
         """Why the rater has no queue, in words for them, or "" if they have one."""
@@ -80,6 +82,9 @@ class RaterQueue:
         campaign = campaign_of(self._settings)
         if self._paused:
             return "Your work is paused. Ask the study's lead."
+        own = None if self._keys else candidates(self._study).get(self._rater_id)
+        if own and own.standing in _NOT_QUALIFIED:
+            return _NOT_QUALIFIED[own.standing]
         if campaign and not self._keys and self._rater_id not in campaign.team:
             return "You have no patches yet. Ask the study's lead to add you to the team."
         return ""
@@ -108,7 +113,7 @@ class RaterQueue:
 
     def _place_of(self, reading: Reading) -> int | None:
         self._catch_up()
-        place = self._places.get((reading.patch_id, reading.repeat))
+        place = self._places.get(_key_of(reading))
         if place is not None:
             self._note(place, reading.state)
             self._show(place)
@@ -121,8 +126,8 @@ class RaterQueue:
             self._shown.append(place)
 
     def _read(self, place: int) -> Reading:
-        patch_id, repeat = self._keys[place]
-        return self._study.reading(patch_id, self._rater_id, self._settings.round, repeat)
+        patch_id, round_, repeat = self._keys[place]
+        return self._study.reading(patch_id, self._rater_id, round_, repeat)
 
     def _note(self, place: int, state: State) -> None:
         at = bisect_left(self._left, place)
@@ -143,8 +148,12 @@ class RaterQueue:
             self._revision, self._settings = study.revision(), study.settings
             self._paused = any(each.paused for each in study.raters() if each.id == self._rater_id)
             rows = [] if self._paused else queue_order(study, self._rater_id, self._settings)
-        self._keys = [(patch_id, repeat) for patch_id, repeat, _ in rows]
+        self._keys = [row[:3] for row in rows]
         self._places = {key: place for place, key in enumerate(self._keys)}
-        self._left = [place for place, row in enumerate(rows) if row[2] not in DONE]
-        self._begun = {place for place in self._left if rows[place][2] == State.OPEN}
+        self._left = [place for place, row in enumerate(rows) if row[3] not in DONE]
+        self._begun = {place for place in self._left if rows[place][3] == State.OPEN}
         self._shown.clear()
+
+
+def _key_of(reading: Reading) -> _Key:
+    return reading.patch_id, reading.round, reading.repeat

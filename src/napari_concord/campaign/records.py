@@ -32,6 +32,7 @@ Side = Annotated[int, Field(ge=1, le=MAX_SIDE_PX)]
 Offset = Annotated[int, Field(ge=0, le=MAX_SIDE_PX)]
 Mpp = Annotated[float, Field(ge=MIN_MPP, le=MAX_MPP)]
 Position = Annotated[float, Field(ge=-0.5, le=MAX_SIDE_PX)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=1e8)]
 
 
@@ -70,6 +71,7 @@ class Start(Record):
     head: Uuid
     active_s: Seconds
     assisted: bool
+    sent_back: Annotated[str, Field(max_length=2000)] = ""  # the lead's comment
 
 
 class PacketPatch(Record):
@@ -97,6 +99,40 @@ class PacketIndex(Record):
     cut_off: float | None
 
 
+class PacketAnswer(Record):
+    """The lead's reply to a doubt about a cell or, with cell 0, the patch."""
+
+    uuid: Uuid
+    reading: Uuid
+    number: Id
+    cell: Annotated[int, Field(ge=-(2**63), lt=2**63)]
+    question: Uuid
+    text: Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]
+
+
+class PacketTrial(Record):
+    """A patch of the qualification. `practice/<reading>.points` is a practice patch's reference."""
+
+    reading: Uuid
+    attempt: Id
+    practice: bool
+
+
+class PacketScore(Record):
+    mf1: Share
+    low: Share | None
+    high: Share | None
+    patches: Id
+    pass_mark: Share
+
+
+class PacketStanding(Record):
+    standing: Literal["waiting", "testing", "failed", "passed", "overridden"]
+    attempt: Id
+    wanted: Id
+    result: PacketScore | None
+
+
 class Packet(Record):
     uuid: Uuid
     address: Address
@@ -112,6 +148,10 @@ class Packet(Record):
     areas: list[Uuid] = []  # the readings, of earlier packets too, on which not all is counted
     indices: Annotated[list[PacketIndex], Field(max_length=MAX_INDICES)] = []
     target_cells: Annotated[int, Field(ge=1, le=MAX_TARGET_CELLS)] | None = None
+    answers: list[PacketAnswer] = []
+    trials: Annotated[list[PacketTrial], Field(max_length=MAX_PATCHES)] = []
+    standing: PacketStanding | None = None
+    scored_as: Annotated[dict[Id, Id], Field(max_length=MAX_CLASSES)] = {}  # for practice
 
 
 class SentEdit(Record):

@@ -10,6 +10,7 @@ from napari_concord.campaign import records
 from napari_concord.campaign.archive import Reader
 from napari_concord.campaign.branches import RESOLVE, SENT
 from napari_concord.campaign.conflicts import with_classes
+from napari_concord.model.doubts import DOUBT, is_sound
 from napari_concord.model.entities import Patch, State
 from napari_concord.store import history
 from napari_concord.store.changes import Change
@@ -76,6 +77,8 @@ def _fault(edit: records.SentEdit) -> str:
         return "is not one that an annotator can make"
     if edit.at_utc.year not in _YEARS:
         return "has an impossible date"
+    if edit.operation == DOUBT and (edit.removed or edit.added or not is_sound(detail)):
+        return "is no unsure mark or comment"
     if not detail:
         return ""
     note = detail.get("note", "")

@@ -12,10 +12,14 @@ from napari_concord.campaign.dealing import HELD_OUT_READERS
 from napari_concord.campaign.plan import DEAL_AGAIN, Campaign, Scheme, blind_margin_um, campaign_of
 from napari_concord.campaign.planning import dealer, servable, team_ids
 from napari_concord.campaign.sets import leak_notices
+from napari_concord.campaign.standings import Standings, standings
+from napari_concord.campaign.to_do import Task, to_do
 from napari_concord.model.entities import Kind, Patch, PatchSet
 from napari_concord.model.messages import Message
 from napari_concord.model.words import counted, listed
 from napari_concord.store import Study
+from napari_concord.store.logins import shared_login_notices
+from napari_concord.store.qualification import HELD, PENDING, candidates
 from napari_concord.store.queue_totals import patch_count, rater_totals, unusable_readings
 
 ENOUGH_CONTROLS = 10  # below this, a score gets no interval
@@ -42,6 +46,8 @@ class CampaignStatus:
     flags: list[Flag]
     conflicts: list[Conflict]
     notices: list[str]
+    qualification: Standings
+    to_do: list[Task]
 
 
 def campaign_status(study: Study, round: int | None = None) -> CampaignStatus:
@@ -50,21 +56,43 @@ def campaign_status(study: Study, round: int | None = None) -> CampaignStatus:
         settings, patches = study.settings, study.patches()
         campaign, round = campaign_of(settings), round or settings.round
         raters = progress_table(study, round)
-        notices = leak_notices(patches)
+        notices = leak_notices(patches) + shared_login_notices(study)
         if campaign:
             notices += _coverage_notices(study, campaign, patches)
         if campaign and campaign.plan.scheme == Scheme.BLIND:
-            notices += _control_notices(study, servable(patches), raters)
+            notices += _control_notices(
+                study, servable(patches), raters, campaign.plan.min_controls
+            )
         sets = Counter(patch.set for patch in patches)
         team = team_ids(study, campaign) if campaign else []
         rules = campaign, team, study.anchor_name(), settings.prefill
-        return CampaignStatus(round, *rules, sets, raters, flagged(study), in_conflict, notices)
+        flags, tested = flagged(study), standings(study)
+        tasks = _tasks(study, round, raters, tested, in_conflict, flags)
+        return CampaignStatus(
+            round, *rules, sets, raters, flags, in_conflict, notices, tested, tasks
+        )
 
 
 def caught_up(study: Study, status: CampaignStatus) -> CampaignStatus:
     """With the parts that annotators' work changes read again, which is quick."""
     raters = progress_table(study, status.round)
-    return replace(status, raters=raters, flags=flagged(study), conflicts=conflicts(study))
+    flags, in_conflict, tested = flagged(study), conflicts(study), standings(study)
+    tasks = _tasks(study, status.round, raters, tested, in_conflict, flags)
+    return replace(
+        status, raters=raters, flags=flags, conflicts=in_conflict, qualification=tested, to_do=tasks
+    )
+
+
+def _tasks(
+    study: Study,
+    round: int,
+    raters: pd.DataFrame,
+    tested: Standings,
+    in_conflict: Sequence[Conflict],
+    flags: Sequence[Flag],
+) -> list[Task]:
+    progress = raters if round == study.settings.round else progress_table(study)
+    return to_do(study, progress, tested, len(in_conflict), len(flags))
 
 
 def progress_table(study: Study, round: int | None = None) -> pd.DataFrame:
@@ -107,7 +135,12 @@ def _coverage_notices(study: Study, campaign: Campaign, patches: Sequence[Patch]
     notices: list[str] = []
     if short := dealer(study, campaign, shown, study.readings()).shortfall():
         waiting = counted(short, "patch waits", "patches wait")
-        notices.append(Message(f"{waiting} for a reader.", DEAL_AGAIN))
+        testing = any(each.standing in PENDING for each in candidates(study).values())
+        notices.append(
+            f"{waiting} for those who have still to qualify."
+            if testing
+            else Message(f"{waiting} for a reader.", DEAL_AGAIN)
+        )
     if len(shown) < len(patches):
         notices.append(
             f"{counted(len(patches) - len(shown), 'patch has', 'patches have')} no picture, and "
@@ -122,7 +155,9 @@ def _coverage_notices(study: Study, campaign: Campaign, patches: Sequence[Patch]
     return notices
 
 
-def _control_notices(study: Study, patches: Sequence[Patch], raters: pd.DataFrame) -> list[str]:
+def _control_notices(
+    study: Study, patches: Sequence[Patch], raters: pd.DataFrame, least: int
+) -> list[str]:
     if all(patch.set != PatchSet.CONTROL for patch in patches):
         return ["There are no controls, so nobody can be scored. Split the patches into sets."]
     settings, notices = study.settings, []
@@ -133,11 +168,17 @@ def _control_notices(study: Study, patches: Sequence[Patch], raters: pd.DataFram
             f"{counted(unset, 'patch has', 'patches have')} no set, and will be dealt as for "
             "training."
         )
-    few = raters[(raters["controls"] < ENOUGH_CONTROLS) & ~raters["paused"]]
-    if len(few):
+    untested = [each.rater_id for each in candidates(study).values() if each.standing in HELD]
+    reached = raters["controls"][~raters["paused"]].drop(untested, errors="ignore")
+    if short := int((reached < least).sum()):
+        notices.append(
+            f"{counted(short, 'rater')} will reach fewer than the {least:,} controls that you "
+            "asked for. Add controls, and other patches for them to hide among."
+        )
+    elif len(few := reached[reached < ENOUGH_CONTROLS]):
         notices.append(
             f"{counted(len(few), 'rater')} will reach fewer than {ENOUGH_CONTROLS} controls, too "
-            "few to trust a score. Add controls, or raise their rate or the onboarding run."
+            "few to trust a score. Add controls, or ask for at least that many each."
         )
     if odd := telltale_controls(patches):
         notices.append(

@@ -11,9 +11,11 @@ from PIL.PngImagePlugin import PngImageFile
 
 from napari_concord.campaign import records
 from napari_concord.campaign.archive import MANIFEST, Reader
+from napari_concord.campaign.packed_answers import take_answers
 from napari_concord.campaign.packed_regions import read_area, take_areas
+from napari_concord.campaign.packed_trials import take_standing
 from napari_concord.campaign.plan import OpenedPacket, packet_of
-from napari_concord.model.entities import CellClass, Image, Kind, Rater, Reading, State
+from napari_concord.model.entities import TRIAL_ROUND, CellClass, Image, Kind, Rater, Reading, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.indices import Index, parse_index
 from napari_concord.model.names import checked_name, folded
@@ -31,7 +33,9 @@ from napari_concord.store.packet_study import (
     set_excluded,
 )
 from napari_concord.store.patches import free_name
+from napari_concord.store.qualification import Trial, add_trials, put_answer
 from napari_concord.store.queues import add_reading
+from napari_concord.store.sent_back import reopen_in_packet
 
 ANNOTATOR_ID, PREFILL_ID = 1, 2  # the raters of an opened packet
 PICTURES = "patches"
@@ -43,6 +47,8 @@ class CheckedPatch:
     size_px: tuple[int, int]  # the picture's
     start: Points | None
     prefill: Points | None
+    trial: records.PacketTrial | None
+    answer: Points | None  # a practice patch's
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,10 @@ def check_manifest(reader: Reader) -> tuple[records.Packet, list[CellClass]]:
         raise reader.damaged("it lists a class or a patch twice")
     if not ids.issuperset(each.class_id for each in packet.pictures):
         raise reader.damaged("a picture of the guideline belongs to no class")
+    if not uuids.issuperset(each.reading for each in packet.trials):
+        raise reader.damaged("its qualification names a patch that it lacks")
+    if not ids.issuperset([*packet.scored_as, *packet.scored_as.values()]):
+        raise reader.damaged("it scores a class that it lacks")
     return packet, classes
 
 
@@ -76,6 +86,7 @@ def check_packet(reader: Reader, have: Path, staging: Path, progress: Progress) 
     packet, classes = check_manifest(reader)
     guide = [_read_png(reader, f"guide/{n:x}.png")[0] for n in range(len(packet.pictures))]
     class_ids, patches = {each.id for each in classes}, []
+    trials = {each.reading: each for each in packet.trials}
     for record in tracked(packet.patches, progress):
         name = f"{record.reading}.png"
         png, (width, height) = _read_png(reader, f"patches/{name}")
@@ -85,7 +96,10 @@ def check_packet(reader: Reader, have: Path, staging: Path, progress: Progress) 
             (staging / name).write_bytes(png)
         start = _read_points(reader, "start", record, class_ids) if record.start else None
         prefill = _read_points(reader, "prefill", record, class_ids) if packet.prefill else None
-        patches.append(CheckedPatch(record, (width, height), start, prefill))
+        trial = trials.get(record.reading)
+        shown = trial is not None and trial.practice
+        answer = _read_points(reader, "practice", record, class_ids) if shown else None
+        patches.append(CheckedPatch(record, (width, height), start, prefill, trial, answer))
     sizes_px = {each.reading: (each.width, each.height) for each in packet.patches}
     largest = records.MAX_SIDE_PX, records.MAX_SIDE_PX  # for a patch of an earlier packet
     areas = {own: read_area(reader, own, sizes_px.get(own, largest)) for own in set(packet.areas)}
@@ -141,13 +155,21 @@ def take_in(study: Study, checked: CheckedPacket) -> None:
                 prefill=packet.prefill,
                 target_cells=packet.target_cells,
             )
-            known = OpenedPacket(packet.address, packet.sequence, packet.withdrawn, digests)
+            take_standing(study, ANNOTATOR_ID, packet.standing)
+            wholes = {str(id_): whole for id_, whole in packet.scored_as.items()}
+            known = OpenedPacket(packet.address, packet.sequence, packet.withdrawn, digests, wholes)
         withdrawn, new = set(known.withdrawn), _add_patches(study, checked.patches)
         is_newest = packet.sequence == known.sequence
-        own = [r for r in study.readings(rater_id=ANNOTATOR_ID) if r.uuid not in withdrawn]
+        take_answers(study, packet.answers)
+        own = [r for r in own_readings(study) if r.uuid not in withdrawn]
         take_areas(study, own if is_newest else new, checked.areas)
         _withdraw(study, withdrawn)
         study.configure(campaign=replace(known, digests=digests).as_setting())
+
+
+def own_readings(study: Study) -> list[Reading]:
+    """The annotator's, practice and test included."""
+    return study.readings(rater_id=ANNOTATOR_ID, with_trials=True)
 
 
 def _set_raters(study: Study, name: str) -> None:
@@ -162,7 +184,7 @@ def _set_guideline(study: Study, checked: CheckedPacket) -> None:
     ids, names = {c.id for c in checked.classes}, {folded(c.name) for c in checked.classes}
     classes = list(checked.classes)
     if dropped := [each for each in study.classes() if each.id not in ids]:
-        begun = [reading for reading in study.readings() if reading.head]
+        begun = [reading for reading in study.readings(with_trials=True) if reading.head]
         used = {c for p in history.stream_points(study, begun) for c in p["class_id"].tolist()}
         classes += [
             replace(each, key="", name=free_name(names, folded(each.name)))
@@ -178,7 +200,7 @@ def _set_guideline(study: Study, checked: CheckedPacket) -> None:
 
 def _add_patches(study: Study, patches: Sequence[CheckedPatch]) -> list[Reading]:
     """Returns the readings that are new."""
-    own = {each.uuid: each for each in study.readings(rater_id=ANNOTATOR_ID)}
+    own = {each.uuid: each for each in own_readings(study)}
     prefilled = {each.patch_id for each in study.readings(rater_id=PREFILL_ID)}
     new, saves = [], []
     for patch in patches:
@@ -190,7 +212,12 @@ def _add_patches(study: Study, patches: Sequence[CheckedPatch]) -> list[Reading]
         if patch.prefill is not None and reading.patch_id not in prefilled:
             blank = study.reading(reading.patch_id, PREFILL_ID)
             saves.append(history.replacement(blank, patch.prefill, study.actor))
+        if patch.answer is not None:
+            put_answer(study, reading.uuid, patch.answer)
     history.store(study, saves)
+    for record in (patch.record for patch in patches):
+        if record.start and record.start.sent_back:
+            reopen_in_packet(study, record.reading, record.start.head, record.start.sent_back)
     hand_out(study, new)
     return new
 
@@ -202,7 +229,11 @@ def _add_patch(study: Study, patch: CheckedPatch) -> Reading:
     image = Image(0, name, f"{PICTURES}/{name}.png", width, height, record.mpp_x, record.mpp_y)
     patch_id = add_image_with_patch(study, image, (record.x, record.y, record.width, record.height))
     reading = Reading(name, patch_id, ANNOTATOR_ID, queue_position=patch_id)
-    add_reading(study, reading)
+    if patch.trial:
+        reading = replace(reading, round=TRIAL_ROUND)
+        add_trials(study, [Trial(reading, patch.trial.attempt, patch.trial.practice)])
+    else:
+        add_reading(study, reading)
     return reading
 
 
@@ -219,8 +250,8 @@ def _started(reading: Reading, patch: CheckedPatch) -> history.Save:
 
 
 def _withdraw(study: Study, withdrawn: set[str]) -> None:
-    """What the annotator is in the middle of stays."""
-    readings = study.readings(rater_id=ANNOTATOR_ID)
-    set_excluded(
-        study, {r.patch_id: r.uuid in withdrawn and r.state != State.OPEN for r in readings}
-    )
+    """What the annotator is in the middle of stays, unless it is of a test that is over."""
+    readings = own_readings(study)
+    stays = {r.uuid for r in readings if r.state == State.OPEN and r.round != TRIAL_ROUND}
+    gone = withdrawn - stays
+    set_excluded(study, {each.patch_id: each.uuid in gone for each in readings})

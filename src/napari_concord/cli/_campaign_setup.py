@@ -11,6 +11,32 @@ from napari_concord.cli._options import Seed, StudyArg
 from napari_concord.model.errors import ConcordError
 
 _SIZE = "A number of patches, or a share below 1."
+_LEAST = "Give everyone at least so many controls."
+
+
+def setup(
+    study: StudyArg,
+    raters: Annotated[list[str], typer.Argument(metavar="RATER...", help="The annotators.")],
+    anchor: Annotated[str, typer.Option(help="The expert who reads every control.")],
+    min_controls: Annotated[int, typer.Option(min=0, help=_LEAST)] = 20,
+    pass_mark: Annotated[
+        float | None, typer.Option(help="Have everyone pass a test first, such as with 0.7.")
+    ] = None,
+) -> None:
+    """Start a blind campaign in one step, with the usual choices, and list what is left to do."""
+    from napari_concord.api.study import Study
+
+    with Study(study) as opened:
+        with progress_bar("Setting up"):
+            shares = opened.campaign.set_up(
+                raters, anchor=anchor, min_controls=min_controls, pass_mark=pass_mark
+            )
+        if shares.each:
+            print(opened.campaign.precision(shares.each))
+        if pass_mark is not None:
+            print(opened.qualification.preview())
+        print()
+        print_status(opened.campaign.status())
 
 
 def split(
@@ -116,6 +142,7 @@ def plan(
     seed: Annotated[
         int | None, typer.Option(min=0, help="Fix the order, which is otherwise unpredictable.")
     ] = None,
+    min_controls: Annotated[int | None, typer.Option(min=0, help=_LEAST)] = None,
 ) -> None:
     """Deal the queues. Run it again for new patches, raters or rules; omitted rules stay."""
     from napari_concord.api.study import Study
@@ -130,7 +157,10 @@ def plan(
             readers=readers,
             prefill=prefill,
             seed=seed,
+            min_controls=min_controls,
         )
+        if min_controls:
+            print(opened.campaign.precision(min_controls))
         print_status(opened.campaign.status())
 
 

@@ -11,6 +11,8 @@ from napari_concord.cli._options import AsJson, StudyArg
 from napari_concord.model.words import counted
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from napari_concord.campaign.status import CampaignStatus
 
 RaterArg = Annotated[str, typer.Argument(metavar="RATER")]
@@ -39,6 +41,8 @@ def status(
             "unusable": [asdict(flag) for flag in now.flags],
             "conflicts": len(now.conflicts),
             "notices": now.notices,
+            "candidates": json.loads(now.qualification.table.to_json(orient="records")),
+            "to_do": [task.text for task in now.to_do],
         }
     )
 
@@ -67,12 +71,23 @@ def print_status(now: "CampaignStatus") -> None:
     if now.flags:
         flags = [(flag.patch, flag.rater, flag.reason) for flag in now.flags]
         print_table(["Patch", "Rater", "Reason"], flags, "Flagged as unusable")
+    if now.qualification.rules:
+        print_candidates(now.qualification.table)
+    if now.to_do:
+        print("\nStill to do:", *(f"- {task.text}" for task in now.to_do), sep="\n")
     notice(*now.notices)
     if now.conflicts:
         notice(
             f"{counted(len(now.conflicts), 'conflict waits', 'conflicts wait')}: see 'concord "
             "campaign conflicts'."
         )
+
+
+def print_candidates(table: "pd.DataFrame") -> None:
+    if table.empty:
+        return print("Nobody has to qualify yet. Add people with 'concord qualification add'.")
+    rows = [(row.rater, row.standing, row.attempt, row.note) for row in table.itertuples()]
+    return print_table(["Rater", "Standing", "Attempt", "Note"], rows, "Qualification")
 
 
 def pause(

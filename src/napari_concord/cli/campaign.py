@@ -9,7 +9,7 @@ from napari_concord.cli._options import CAMPAIGN_PANEL
 
 _group = typer.Typer(no_args_is_help=True, help="Deal patches to a team, blind, and collect them.")
 for _command in (
-    setup.split, setup.controls, setup.guide, setup.plan, setup.prefill,
+    setup.setup, setup.split, setup.controls, setup.guide, setup.plan, setup.prefill,
     packets.packets, packets.results, packets.merge, packets.conflicts,
     team.status, team.pause, team.resume, team.exclude,
 ):  # fmt: skip

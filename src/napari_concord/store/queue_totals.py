@@ -1,10 +1,13 @@
 """How far the raters are through their queues, without loading any reading."""
 
+from typing import NamedTuple
+
 import pandas as pd
 import sqlalchemy as sa
 
 from napari_concord.model.entities import PatchSet, State
 from napari_concord.store import schema
+from napari_concord.store.handouts import DONE, is_handed_out
 from napari_concord.store.queues import is_served
 from napari_concord.store.study import Study
 
@@ -59,3 +62,27 @@ def unusable_readings(study: Study) -> list[tuple[str, str, str]]:
     with study.connection() as db:
         rows = db.execute(query.where(_READING.state == State.UNUSABLE, ~_PATCH.excluded))
         return [(patch, name, reason) for patch, name, reason in rows]
+
+
+class OpenWork(NamedTuple):
+    """One rater's queue, practice and test included."""
+
+    unsent: int  # readings to do that are in no packet
+    out: int  # those that are
+    uses_packets: bool
+    is_new: bool  # nothing has ever reached them
+
+
+def open_work(study: Study) -> dict[int, OpenWork]:
+    """By the id of each rater who has readings to do."""
+    handout = schema.handout.c
+    packed = sa.func.sum(sa.case((is_handed_out(packed=True), 1), else_=0))
+    query = sa.select(_READING.rater_id, sa.func.count(), packed).join(schema.patch)
+    query = query.where(is_served(study.settings.anchor_id), _READING.state.not_in(DONE))
+    with study.connection() as db:
+        rows = db.execute(query.group_by(_READING.rater_id).order_by(_READING.rater_id)).all()
+        reached = db.execute(sa.select(handout.rater_id, handout.packed).distinct()).all()
+    ever, by_packet = {id_ for id_, _ in reached}, {id_ for id_, sent in reached if sent}
+    return {
+        id_: OpenWork(left - out, out, id_ in by_packet, id_ not in ever) for id_, left, out in rows
+    }
