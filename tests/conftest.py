@@ -31,6 +31,8 @@ def _own_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        patch.setenv("XDG_STATE_HOME", str(home / "state"))
+        patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home / "data"))
         patch.delenv("CONCORD_NAME", raising=False)
         yield
 

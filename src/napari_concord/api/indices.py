@@ -3,7 +3,7 @@
 import pandas as pd
 
 from napari_concord.api.arguments import Names, name_list
-from napari_concord.api.case_sheet import CountActions
+from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.indices import PRESETS, parse_index
@@ -13,7 +13,7 @@ from napari_concord.store.classes import add_classes
 from napari_concord.store.indices import counted_as, indices_of, set_indices, stored_indices
 
 
-class IndexActions(CountActions):
+class IndexActions(StudyBase):
     def indices(self) -> pd.DataFrame:
         """One row an index: name, formula and cut_off."""
         with self._store.connection():

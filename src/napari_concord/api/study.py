@@ -6,6 +6,7 @@ from typing import Self
 from napari_concord.api.adjudication import AdjudicationActions
 from napari_concord.api.arguments import Names, name_list
 from napari_concord.api.campaign import CampaignActions
+from napari_concord.api.case_sheet import CountActions
 from napari_concord.api.classes import ClassActions
 from napari_concord.api.detection import DetectionActions
 from napari_concord.api.doubts import DoubtActions
@@ -32,6 +33,7 @@ class Study(
     AdjudicationActions,
     CampaignActions,
     ClassActions,
+    CountActions,
     DetectionActions,
     DoubtActions,
     ExportActions,

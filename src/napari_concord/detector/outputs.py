@@ -1,23 +1,17 @@
 """Refusing an output before the long work, and not after it."""
 
-import secrets
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.outputs import check_output
+from napari_concord.model.places import can_write_in
 
 
 def check_writable(path: Path, inputs: Iterable[object] = ()) -> None:
-    """It tries a file, since `os.access` is true of every folder on Windows."""
     check_output(path, inputs)
-    with suppress(OSError):
-        if not path.is_dir():
-            (probe := path.with_name(f".{secrets.token_hex(6)}")).touch(exist_ok=False)
-            probe.unlink()
-            return
-    raise ConcordError(f"Cannot write {path}. Name a file in a folder that you can write to.")
+    if path.is_dir() or not (path.parent.is_dir() and can_write_in(path.parent)):
+        raise ConcordError(f"Cannot write {path}. Name a file in a folder that you can write to.")
 
 
 def check_model_output(path: Path, inputs: Iterable[object]) -> None:

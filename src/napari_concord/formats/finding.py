@@ -12,6 +12,7 @@ from napari_concord.formats.options import ReadOptions
 from napari_concord.formats.pattern import PathPattern, files_under
 from napari_concord.formats.source import Source
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.places import long_path
 from napari_concord.model.words import listed
 
 _SHARED_SUFFIXES = (".zip", ".dcm", ".db")  # most such files are something else
@@ -24,7 +25,7 @@ def find_sources(
     """Each file once, with the names that its path gives."""
     pattern = PathPattern(options.pattern) if options.pattern else None
     manifests, seen = cache(read_manifest), set()
-    for path in map(Path, paths):
+    for path in map(long_path, paths):
         is_folder = os.path.isdir(path)  # noqa: PTH112 (pathlib's raises on an overlong name)
         # A folder's files are rarely named after raters, so a wrong guess is not risked there.
         own = replace(options, rater_from_file_name=False) if is_folder else options

@@ -14,7 +14,7 @@ from napari_concord.formats.options import ImageInfo, WriteOptions
 from napari_concord.formats.pages import Area, Page
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.files import file_name, new_folder, replacing
+from napari_concord.model.files import file_names, new_folder, replacing
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.names import checked_name, folded
 from napari_concord.model.regions import Region, checked_shape, polygons_in
@@ -115,11 +115,10 @@ def write_regions(
     if len(pages) == 1 and path.suffix and not path.is_dir():
         with replacing(path) as draft:
             return writer.write(pages, draft)
+    names = file_names(page.image for page in pages)
     with new_folder(path) as draft:
         for page in pages:
-            if (own_path := draft / f"{file_name(page.image)}{entry.suffixes[0]}").exists():
-                raise ConcordError(f"Two files would be named {own_path.name}. Rename an image.")
-            writer.write([page], own_path)
+            writer.write([page], draft / f"{names[page.image]}{entry.suffixes[0]}")
     return [f"{path} is a folder with a file for each image."]
 
 
