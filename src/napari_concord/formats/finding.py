@@ -12,7 +12,7 @@ from napari_concord.formats.options import ReadOptions
 from napari_concord.formats.pattern import PathPattern, files_under
 from napari_concord.formats.source import Source
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.places import long_path
+from napari_concord.model.places import long_path, plain_path
 from napari_concord.model.words import listed
 
 _SHARED_SUFFIXES = (".zip", ".dcm", ".db")  # most such files are something else
@@ -62,8 +62,9 @@ def _wanted(
     if not any(files.values()):
         kind = f"that fits '{pattern.text}'" if pattern else "of annotations"
         raise ConcordError(f"{folder} holds no file {kind}.")
-    if others := [file.relative_to(folder) for file, wanted in files.items() if not wanted]:
-        notices.append(f"Other files in {folder} were passed over: {listed(others, most=3)}.")
+    if others := [plain_path(file) for file, wanted in files.items() if not wanted]:
+        names = (os.path.relpath(file, plain_path(folder)) for file in others)
+        notices.append(f"Other files in {folder} were passed over: {listed(names, most=3)}.")
     return [file for file, wanted in files.items() if wanted]
 
 

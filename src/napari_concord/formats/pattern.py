@@ -8,6 +8,7 @@ from pathlib import Path
 from napari_concord.formats.columns import tidy
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import name_in
+from napari_concord.model.places import long_path
 from napari_concord.model.words import listed
 
 MAX_FILES = 200_000
@@ -70,9 +71,10 @@ def files_under(folder: Path) -> list[Path]:
         raise ConcordError(f"Cannot read {error.filename}: {error.strerror}.")
 
     files: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    for parent, folders, names in os.walk(root := long_path(folder, always=True), onerror=refuse):
+        own = folder / Path(parent).relative_to(root)
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        files += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
+        files += [long_path(own / name) for name in names if not name.startswith((".", "~$"))]
         if len(files) > MAX_FILES:
             raise ConcordError(f"{folder} holds more than {MAX_FILES:,} files. Name a subfolder.")
     return sorted(files)

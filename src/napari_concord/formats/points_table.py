@@ -11,8 +11,8 @@ from napari_concord.formats.source import Source
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.formats.tables import Columns
 from napari_concord.model.annotations import (
-    MAX_COORDINATE,
     DOUBT_COLUMNS,
+    MAX_COORDINATE,
     OPTIONAL_COLUMNS,
     POINT_COLUMNS,
     Annotations,
