@@ -186,7 +186,9 @@ def test_one_command_adds_and_revokes_and_prints_no_password(team, concord, tmp_
 
 
 def test_a_second_add_changes_the_role_and_the_password(team):
-    notices, reviewer = [], team.psql("bob", "reviewer")
+    notices, reviewer, patches = [], team.psql("bob", "reviewer"), team.store.patches()
+    assert telltale_words(patches) == ["'control'", "'train'"]
+    assert telltale_words(patches[:4]) == []
     with reporting(notify=notices.append):
         address = team.lead.add_login("bob", password="another one")
     assert any("may know the controls" in each for each in notices)
@@ -234,9 +236,3 @@ def test_a_study_of_version_1_is_migrated_on_its_server_and_then_takes_logins(po
         assert marks(zoe, queues[0][0].uuid) == marks(expected, queues[0][0].uuid) != []
         assert len(work(zoe, "Zoë 李")) == 4
     postgres.drop_database(url)
-
-
-def test_words_in_paths_that_mark_the_controls(team):
-    patches = team.store.patches()
-    assert telltale_words(patches) == ["'control'", "'train'"]
-    assert telltale_words(patches[:4]) == []

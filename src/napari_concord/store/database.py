@@ -13,6 +13,7 @@ from napari_concord.model.access import Login, Role
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.messages import Remedy
+from napari_concord.model.places import long_path, plain_path
 from napari_concord.store import schema
 from napari_concord.store.postgres import Link, address_of, is_dropped, is_url, postgres_engine
 from napari_concord.store.sqlite_file import REPLACED, SqliteFile
@@ -62,7 +63,7 @@ def is_study(location: str | Path) -> bool:
     """Whether the user means a study, as against a file of points."""
     if is_url(location) or Path(location).suffix.lower() == STUDY_SUFFIX:
         return True
-    with suppress(OSError), Path(location).open("rb") as file:
+    with suppress(OSError), long_path(location).open("rb") as file:
         return file.read(15) == b"SQLite format 3"
     return False
 
@@ -73,7 +74,7 @@ class Database:
     def __init__(
         self, location: str | Path, *, foreign_keys: bool = True, read_only: bool = False
     ) -> None:
-        self.path = None if is_url(location) else Path(location).resolve()
+        self.path = None if is_url(location) else plain_path(long_path(location).resolve())
         self.label = str(location) if self.path else address_of(str(location))
         self.file = (
             SqliteFile(self.path, foreign_keys=foreign_keys, read_only=read_only)
@@ -202,7 +203,7 @@ class Database:
 @contextmanager
 def new_database(location: str | Path) -> Iterator[sa.Connection]:
     """A transaction on fresh, empty tables. If it fails, nothing is left behind."""
-    if not is_url(location) and Path(location).exists():
+    if not is_url(location) and long_path(location).exists():
         raise ConcordError(f"{location} already exists. Choose another name for the new study.")
     with nullcontext(location) if is_url(location) else replacing(Path(location)) as draft:
         database = Database(draft)

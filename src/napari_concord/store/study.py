@@ -6,6 +6,7 @@ from typing import Self
 
 from napari_concord.model.access import Login
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.places import long_path
 from napari_concord.store import journal
 from napari_concord.store.backups import RollingBackups
 from napari_concord.store.database import MAKE_ONE, is_url
@@ -24,7 +25,7 @@ class Study(Records):
         self, location: str | Path, actor: str | None = None, *, read_only: bool = False
     ) -> None:
         """Open a study. `actor` is who the log says made the changes."""
-        if not is_url(location) and not Path(location).is_file():
+        if not is_url(location) and not long_path(location).is_file():
             raise ConcordError(f"There is no study at {location}.", MAKE_ONE)
         with ExitStack() as closer:
             database = open_database(location, closer, read_only=read_only)
