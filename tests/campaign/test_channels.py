@@ -1,11 +1,8 @@
 """Channels and focal planes in a study and its packets."""
 
-import json
-
 import numpy as np
 import pytest
 import tifffile
-from typer.testing import CliRunner
 
 import napari_concord
 from napari_concord.api.study_base import store_of
@@ -101,20 +98,16 @@ def test_deep_colour_goes_as_plain_beside_plain_and_a_giveaway_is_named(study, t
     assert "1 control has channels, and no other patch has, which is a giveaway" in told[-1]
 
 
-def test_the_study_records_the_plane(study, tmp_path):
-    from napari_concord.cli import app
-
-    def run(*words):
-        result = CliRunner().invoke(app, [words[0], study.location, *map(str, words[1:])])
-        assert result.exit_code == 0, result.output
-        return result
+def test_the_study_records_the_plane(study, tmp_path, concord):
+    def run(command, *words):
+        return concord(command, study.location, *words)
 
     stack, flat = (write(tmp_path / f"{n}.ome.tif", USUAL, 4095, planes=n) for n in (3, 1))
-    assert "The study shows plane 1" in run("add", stack, flat, "--mpp", 0.5).stderr
+    assert "The study shows plane 1" in run("add", stack, flat, "--mpp", 0.5).err
     assert not study.read_patch(stack.name).any()
     run("plane", "3")
     assert study.read_patch(stack.name)[0, 0].tolist() == [25, 102, 204]
-    assert json.loads(run("images", "--json").stdout) == [
+    assert run("images", "--json").json == [
         {"image": stack.name, "plane": "3", "channels": [*USUAL]},
         {"image": flat.name, "plane": None, "channels": [*USUAL]},
     ]

@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import napari_concord
 from napari_concord.api.study import around
@@ -112,13 +111,9 @@ def test_a_doubt_that_no_editor_wrote_is_refused(planned, packet, laptop, detail
         merge_results(planned, [results])
 
 
-def test_scores_exports_and_commands(tmp_path):
-    from napari_concord.cli import app
-
-    def run(*words):
-        result = CliRunner().invoke(app, ["doubts", words[0], store.location, *map(str, words[1:])])
-        assert result.exit_code == 0, result.output
-        return result.stdout
+def test_scores_exports_and_commands(tmp_path, concord):
+    def run(command, *words):
+        return concord("doubts", command, store.location, *words).out
 
     with make_study(tmp_path / "s.concord", tmp_path, control=1) as store:
         store.configure(radius_um=1)
@@ -154,7 +149,7 @@ def test_scores_exports_and_commands(tmp_path):
         told = []
         with reporting(notify=told.append):
             assert len(napari_concord.read_points(tmp_path / "out.csv")) == 11
-            study.export(tmp_path / "qupath", format="geojson")
+            study.export(tmp_path / "qupath", format="qupath-geojson")
         assert "holds no unsure marks or comments" in " ".join(told)
 
         on_patch, _, conflict, _ = (each["id"] for each in json.loads(run("list", "--json")))
