@@ -41,7 +41,7 @@ def test_the_editor_and_the_study_agree_whatever_is_undone(study):
         elif step == 3 and undone:
             editor.redo()
             states.append(undone.pop())
-        stored = doubts_of(study, [editor.reading]).get(reading.uuid)
+        stored = doubts_of(study, [editor.reading]).get(editor.reading.uuid)
         for doubts in filter(None, (editor.doubts, stored)):
             assert (doubts.unsure, doubts.comments) == states[-1]
         assert (stored is None) == (states[-1] == (set(), {}))
@@ -137,7 +137,9 @@ def test_scores_exports_and_commands(tmp_path, concord):
             **{"marked": 6, "unsure": 3, "disagreements": 4, "in_unsure": 2, "share": 0.5},
             **{"unsure_error_rate": 2 / 3, "sure_error_rate": 1 / 3},
         }
-        assert scores.findings["text"].str.contains("r_b 2 of 4 (50%)", regex=False).any()
+        [finding] = scores.analysis("unsure").findings
+        assert "50% of their disagreements" in finding.headline
+        assert "r_b 2 of 4 (50%)" in finding.evidence[0]
 
         study.export(tmp_path / "out.csv")
         table = pd.read_csv(tmp_path / "out.csv")

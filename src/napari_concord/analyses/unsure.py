@@ -126,9 +126,11 @@ def _findings(scored: ScoredReadings) -> Iterator[Finding]:
             + (f" ({percent(r.share)})" if r.disagreements else "")
             for r in found.itertuples()
         )
+        share = percent(found["in_unsure"].sum() / max(found["disagreements"].sum(), 1))
         yield Finding(
-            f"{counted(len(found), 'rater')} marked cells as unsure, which count as marked.",
-            [f"Disagreements that lie in them: {joined(shares)}."],
+            f"{counted(len(found), 'rater')} marked cells as unsure, and {share} of their "
+            "disagreements lie there.",
+            [f"Such cells count as marked. Disagreements in them: {joined(shares)}."],
             rater=found["rater"].iloc[0],
         )
     if changed := _changed_by_rater(scored):

@@ -18,7 +18,7 @@ from napari_concord.formats.pages import Area, Page
 from napari_concord.formats.registry import Format, Writer
 from napari_concord.model.annotations import DOUBT_COLUMNS, Annotations
 from napari_concord.model.errors import ConcordError, require_extra
-from napari_concord.model.files import file_name, new_folder, replacing
+from napari_concord.model.files import file_names, new_folder, replacing
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.words import listed
 
@@ -65,8 +65,10 @@ def write_annotations(
     _add_areas(pages, areas, writer)
     pattern = _pattern(list(pages), writer) + entry.suffixes[0]
     files = defaultdict(list)
+    raters = file_names(key.rater or _NO_RATER for key in pages)
+    images = file_names(key.image for key in pages)
     for key, page in pages.items():
-        rater, image = file_name(key.rater or _NO_RATER), file_name(key.image)
+        rater, image = raters[key.rater or _NO_RATER], images[key.image]
         files[pattern.format(round=key.round or 1, rater=rater, image=image)].append(page)
     if len(files) == 1 and not os.path.isdir(path):  # noqa: PTH112 (pathlib's can raise)
         if _is_empty_reading(list(pages.values())) and not writer.holds_many_images:
@@ -222,10 +224,6 @@ def _write_folder(
     notices: dict[str, None] = {}
     with new_folder(path) as draft:
         for name, pages in files.items():
-            if (draft / name).exists():
-                raise ConcordError(
-                    f"Two files would be named {name} on this disk. Rename an image."
-                )
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             notices |= dict.fromkeys(writer.write(pages, draft / name))
         empty = [name for name, pages in files.items() if _is_empty_reading(pages)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from tifffile import TiffFile
 
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.places import long_path
 from napari_concord.model.planes import at_plane, plane_of
 from napari_concord.slides.png_jpeg import JPEG_START, PNG_START, PlainImage
 from napari_concord.slides.slide import Slide, reading
@@ -58,7 +59,7 @@ def open_slide(path: str | PathLike[str], *, cache_bytes: int = 64 * 2**20) -> S
     A z-stack opens at the plane that a study's `image_path` carries. So does the slide's `path`.
     """
     plane = plane_of(path)
-    slide = _open(Path(path).absolute(), plane, cache_bytes)
+    slide = _open(long_path(Path(path).absolute()), plane, cache_bytes)
     slide.path = at_plane(slide.path, plane)
     return slide
 

@@ -15,6 +15,7 @@ from napari_concord.model.entities import Image, PatchSet
 from napari_concord.model.errors import ConcordError, message_of, refuse_all
 from napari_concord.model.events import AddImages, AddPicture
 from napari_concord.model.messages import Message, Remedy
+from napari_concord.model.places import long_path, plain_path
 from napari_concord.model.planes import at_plane, plane_text
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.units import MAX_MPP, MIN_MPP, checked_mpp
@@ -131,18 +132,19 @@ def add_images(
 
 def relative_path(root: Path, path: Path) -> str:
     """The way from the study's folder to a file, which still holds when both move together."""
+    root, path = plain_path(root), plain_path(path)
     # A link inside the folder moves with it, so it is not followed.
     unresolved = Path(os.path.normpath(path.absolute()))
-    target = unresolved if unresolved.is_relative_to(root) else path.resolve()
+    target = unresolved if unresolved.is_relative_to(root) else plain_path(path.resolve())
     if target.anchor != root.anchor:  # another drive on Windows
         return target.as_posix()
     return Path(os.path.relpath(target, root)).as_posix()
 
 
 def images_under(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
+    for path in sorted(long_path(folder, always=True).iterdir()):
         if is_image(path):
-            yield path
+            yield plain_path(path)
         # The folder beside an MRXS file is part of that slide.
         elif path.is_dir() and not (
             path.name.startswith(".") or path.is_symlink() or Path(f"{path}.mrxs").exists()
@@ -151,11 +153,11 @@ def images_under(folder: Path) -> Iterator[Path]:
 
 
 def _entries(path: Path, mpp: float | None) -> list[_Entry]:
-    if not path.exists():
+    if not long_path(path).exists():
         raise ConcordError(f"There is no file or folder {path}.")
     if path.suffix.lower() in _LIST_SUFFIXES:
         return [_listed(path, row) for row in read_image_list(path, mpp).to_dict("records")]
-    is_folder = path.is_dir() and not is_image(path)
+    is_folder = long_path(path).is_dir() and not is_image(path)
     found = list(one_per_slide(images_under(path))) if is_folder else [path]
     if not found:
         raise ConcordError(f"The folder {path} holds no images.")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from psygnal import Signal
 
 from napari_concord.model.entities import Patch
+from napari_concord.model.places import long_path
 from napari_concord.model.planes import at_plane, plane_of
 from napari_concord.model.progress import Progress
 from napari_concord.plugin.canvas.modes import XY
@@ -69,7 +70,7 @@ class Tissue:
             if prepared.look != self.look:
                 pixels = _read_near(slide, patch, margin_px, self.look)
         else:
-            absolute = at_plane(path.absolute(), plane_of(path))
+            absolute = at_plane(long_path(path.absolute()), plane_of(path))
             is_open = self.slide is not None and self.slide.path == absolute
             slide = self.slide if self.slide and is_open else self._take(open_slide(path))
             pixels = _read_near(slide, patch, margin_px, self.look)
