@@ -9,10 +9,12 @@ from pathlib import Path
 import pefile
 
 _OF_WINDOWS = """
-    advapi32 authz bcrypt bcryptprimitives comctl32 comdlg32 crypt32 d2d1 d3d11 d3d12 d3d9 dbghelp
-    dnsapi dwmapi dwrite dxgi gdi32 imm32 iphlpapi kernel32 mpr msvcrt mswsock ncrypt netapi32 ntdll
-    ole32 oleaut32 opengl32 pdh powrprof propsys psapi rpcrt4 secur32 setupapi shell32 shlwapi user32
-    userenv uxtheme version winhttp wininet winmm winspool ws2_32 wsock32 wtsapi32
+    advapi32 authz bcrypt bcryptprimitives combase comctl32 comdlg32 credui crypt32 d2d1 d3d11 d3d12
+    d3d9 d3dcompiler_47 dbghelp dnsapi dwmapi dwrite dxgi gdi32 imagehlp imm32 iphlpapi kernel32
+    ktmw32 loadperf lz32 mpr msimg32 msvcrt mswsock ncrypt netapi32 ntdll ntdsapi odbc32 ole32
+    oleacc oleaut32 opengl32 pdh powrprof propsys psapi rasapi32 rpcrt4 secur32 setupapi sfc shell32
+    shlwapi uiautomationcore urlmon user32 userenv uxtheme version webservices winhttp wininet winmm
+    winspool wintrust ws2_32 wsock32 wtsapi32
 """
 _API_SETS = ("api-ms-win-", "ext-ms-win-")
 _IMPORTS = pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_IMPORT"]

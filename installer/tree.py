@@ -48,6 +48,9 @@ _UNUSED_IN_PACKAGES = (
     "debugpy/_vendored/pydevd/pydevd_attach_to_process",
     # Arrow over a network, and OpenMP's rival as numba's scheduler, whose DLL is not bundled.
     *("pyarrow/*flight*.dll", "pyarrow/_flight*.pyd", "numba/np/ufunc/tbbpool*"),
+    # Codecs whose DLLs their wheel leaves out, and builds for other Pythons.
+    *("imagecodecs/_jpegxs.pyd", "imagecodecs/_heif.pyd", "imagecodecs/_jetraw.pyd"),
+    "vispy/**/*.cp31[012]-win_amd64.pyd",
 )
 _COMMAND = "from napari_concord.cli import main\nif __name__ == '__main__':\n    main()\n"
 
