@@ -47,7 +47,7 @@ def drift(scores: Scores, seed: int = 0) -> Drift:
             "finished_at": readings["finished_at"].array,
             "mf1": mean_f1(scores.counts),
         }
-    )[_timed(readings)]
+    )[timed(readings)]
     timeline = timeline[timeline.duplicated("rater", keep=False)]
     timeline = timeline.sort_values(["rater", "finished_at", "patch"])
 
@@ -64,7 +64,7 @@ def drift(scores: Scores, seed: int = 0) -> Drift:
     )
 
 
-def _timed(readings: pd.DataFrame) -> Mask:
+def timed(readings: pd.DataFrame) -> Mask:
     """An import's own time says nothing of when its readings were made."""
     imported = readings.get("imported", False)
     return np.asarray(readings["finished_at"].notna() & np.logical_not(imported), bool)

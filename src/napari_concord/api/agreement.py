@@ -36,6 +36,8 @@ from napari_concord.model.words import counted, listed
 from napari_concord.render.frames import findings_frame
 from napari_concord.render.terminal import document_text
 from napari_concord.store import Study, sources
+from napari_concord.store.records import counting_rejected
+from napari_concord.store.releases import FrozenStudy
 from napari_concord.store.terms import Terms, scored
 
 if TYPE_CHECKING:
@@ -66,6 +68,7 @@ def score(
     cut_offs: Mapping[str, str | float] | None = None,
     candidates: Names = (),
     margin: float | None = None,
+    with_rejected: bool = False,
 ) -> "Agreement":
     """Score a study, files of points or a points table against one rater, or "consensus".
 
@@ -73,7 +76,8 @@ def score(
     `classes` are those to score, after `class_map` has merged some. `models` names the raters to
     keep out of kappas and votes. `image` to `sheet` say how to read files, as in `read_points`.
     `indices` and `cut_offs` are as for `counts`. `candidates` are tested for non-inferiority to
-    the other people, by `margin` in mF1.
+    the other people, by `margin` in mF1. Rejected work has its score, but votes and enters a kappa
+    only `with_rejected`.
     """
     given, (reading, scoring) = internal_source(source), weighted(current_progress(), 3, 1)
     loaded = load(
@@ -87,6 +91,7 @@ def score(
         cell_class=cell_class,
         units=units,
         sheet=sheet,
+        with_rejected=with_rejected,
     )
     terms = Terms(
         *(anchor, radius_um, round, assisted, quorum),
@@ -96,6 +101,8 @@ def score(
     found = ScoredReadings(
         *(readings, scores, seed, _name(given), loaded.notices),
         indices=indices_for(loaded, readings, class_map, indices, cut_offs),
+        decisions=loaded.decisions,
+        pass_mark=loaded.pass_mark,
         anchor_is_person=bool(loaded.study_location) or anchor is None,
         candidates=[readings.rater_position(name) for name in name_list(candidates)],
         margin=None if margin is None else checked_margin(margin),
@@ -111,11 +118,12 @@ def load(
     progress: Progress,
     *,
     for_counts: bool = False,
+    with_rejected: bool = False,
     **read_options: Any,
 ) -> sources.Loaded:
     options = ReadOptions(**read_options, rater_from_file_name=True)
     told: list[str] = []  # such as a damaged reading that is left out, which a result must state
-    with reporting(notify=told.append):
+    with reporting(notify=told.append), counting_rejected(with_rejected):
         loaded = sources.load_readings(given, options, progress, for_counts=for_counts)
     return replace(loaded, notices=list(dict.fromkeys([*told, *loaded.notices])))
 
@@ -135,7 +143,7 @@ def indices_for(
 def _name(source: object) -> str:
     """File names without their folders, which would mean nothing to a report's reader."""
     if isinstance(source, Study):
-        return Path(source.label).name
+        return source.label if isinstance(source, FrozenStudy) else Path(source.label).name
     return joined((Path(path).name for path in source), 3) if isinstance(source, Sequence) else ""
 
 

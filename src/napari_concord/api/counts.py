@@ -53,6 +53,7 @@ def counts(
     cell_class: str | None = None,
     units: str | None = None,
     sheet: str | None = None,
+    with_rejected: bool = False,
 ) -> "Counts":
     """Count every finished reading of a study or of tables, by patch, image, slide or patient.
 
@@ -72,6 +73,7 @@ def counts(
         cell_class=cell_class,
         units=units,
         sheet=sheet,
+        with_rejected=with_rejected,
     )
     readings = loaded.readings.with_models(name_list(models)).with_classes(None, class_map)
     table = CountTable(

@@ -11,29 +11,41 @@ from napari_concord.api.study_base import StudyBase
 from napari_concord.dataset.cells import chosen_annotations
 from napari_concord.dataset.labels import Request, choose_for_points
 from napari_concord.dataset.options import FORMAT, DatasetOptions, MaskStyle
+from napari_concord.dataset.signed import signed_consensus
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.outputs import check_output
 from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted
 from napari_concord.store import Study, exporting
+from napari_concord.store.decisions import left_out_notices
 from napari_concord.store.groups import group_readings
+from napari_concord.store.records import counting_rejected
+from napari_concord.store.releases import version_notices
 
 
 class ExportActions(StudyBase):
     def points(
-        self, *, raters: Names = (), round: int | None = None, labels: str | None = None
+        self,
+        *,
+        raters: Names = (),
+        round: int | None = None,
+        labels: str | None = None,
+        with_rejected: bool = False,
     ) -> pd.DataFrame:
         """The finished readings as a points table; by default of all raters and rounds.
 
         `labels` keeps one set of points for each patch, as in `export`.
         """
-        store = self._store
-        if labels is None:
-            readings = exporting.finished_readings(store, name_list(raters), round)
-            return editable_table(exporting.annotations_of(store, readings).points)
-        choice = choose_for_points(store, Request(labels, name_list(raters), round))
-        return editable_table(chosen_annotations(store, choice, current_progress())[0].points)
+        store, request = self._store, Request(labels, name_list(raters), round)
+        with counting_rejected(with_rejected):
+            if labels is None:
+                readings = exporting.finished_readings(store, request.raters, round)
+                return editable_table(exporting.annotations_of(store, readings).points)
+            choice, signed = choose_for_points(store, request), signed_consensus(store, request)
+            return editable_table(
+                chosen_annotations(store, choice, current_progress(), signed)[0].points
+            )
 
     def export(
         self,
@@ -45,6 +57,7 @@ class ExportActions(StudyBase):
         round: int | None = None,
         group: str | None = None,
         outlines: bool = False,
+        with_rejected: bool = False,
         mpp: float | None = None,
         tile_px: int | None = None,
         masks: str | None = None,
@@ -58,7 +71,8 @@ class ExportActions(StudyBase):
         `labels` keeps one set of points for each patch: "consensus", "adjudicated", "best" or a
         rater's name. `group` is a conformity group, such as "p25-100". To a folder and with no
         `format`, it is written for training: images, points and a manifest. `outlines` writes the
-        patches' rectangles and no points. Returns what was written, such as "12 readings".
+        patches' rectangles and no points. Work that the lead rejected is left out, unless
+        `with_rejected`. Returns what was written, such as "12 readings".
 
         `format="dataset"` writes a folder to train on, by default with the labels that `train`
         takes, and the same call resumes it. The arguments from `mpp` on are for that format:
@@ -78,24 +92,16 @@ class ExportActions(StudyBase):
         )
         as_dataset = (format or "").strip().lower() == FORMAT
         _check_together(request, outlines, as_dataset, options)
-        if as_dataset:
-            return _export_dataset(store, target, request, options)
         if outlines:
             tell(*exporting.export_outlines(store, target, format))
             return "the outlines"
-        if group is not None and not format and (target.is_dir() or not target.suffix):
-            from napari_concord.experiment.export import export_group  # slow to import
-
-            count = export_group(store, group, target, current_progress(), labels)
-            return f"{counted(count, 'reading')}, the images and a manifest"
-        count = _export_points(store, target, format, request)
-        if group is not None:
-            advice = Remedy(
-                "For the images and a manifest too, name a folder and no --format.",
-                "For the images and a manifest too, choose “A folder of images and points”.",
-            )
-            tell(Message(advice))
-        return counted(count, "reading")
+        with counting_rejected(with_rejected):
+            if as_dataset:
+                written = _export_dataset(store, target, request, options)
+            else:
+                written = _export_readings(store, target, format, request)
+        tell(*left_out_notices(store, with_rejected), *version_notices(store))
+        return written
 
 
 def _check_together(
@@ -118,11 +124,27 @@ def _check_together(
         )
 
 
+def _export_readings(store: Study, target: Path, format: str | None, request: Request) -> str:
+    if request.group is not None and not format and (target.is_dir() or not target.suffix):
+        from napari_concord.experiment.export import export_group  # slow to import
+
+        count = export_group(store, request.group, target, current_progress(), request.labels)
+        return f"{counted(count, 'reading')}, the images and a manifest"
+    count = _export_points(store, target, format, request)
+    if request.group is not None:
+        advice = Remedy(
+            "For the images and a manifest too, name a folder and no --format.",
+            "For the images and a manifest too, choose “A folder of images and points”.",
+        )
+        tell(Message(advice))
+    return counted(count, "reading")
+
+
 def _export_points(store: Study, target: Path, format: str | None, request: Request) -> int:
     progress = current_progress()
     if request.labels is not None:
-        choice = choose_for_points(store, request)
-        annotations, readings = chosen_annotations(store, choice, progress)
+        choice, signed = choose_for_points(store, request), signed_consensus(store, request)
+        annotations, readings = chosen_annotations(store, choice, progress, signed)
         tell(*exporting.export_annotations(store, annotations, target, format), *choice.notices())
         return len(readings)
     readings = (

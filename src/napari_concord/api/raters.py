@@ -3,7 +3,7 @@
 import pandas as pd
 
 from napari_concord.api.arguments import Names, chosen, name_list
-from napari_concord.api.study_base import StudyBase
+from napari_concord.api.decisions import DecisionActions
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign.planning import deal_again
 from napari_concord.model.entities import Kind
@@ -14,7 +14,7 @@ from napari_concord.store.backups import keep_backup
 from napari_concord.store.tallies import rater_tally
 
 
-class RaterActions(StudyBase):
+class RaterActions(DecisionActions):
     def raters(self) -> pd.DataFrame:
         """One row a rater: rater, kind, paused, and their finished readings and points."""
         return rater_tally(self._store).reset_index(drop=True)

@@ -1,8 +1,8 @@
 """The report, a rater's feedback sheet, and the findings that they open with."""
 
 import os
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,15 @@ from napari_concord.api.agreement import Agreement, score, scored_of
 from napari_concord.api.study_base import Source, StudyBase, internal_source, store_of
 from napari_concord.formats.registry import SUFFIXES
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.files import replacing
 from napari_concord.model.outputs import check_output
 from napari_concord.model.progress import Progress, weighted
 from napari_concord.model.reporting import current_progress, reporting, tell
 from napari_concord.model.words import counted, listed
-from napari_concord.render.csv import table_paths, write_tables
+from napari_concord.render.csv import make_folder, table_paths, write_tables
+from napari_concord.store import Study, releases
 from napari_concord.store.patches import update_patches
+from napari_concord.store.releases import FrozenStudy
 
 FEEDBACK_WARNING = (
     f"A feedback sheet shows cells with their answers, from up to {MOST_NEW_PATCHES} control "
@@ -49,6 +52,7 @@ def write_report(
     A feedback sheet shows control patches, which a study then no longer serves blind.
     `images` is the folder of a table's images, and `csv_folder` gets the tables as well.
     `aliases` maps raters' names to those to print. `terms` are further keywords of `score`.
+    Of an opened release, and with none of these, it is the report that was signed.
     """
     from napari_concord.render.html import check_destination, write_html  # loads matplotlib
 
@@ -57,8 +61,14 @@ def write_report(
     check_destination(path := Path(path))
     check_output(path, inputs, SUFFIXES)
     folder = None if csv_folder is None else Path(csv_folder)
-    computing, drawing = weighted(current_progress(), 9, 1)
     terms |= {"mpp": mpp, "anchor": anchor, "radius_um": radius_um}
+    if isinstance(given, FrozenStudy) and given.release:
+        if rater is not None:
+            given.transaction()  # which refuses: a feedback sheet marks controls as exposed
+        if not (aliases or images or _any_given(terms)):
+            return _write_signed(given.living, given.release, path, folder)
+        tell("This is not the signed report: it was made from the release, on other terms.")
+    computing, drawing = weighted(current_progress(), 9, 1)
     scored = prepared(source, computing, images=images, aliases=aliases, **terms)
 
     def write(document: Document) -> None:
@@ -124,6 +134,30 @@ def prepared(
     if isinstance(source, StudyBase):
         scored.open_study = partial(nullcontext, store_of(source))
     return scored.report_to(analysing)
+
+
+def _any_given(terms: Mapping[str, Any]) -> bool:
+    """False and 0 are choices, except where they are the default."""
+    plain = ("seed", "with_rejected")
+    return any(
+        value if name in plain or isinstance(value, Collection) else value is not None
+        for name, value in terms.items()
+    )
+
+
+def _write_signed(
+    study: Study, release: releases.StoredRelease, path: Path, folder: Path | None
+) -> list[str]:
+    """The very bytes that were signed, whichever version runs now."""
+    targets = {releases.REPORT: path}
+    if folder:
+        make_folder(folder)
+        tables = (p for p in release.manifest["parts"] if p.startswith(f"{releases.TABLES}/"))
+        targets |= {part: folder / Path(part).name for part in tables}
+    with ExitStack() as drafts:
+        for part, target in targets.items():
+            releases.write_part(study, release, part, drafts.enter_context(replacing(target)))
+    return list(release.manifest["findings"])
 
 
 def _exposure_notice(shown: list[str], in_study: bool) -> str:

@@ -3,19 +3,24 @@
 import os
 from pathlib import Path
 
+from napari_concord.api.releases import ReleaseActions
 from napari_concord.api.study_base import StudyBase, store_of
 from napari_concord.api.transaction import all_or_nothing
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.progress import weighted
 from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import listed
 from napari_concord.store.backups import back_up
 from napari_concord.store.checking import check_study
 from napari_concord.store.copying import copy_study
+from napari_concord.store.logins import shared_login_notices
 from napari_concord.store.records import SettingsChanges
+from napari_concord.store.release_checks import check_releases
 from napari_concord.store.repairs import missing_images, relink_images
 from napari_concord.store.restoring import restore_backup
 
 
-class UpkeepActions(StudyBase):
+class UpkeepActions(ReleaseActions):
     def settings(self) -> dict[str, float | str | None]:
         """What `configure` can change. The anchor is None while it is chosen automatically."""
         with self._store.connection():
@@ -54,8 +59,19 @@ class UpkeepActions(StudyBase):
                 store.configure(**changes)
 
     def check(self) -> list[str]:
-        """What is wrong with the database, the readings and the image files; empty if nothing."""
-        return check_study(self._store, current_progress())
+        """What is wrong with the database, readings, image files and releases; empty if nothing.
+
+        For each release that is as signed, a notice says what work has gone on since.
+        """
+        first, then = weighted(current_progress(), 3, 1)
+        problems = check_study(self._store, first)
+        try:
+            checked = check_releases(self._store, then)
+        except ConcordError as error:
+            return problems or [error.cause]
+        tell(*shared_login_notices(self._store))
+        tell(*(str(each) for each in checked if not each.problems))
+        return problems + [problem for each in checked for problem in each.problems]
 
     def back_up(self, path: str | os.PathLike[str]) -> None:
         """Write the study as it is now to a new file, even while people work. Without images."""

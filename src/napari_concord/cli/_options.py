@@ -85,6 +85,21 @@ Margin = Annotated[
     float | None,
     typer.Option("--margin", help="The mF1 by which a candidate may trail; by default 0.05."),
 ]
+WithRejected = Annotated[
+    bool, typer.Option("--with-rejected", help="Take rejected readings like any others.")
+]
+ReleaseName = Annotated[
+    str | None,
+    typer.Option("--release", metavar="NAME", help="Take the study as it was signed off."),
+]
+Acting = Annotated[
+    str | None,
+    typer.Option(
+        "--as",
+        metavar="NAME",
+        help="Your name, for the log; by default that of `concord name`, or your login.",
+    ),
+]
 
 Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
 RecipeName = Annotated[str, typer.Option("--recipe", help="default or paper.")]

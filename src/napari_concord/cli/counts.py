@@ -17,10 +17,12 @@ from napari_concord.cli._options import (
     Mpp,
     Ratios,
     SourcesArg,
+    ReleaseName,
     StudyArg,
+    WithRejected,
     index_options,
 )
-from napari_concord.cli._study import working_on
+from napari_concord.cli._study import working_on, working_with
 
 app = typer.Typer()
 
@@ -46,6 +48,8 @@ def counts(
     assisted: Assisted = None,
     merges: flags.ClassMap = None,
     models: Models = None,
+    with_rejected: WithRejected = False,
+    release: ReleaseName = None,
     image: flags.ImageName = None,
     pattern: flags.Pattern = None,
     format: flags.InputFormat = None,
@@ -60,9 +64,9 @@ def counts(
 
     if output:
         check_counts_output(output, sources)
-    with progress_bar("Counting"):
+    with working_with(sources, "Counting", release) as source:
         found = counts(
-            sources,
+            source,
             by=by,
             anchor=anchor,
             mpp=mpp,
@@ -70,6 +74,7 @@ def counts(
             assisted=assisted,
             class_map=flags.class_map(merges),
             models=models or (),
+            with_rejected=with_rejected,
             image=image,
             pattern=pattern,
             format=format,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from napari_concord.cli._options import STUDY_PANEL, StudyArg
+from napari_concord.cli._options import STUDY_PANEL, ReleaseName, StudyArg, WithRejected
 from napari_concord.cli._study import working_on
 
 app = typer.Typer()
@@ -48,6 +48,8 @@ def export(
     outlines: Annotated[
         bool, typer.Option("--outlines", help="Write the patches' rectangles, and no points.")
     ] = False,
+    with_rejected: WithRejected = False,
+    release: ReleaseName = None,
     mpp: Annotated[
         float | None, _for_dataset("--mpp", "Resample the pictures to this many µm per pixel.")
     ] = None,
@@ -71,7 +73,7 @@ def export(
     ] = False,
 ) -> None:
     """Write the finished readings to a table, for another tool, or as a data set to train on."""
-    with working_on(study, "Exporting") as opened:
+    with working_on(study, "Exporting", release=release) as opened:
         written = opened.export(
             output,
             format=format,
@@ -80,6 +82,7 @@ def export(
             round=round,
             group=group,
             outlines=outlines,
+            with_rejected=with_rejected,
             mpp=mpp,
             tile_px=tile_px,
             masks=masks,

@@ -1,31 +1,14 @@
 """`concord report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from napari_concord.cli import _format_options as flags
-from napari_concord.cli._console import notice, progress_bar
-from napari_concord.cli._options import (
-    AGREEMENT_PANEL,
-    Anchor,
-    Assisted,
-    Candidates,
-    Classes,
-    CutOffs,
-    Margin,
-    Models,
-    Mpp,
-    Quorum,
-    RadiusUm,
-    Ratios,
-    Round,
-    Seed,
-    SourcesArg,
-    class_names,
-    index_options,
-)
+from napari_concord.cli._console import notice
+from napari_concord.cli._options import AGREEMENT_PANEL, ReleaseName, SourcesArg
+from napari_concord.cli._scoring import with_scoring_flags
+from napari_concord.cli._study import working_with
 
 app = typer.Typer()
 
@@ -36,6 +19,7 @@ CsvFolder = Annotated[
 
 
 @app.command(rich_help_panel=AGREEMENT_PANEL)
+@with_scoring_flags
 def report(
     sources: SourcesArg,
     output: Annotated[Path, typer.Option("--output", "-o", help="The HTML file to write.")],
@@ -43,62 +27,25 @@ def report(
         str | None,
         typer.Option(help="Write this rater's feedback sheet instead. It reveals control patches."),
     ] = None,
-    mpp: Mpp = None,
-    radius_um: RadiusUm = None,
-    anchor: Anchor = None,
     csv_folder: CsvFolder = None,
     images: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Where a table's images are, for the pictures."),
     ] = None,
-    round: Round = None,
-    assisted: Assisted = None,
-    classes: Classes = None,
-    merges: flags.ClassMap = None,
-    models: Models = None,
-    quorum: Quorum = None,
-    ratios: Ratios = None,
-    cut_offs: CutOffs = None,
-    candidates: Candidates = None,
-    margin: Margin = None,
-    seed: Seed = 0,
-    image: flags.ImageName = None,
-    pattern: flags.Pattern = None,
-    format: flags.InputFormat = None,
-    column: flags.Column = None,
-    cell_class: flags.CellClassName = None,
-    units: flags.Units = None,
-    sheet: flags.Sheet = None,
+    release: ReleaseName = None,
+    **terms: Any,
 ) -> None:
     """Write the findings, figures and methods as one HTML file."""
     from napari_concord.api.report import write_report
     from napari_concord.model.reporting import reporting
 
     notices: list[str] = []
-    with progress_bar("Writing the report"), reporting(notify=notices.append):
+    with (
+        working_with(sources, "Writing the report", release) as source,
+        reporting(notify=notices.append),
+    ):
         findings = write_report(
-            sources,
-            output,
-            rater=rater,
-            images=images,
-            csv_folder=csv_folder,
-            mpp=mpp,
-            anchor=anchor,
-            radius_um=radius_um,
-            round=round,
-            assisted=assisted,
-            quorum=quorum,
-            classes=class_names(classes),
-            class_map=flags.class_map(merges),
-            models=models or (),
-            seed=seed,
-            image=image,
-            pattern=pattern,
-            format=format,
-            candidates=candidates or (),
-            margin=margin,
-            **index_options(ratios, cut_offs),
-            **flags.table_options(column, cell_class, units, sheet),
+            source, output, rater=rater, images=images, csv_folder=csv_folder, **terms
         )
     notice(*(f"Note: {line}" for line in notices))
     print(*findings, f"Wrote {output}.", sep="\n")

@@ -1,32 +1,14 @@
 """`concord score`: agreement in a study or in tables, with no window."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from napari_concord import analyses
-from napari_concord.cli import _format_options as flags
-from napari_concord.cli._console import notice, print_document, print_json, progress_bar
-from napari_concord.cli._options import (
-    AGREEMENT_PANEL,
-    Anchor,
-    AsJson,
-    Assisted,
-    Candidates,
-    Classes,
-    CutOffs,
-    Margin,
-    Models,
-    Mpp,
-    Quorum,
-    RadiusUm,
-    Ratios,
-    Round,
-    Seed,
-    SourcesArg,
-    class_names,
-    index_options,
-)
+from napari_concord.cli._console import notice, print_document, print_json
+from napari_concord.cli._options import AGREEMENT_PANEL, AsJson, ReleaseName, SourcesArg
+from napari_concord.cli._scoring import with_scoring_flags
+from napari_concord.cli._study import working_with
 
 app = typer.Typer()
 
@@ -51,65 +33,26 @@ Analyses = Annotated[
 
 
 @app.command(rich_help_panel=AGREEMENT_PANEL)
+@with_scoring_flags
 def score(
     sources: SourcesArg,
-    mpp: Mpp = None,
-    radius_um: RadiusUm = None,
-    anchor: Anchor = None,
     as_json: AsJson = False,
     asked: Analyses = None,
-    round: Round = None,
-    assisted: Assisted = None,
-    classes: Classes = None,
-    merges: flags.ClassMap = None,
-    models: Models = None,
-    quorum: Quorum = None,
+    release: ReleaseName = None,
     consensus: Annotated[
         Literal["majority"],
         typer.Option(help="How people vote. No weighted vote has proved as safe as the majority."),
     ] = "majority",
-    ratios: Ratios = None,
-    cut_offs: CutOffs = None,
-    candidates: Candidates = None,
-    margin: Margin = None,
-    seed: Seed = 0,
-    image: flags.ImageName = None,
-    pattern: flags.Pattern = None,
-    format: flags.InputFormat = None,
-    column: flags.Column = None,
-    cell_class: flags.CellClassName = None,
-    units: flags.Units = None,
-    sheet: flags.Sheet = None,
+    **terms: Any,
 ) -> None:
     """Score each rater against an anchor, or against the majority with `--anchor consensus`."""
     from napari_concord.api.agreement import score, sheet_of
     from napari_concord.render.json import sheet_json
 
-    with progress_bar("Scoring"):
-        scores = score(
-            sources,
-            mpp=mpp,
-            anchor=anchor,
-            radius_um=radius_um,
-            round=round,
-            assisted=assisted,
-            quorum=quorum,
-            classes=class_names(classes),
-            class_map=flags.class_map(merges),
-            models=models or (),
-            seed=seed,
-            image=image,
-            pattern=pattern,
-            format=format,
-            candidates=candidates or (),
-            margin=margin,
-            **index_options(ratios, cut_offs),
-            **flags.table_options(column, cell_class, units, sheet),
-        )
-    with progress_bar("Analysing"):
-        implied = {"counts": ratios or cut_offs, "non-inferiority": candidates or margin}
-        wanted = [*(asked or ()), *(name for name, given in implied.items() if given)]
-        shown = sheet_of(scores, wanted, both_kinds=assisted is None)
+    implied = {"counts": ("indices", "cut_offs"), "non-inferiority": ("candidates", "margin")}
+    wanted = [*(asked or ()), *(name for name, own in implied.items() if any(map(terms.get, own)))]
+    with working_with(sources, "Scoring", release) as source:
+        shown = sheet_of(score(source, **terms), wanted, both_kinds=terms["assisted"] is None)
     if as_json:
         print_json(sheet_json(shown))
     else:

@@ -45,7 +45,7 @@ def configure(
 
 @app.command(rich_help_panel=UPKEEP_PANEL)
 def check(study: StudyArg) -> None:
-    """Verify the database, every reading and every image file."""
+    """Verify the database, every reading, image file and release; say what changed since each."""
     from napari_concord.api.study import Study
 
     with progress_bar("Checking"), Study(study) as opened:

@@ -16,7 +16,7 @@ from napari_concord.agreement.neighbours import naming_patch
 from napari_concord.dataset.labels import Choice, Rule, Source
 from napari_concord.model.annotations import Annotations
 from napari_concord.model.entities import CellClass, Kind, Patch, Rater, Reading, State
-from napari_concord.model.points import new_points, xy_of
+from napari_concord.model.points import Points, new_points, xy_of
 from napari_concord.model.progress import Progress, tracked
 from napari_concord.model.regions import CountedArea
 from napari_concord.model.reporting import tell
@@ -26,6 +26,9 @@ from napari_concord.store.exporting import annotations_from
 from napari_concord.store.history import gather_whole, stream_points
 from napari_concord.store.indexing import label_lookup
 from napari_concord.store.regions import counted_areas
+
+LabelPoints = tuple[list[Reading], Points, NDArray[np.int64]]  # as from `gather_whole`
+_VOTE = Rater(0, Rule.CONSENSUS.value, Kind.REFERENCE)
 
 _Marks = tuple[Floats, Labels]
 
@@ -139,16 +142,17 @@ def _with_votes(
 
 
 def chosen_annotations(
-    study: Study, choice: Choice, progress: Progress
+    study: Study, choice: Choice, progress: Progress, known: LabelPoints | None = None
 ) -> tuple[Annotations, list[Reading]]:
-    """The labels as a points table, and the readings whose rows it holds, in order.
+    """The labels as a points table, and the readings whose rows it holds, in order."""
+    labels = known or label_points(study, choice, progress)
+    return annotations_from(study, *labels, [_VOTE] * (choice.rule == Rule.CONSENSUS)), labels[0]
 
-    The consensus is a reference, whose readings are made up here and are not stored.
-    """
+
+def label_points(study: Study, choice: Choice, progress: Progress) -> LabelPoints:
+    """The consensus is a reference, whose readings are made up here and are not stored."""
     if choice.rule != Rule.CONSENSUS:
-        readings, points, offsets = gather_whole(study, choice.labelling, progress)
-        return annotations_from(study, readings, points, offsets), readings
-    rater = Rater(0, choice.rule.value, Kind.REFERENCE)
+        return gather_whole(study, choice.labelling, progress)
     reader = CellReader(study, choice, study.classes())
     patches = [patch for patch in study.patches() if patch.id in choice.sources]
     areas, ids = counted_areas(study, patches), np.array([c.id for c in reader.classes], int)
@@ -157,16 +161,16 @@ def chosen_annotations(
         (cells,) = reader.read(patch, areas.get(patch.id) or CountedArea.of(patch))
         tied += int(np.sum(cells.outcomes == Outcome.TIED))
         parts.append(new_points(cells.xy[cells.labelled], ids[cells.labels[cells.labelled]]))
-        readings.append(_as_reading(choice.sources[patch.id][0], rater, len(parts[-1])))
+        readings.append(_as_reading(choice.sources[patch.id][0], len(parts[-1])))
     if tied:
         tell(f"The consensus lacks {counted(tied, 'cell')} on whose class the votes are tied.")
     offsets = np.cumsum([0, *map(len, parts)])
-    return annotations_from(study, readings, np.concatenate(parts), offsets, [rater]), readings
+    return readings, np.concatenate(parts), offsets
 
 
-def _as_reading(source: Source, rater: Rater, cells: int) -> Reading:
+def _as_reading(source: Source, cells: int) -> Reading:
     return Reading(
-        *("", source.readings[0].patch_id, rater.id, source.round),
+        *("", source.readings[0].patch_id, _VOTE.id, source.round),
         state=State.FINISHED,
         assisted=source.assisted,
         cells=cells,

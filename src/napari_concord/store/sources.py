@@ -14,9 +14,14 @@ from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.store.caveats import caveats
 from napari_concord.store.database import is_study
+from napari_concord.store.decision_tables import DecisionRecord, decision_record
+from napari_concord.store.decisions import left_out_notices
 from napari_concord.store.exporting import finished_readings
 from napari_concord.store.indexing import reading_set_of
 from napari_concord.store.indices import indices_of
+from napari_concord.store.qualification import pass_mark
+from napari_concord.store.records import rejected_counts
+from napari_concord.store.releases import version_notices
 from napari_concord.store.study import Settings, Study
 
 Source: TypeAlias = str | Path | Study | pd.DataFrame
@@ -32,6 +37,8 @@ class Loaded:
     notices: list[str] = field(default_factory=list)
     study_location: str | None = None
     indices: list[Index] = field(default_factory=list)
+    decisions: DecisionRecord | None = None  # None until the lead has made one
+    pass_mark: float | None = None
 
 
 def load_readings(
@@ -64,8 +71,13 @@ def load_readings(
 
 def _from_study(study: Study, options: ReadOptions, progress: Progress, for_counts: bool) -> Loaded:
     unused = "A study knows its pixel sizes, so the one given was not used."
-    notices = [*[unused] * (options.mpp is not None), *caveats(study)]
+    notices = [*[unused] * (options.mpp is not None), *caveats(study), *version_notices(study)]
+    if for_counts:
+        notices += left_out_notices(study, rejected_counts())
     readings = reading_set_of(study, finished_readings(study) if for_counts else None, progress)
     settings = study.settings
     indices = indices_of(settings, study.classes())
-    return Loaded(readings, settings, study.anchor_name(), notices, study.location, indices)
+    return Loaded(
+        *(readings, settings, study.anchor_name(), notices, study.location, indices),
+        *(decision_record(study), pass_mark(study)),
+    )

@@ -14,6 +14,7 @@ from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.model.words import with_aliases
 from napari_concord.store import Study
+from napari_concord.store.decision_tables import DecisionRecord
 
 T = TypeVar("T")
 
@@ -38,6 +39,8 @@ class ScoredReadings:
     anchor_is_person: bool = True  # false for the named anchor of a table, which is a reference
     candidates: Sequence[int] = ()  # for non-inferiority, as rows of the raters; else the models
     margin: float | None = None  # of non-inferiority, if the user gave one
+    decisions: DecisionRecord | None = None  # under the true names
+    pass_mark: float | None = None  # of the study's qualification
     picture_problems: dict[Path, str] = field(default_factory=dict, init=False)
     _known: dict[object, Any] = field(default_factory=dict, init=False)
     _progress: Progress = field(default=no_progress, init=False)
