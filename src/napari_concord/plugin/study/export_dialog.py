@@ -1,6 +1,7 @@
 """Exporting readings, a data set, a conformity group or the patches' outlines."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QWidget
@@ -18,6 +19,7 @@ from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.fields import fill_combo
 from napari_concord.plugin.widgets.text import label, tooltip
+from napari_concord.store.decisions import rejected_uuids
 
 READINGS, DATASET, GROUP, OUTLINES = "points", options.FORMAT, "group", "outlines"
 _WHAT = (
@@ -39,11 +41,16 @@ _DATASET_NOTE = (
 
 
 class ExportDialog(FormDialog):
-    """`on_done` gets what was written, and then the notices."""
+    """`on_done` gets what was written, and then the notices. With `release`, it exports that."""
 
-    def __init__(self, context: WindowContext, on_done: Callable[..., object]) -> None:
-        super().__init__(context, "Export", "Export…")
-        self._on_done = on_done
+    def __init__(
+        self, context: WindowContext, on_done: Callable[..., object], release: str | None = None
+    ) -> None:
+        super().__init__(context, f"Export the release {release}" if release else "Export", "Export…")
+        self._on_done, self._release = on_done, release
+        self.rejected_work = QCheckBox("Rejected readings too")
+        assert self.workspace.study
+        self._has_rejected = bool(release or rejected_uuids(self.workspace.study))
         self.what, self.format, self.note = fields.choice(_WHAT), fields.choice([]), label()
         self.labels = fields.choice([], "Whose points each patch gets.")
         self.round = QSpinBox(maximum=999_999, specialValueText="All")
@@ -59,6 +66,7 @@ class ExportDialog(FormDialog):
             ("Group", self.group, (GROUP,)),
             ("Labels", self.labels, (READINGS, DATASET, GROUP)),
             ("Round", self.round, (READINGS, DATASET)),
+            ("", self.rejected_work, (READINGS, DATASET, GROUP)),
             ("Format", self.format, (READINGS, GROUP, OUTLINES)),
             ("Pictures", self.pictures, (DATASET,)),
             ("Tile size", self.tile, (DATASET,)),
@@ -115,12 +123,15 @@ class ExportDialog(FormDialog):
         usual = {DATASET: "Those that training a model takes", GROUP: "The group's own"}
         whose = [(usual.get(what, "Everyone's"), None), *_LABELS]
         current = self.labels.currentData()
-        fill_combo(self.labels, [*whose, *fields.rater_items(self.workspace)], current)
+        # A release's raters may have had other names.
+        raters = [] if self._release else fields.rater_items(self.workspace)
+        fill_combo(self.labels, [*whose, *raters], current)
         self.note.setText(_DATASET_NOTE if what == DATASET else _FILES_NOTE)
 
     def _show_rows(self, *_: object) -> None:
         what = self.what.currentData()
         needed: dict[QWidget, object] = {
+            self.rejected_work: self._has_rejected,
             self.tile: self.pictures.currentData(),
             self.radius: self.masks.currentData() == options.MaskStyle.DISKS,
         }
@@ -135,6 +146,7 @@ class ExportDialog(FormDialog):
             (self.group, "group", self.group.currentText),
             (self.labels, "labels", lambda: rater.name if rater else labels),
             (self.round, "round", lambda: self.round.value() or None),
+            (self.rejected_work, "with_rejected", self.rejected_work.isChecked),
             (self.format, "format", self.format.currentData),
             (self.tile, "tile_px", self.tile.value),
             (self.mpp, "mpp", self.mpp.value),
@@ -157,11 +169,14 @@ class ExportDialog(FormDialog):
         path = files.choose_target(self, "Export", files.home_of(self.workspace) / name)
         if not path:
             return
-        actions = self.workspace.actions
+        actions, release = self.workspace.actions, self._release
 
         def export(_: Progress) -> list[str]:
             notices: list[str] = []
-            with reporting(notify=notices.append):
-                return [f"Wrote {actions.export(path, **arguments)} to {path}.", *notices]
+            with (
+                reporting(notify=notices.append),
+                actions.open_release(release) if release else nullcontext(actions) as source,
+            ):
+                return [f"Wrote {source.export(path, **arguments)} to {path}.", *notices]
 
         self.run("Exporting…", export, lambda lines: self._on_done(*lines))

@@ -1,6 +1,6 @@
 """The Files tab: points in, and points and the report out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from napari_concord.plugin.study.region_dialogs import (
     ExportRegionsDialog,
     ImportRegionsDialog,
 )
+from napari_concord.plugin.study.sign_off import SignOffDialog
 from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import confirm, label, row
@@ -52,6 +53,11 @@ class FilesTab(StudyTab):
         self.export = self.button("Export…", self._export)
         self.report = self.button("Write the report…", self._write_report)
         self.show_report = self.button("Open the report", self._show_report)
+        self.sign_off = self.button(
+            "Sign off…", lambda: SignOffDialog(context).open(), "Freeze a named release."
+        )
+        self.audit = self.button("Audit list…", self._write_audit, "Every decision and change.")
+        self.payroll = self.button("Payroll…", self._write_payroll, "Hours and accepted patches.")
         for widget in (
             *(
                 label("In", bold=True),
@@ -60,6 +66,7 @@ class FilesTab(StudyTab):
             ),
             *(self.table, row(self.undo, self.review)),
             *(label("Out", bold=True), row(self.export, self.report, self.show_report)),
+            row(self.payroll, self.audit, self.sign_off),
         ):
             self.body.addWidget(widget, int(widget is self.table))
         self.take_drops(self.import_paths)
@@ -148,6 +155,17 @@ class FilesTab(StudyTab):
             self.bar.say(f"Wrote {path}.", *notices)
 
         self.bar.run("Writing the report…", write, finish)
+
+    def _write_audit(self) -> None:
+        self._write_table("audit", self.workspace.actions.write_audit)
+
+    def _write_payroll(self) -> None:
+        self._write_table("payroll", self.workspace.actions.payroll)
+
+    def _write_table(self, what: str, write: Callable[[Path], object]) -> None:
+        suggested = files.home_of(self.workspace) / f"{files.stem_of(self.workspace)}-{what}.csv"
+        if path := files.choose_target(self, f"Write the {what} table", suggested):
+            self.bar.run("Writing…", lambda _: write(path), lambda _: self.bar.say(f"Wrote {path}."))
 
     def _show_report(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._report)))

@@ -7,6 +7,8 @@ from napari_concord.model.entities import Kind, Rater
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.words import counted
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.decisions.button import DecideButton
+from napari_concord.plugin.decisions.history import DecisionsDialog
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.study.tab import StudyTab
@@ -32,9 +34,14 @@ class RatersTab(StudyTab):
         self.add = self.button("Add people…", self._add)
         self.edit = self.button("Rename…", self._edit, "Or say that it is a model or a reference.")
         self.merge = self.button("Merge into…", self._merge, "For one person under two names.")
+        self.decide = DecideButton(context)
+        self.decisions = self.button(
+            "Decisions…", lambda: DecisionsDialog(context).open(), "See them, or reverse one."
+        )
         self.body.addWidget(label(_HELP))
         self.body.addWidget(self.table, 1)
         self.body.addWidget(row(self.add, self.edit, self.merge))
+        self.body.addWidget(row(self.decide, self.decisions))
         self.workspace.closing.connect(self._forget)
         self._offer_actions()
 
@@ -60,8 +67,10 @@ class RatersTab(StudyTab):
         return self.workspace.raters.get(self.table.frame.index[rows[0].row()]) if rows else None
 
     def _offer_actions(self, *_: object) -> None:
+        rater = self._selected()
+        self.decide.set_rater(rater.name if rater else None)
         for widget in (self.edit, self.merge):
-            widget.setEnabled(self._selected() is not None)
+            widget.setEnabled(rater is not None)
 
     def _add(self) -> None:
         dialog = FormDialog(

@@ -1,0 +1,1 @@
+"""Acting on a score, from a finding or from the list of raters."""
