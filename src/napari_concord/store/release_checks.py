@@ -73,6 +73,7 @@ def check_release(
                 progress(0, 1)
         with releases.open_release(study, release) as then, study.connection():
             rewritten = [*_rewritten_events(then, study), *_rewritten_work(then, study, progress)]
+            rewritten += _rewritten_decisions(then, study)
             altered = _changed_records(then, study)
             if altered and not _logged_since(then, study):
                 rewritten.append(f"{', '.join(altered)}, with no entry in the log.")
@@ -102,6 +103,25 @@ def _rewritten_events(then: Study, now: Study) -> Iterator[str]:
     for id_, row in old.items():
         if new.get(id_) != row:
             yield f"entry {id_} of the log ({row[3]}) was {'altered' if id_ in new else 'removed'}."
+
+
+def _rewritten_decisions(then: Study, now: Study) -> list[str]:
+    """Only a logged reversal changes one. Its rows go with a reading whose import is undone."""
+    reversed_ = {entry.event.id for entry in entries(now, ReverseDecision)}
+    table, versions = schema.decided, []
+    for study in (then, now):
+        with study.connection() as db:
+            rows = db.execute(table.select()).all()
+        versions.append({(r.decision, r.reading): (r.kind, r.in_force, r.first) for r in rows})
+    old, new = versions
+    living, known = _rows(now, sa.select(schema.reading.c.uuid)), {key[0] for key in old}
+    due = {
+        key: (kind, key[0] not in reversed_, first)
+        for key, (kind, _, first) in old.items()
+        if key[1] in living
+    }
+    is_whole = due == {key: own for key, own in new.items() if key[0] in known}
+    return [] if is_whole else ["what was decided of some readings was rewritten."]
 
 
 def _logged_since(then: Study, now: Study) -> bool:

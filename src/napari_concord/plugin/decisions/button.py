@@ -4,6 +4,7 @@ from functools import partial
 
 from qtpy.QtWidgets import QWidget
 
+from napari_concord.model.access import Role
 from napari_concord.model.entities import DecisionKind, Kind
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.decisions.dialog import WORDING, DecisionDialog
@@ -32,7 +33,7 @@ class DecideButton(QWidget):
         """By true name. The finding goes into the record, and `patch` is offered by itself."""
         workspace = self._context.workspace
         login = workspace.study.login if workspace.study else None
-        leads = workspace.is_lead and (login is None or login.role == "lead")
+        leads = workspace.is_lead and (login is None or login.role == Role.LEAD)
         is_person = any((r.name, r.kind) == (name, Kind.PERSON) for r in workspace.raters.values())
         self._about = name or "", finding_text, patch
         self.setVisible(leads and is_person)

@@ -58,7 +58,7 @@ class DecisionsDialog(FormDialog):
         in_force = pd.isna(own["reversed_at_utc"])
         lines = [
             f"Readings: {own['chosen']}. The score was {shown(own['mf1'])} on {own['controls']:,} "
-            f"controls (95% interval: {interval(own['low'], own['high']) or 'too few'}), and the "
+            f"controls (95% interval: {shown(interval(own['low'], own['high']))}), and the "
             f"team's median {shown(own['team_median'])}."
         ]
         if not self.workspace.masked:  # what people typed may hold names

@@ -11,6 +11,7 @@ from napari_concord.plugin.decisions.button import DecideButton
 from napari_concord.plugin.decisions.history import DecisionsDialog
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.dock_parts.job_bar import JobBar
+from napari_concord.plugin.study.logins_dialog import LoginsDialog
 from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.table import FrameTable
@@ -38,15 +39,21 @@ class RatersTab(StudyTab):
         self.decisions = self.button(
             "Decisions…", lambda: DecisionsDialog(context).open(), "See them, or reverse one."
         )
+        self.logins = self.button(
+            "Logins…",
+            lambda: LoginsDialog(context).open(),
+            "Give each person their own login to the server.",
+        )
         self.body.addWidget(label(_HELP))
         self.body.addWidget(self.table, 1)
         self.body.addWidget(row(self.add, self.edit, self.merge))
-        self.body.addWidget(row(self.decide, self.decisions))
+        self.body.addWidget(row(self.decide, self.decisions, self.logins))
         self.workspace.closing.connect(self._forget)
         self._offer_actions()
 
     def refresh(self) -> None:
         study = self.study
+        self.logins.setVisible(study.path is None)
         self._job.start(lambda _: rater_tally(study), self._on_loaded)
 
     def _forget(self) -> None:
