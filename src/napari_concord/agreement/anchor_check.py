@@ -14,7 +14,7 @@ from napari_concord.agreement.matching import Rule
 from napari_concord.agreement.pair_tables import pair_tables
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import score_selection
-from napari_concord.agreement.selection import against_consensus
+from napari_concord.agreement.selection import against_consensus, with_panels
 from napari_concord.agreement.summary import spearman
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress, no_progress, stage
@@ -48,11 +48,16 @@ def check_against_consensus(
     seed: int = 0,
     progress: Progress = no_progress,
     cells: Mapping[int, Cells] | None = None,
+    panel: int | None = None,
 ) -> ConsensusCheck:
-    """`cells`, from `patch_cells` on the same scores, spares grouping the points again."""
+    """`cells`, from `patch_cells` on the same scores, spares grouping the points again.
+
+    With `panel`, only so many people vote on each patch, drawn at random; all are still scored.
+    """
     voted = scores
     if not scores.selection.by_consensus:
         chosen = against_consensus(readings, scores.selection)
+        chosen = with_panels(chosen, panel, seed) if panel else chosen
         voted = score_selection(readings, chosen, scores.radius_um, scores.quorum, progress, cells)
     table = voted.raters[["rater", "kind", "mf1"]].rename(columns={"mf1": "consensus_mf1"})
     table = table.join(intervals(voted, seed).drop(columns="rater"))

@@ -1,6 +1,6 @@
 """The people's majority as a reference, with each of them left out of their own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -51,27 +51,36 @@ class Consensus:
 
         A cell whose class is tied is left out of both, with the reading's point on it.
         """
+        of_voters = self.voters_references()
+        for reading, person in enumerate(self._people.tolist()):
+            yield next(of_voters) if person else self.shared_reference([reading])
+
+    def shared_reference(self, readings: Sequence[int]) -> tuple[tuple[Floats, Labels], Crowd]:
+        """Likewise for readings that have no vote, which can be matched together."""
+        agreed = self.cells.at_quorum(self._quorum)
+        crowd = Crowd.of([self._crowd.marks(each) for each in readings])
+        return self._without_ties(self.cells.centres[agreed], self.cells.labels[agreed], crowd)
+
+    def voters_references(self) -> Iterator[tuple[tuple[Floats, Labels], Crowd]]:
         cells, voters = self.cells, self._voters
         labels, marked_by = cells.labels, cells.marked_by
         centres_without = _medians_without(voters.xy, cells.cell)
         labels_without = winners(
             cells.votes[cells.cell] - (voters.labels[:, None] == np.arange(cells.votes.shape[1]))
         )
-        voter = 0
-        for reading, person in enumerate(self._people.tolist()):
-            rows = slice(voters.offsets[voter], voters.offsets[voter + person])
-            voter += person
+        for voter in range(voters.size):
+            rows = slice(voters.offsets[voter], voters.offsets[voter + 1])
             own = cells.cell[rows]
             xy, label, votes = cells.centres.copy(), labels.copy(), marked_by.copy()
             xy[own], label[own] = centres_without[rows], labels_without[rows]
             votes[own] -= 1
-            agreed = votes >= votes_needed(cells.raters - person, self._quorum)
-            yield self._without_ties(xy[agreed], label[agreed], reading)
+            agreed = votes >= votes_needed(cells.raters - 1, self._quorum)
+            yield self._without_ties(xy[agreed], label[agreed], Crowd.of([voters.marks(voter)]))
 
     def _without_ties(
-        self, xy: Floats, labels: Labels, reading: int
+        self, xy: Floats, labels: Labels, rater: Crowd
     ) -> tuple[tuple[Floats, Labels], Crowd]:
-        rater, tied = Crowd.of([self._crowd.marks(reading)]), labels == TIED
+        tied = labels == TIED
         if tied.any():
             partners = match((xy, labels), rater, self._reach, Rule.ANY_CLASS)
             rater = rater.where((partners < 0) | ~tied[partners])
@@ -90,12 +99,14 @@ def score_patch_by_consensus(
     scored = np.asarray(scored, bool)
     crowd = crowd.only(scored)
     consensus = Consensus(crowd, reach, people, len(scored), quorum, cells)
-    tables = [
-        confusions(reference, rater, reach, Rule.SAME_CLASS, len(scored))
-        for reference, rater in consensus.references()
-    ]
     whole = score_patch(consensus.marks(), crowd, reach, scored, people)
-    return replace(whole, counts=counts_of(np.concatenate(tables))) if tables else whole
+    counts, votes = whole.counts.copy(), np.asarray(people, bool)
+    contests = list(zip(np.flatnonzero(votes)[:, None], consensus.voters_references(), strict=True))
+    if len(others := np.flatnonzero(~votes)):
+        contests.append((others, consensus.shared_reference(others.tolist())))
+    for rows, (reference, raters) in contests:
+        counts[rows] = counts_of(confusions(reference, raters, reach, Rule.SAME_CLASS, len(scored)))
+    return replace(whole, counts=counts)
 
 
 def _medians_without(xy: Floats, cell: Ints) -> Floats:

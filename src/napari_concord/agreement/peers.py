@@ -139,5 +139,10 @@ def _gap(row: Any, place: int, peers: _Peers, voted: pd.Series) -> PeerGap:
 
 
 def _median(values: Floats) -> Floats:
-    """Down each column, of the values that are defined."""
-    return pd.DataFrame(values).median().to_numpy(float)
+    """Down each column, of the values that are defined. pandas is slow on so many columns."""
+    if not len(values):
+        return np.full(values.shape[1:] or 1, nan)
+    ordered = np.sort(values[:, None] if values.ndim == 1 else values, axis=0)
+    defined = np.sum(~np.isnan(ordered), axis=0)  # NaN sorts last
+    middles = np.array([np.maximum(defined - 1, 0) // 2, defined // 2])
+    return np.take_along_axis(ordered, middles, axis=0).mean(axis=0)

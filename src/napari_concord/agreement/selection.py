@@ -169,6 +169,16 @@ def against_consensus(index: ReadingIndex, selection: Selection) -> Selection:
     )
 
 
+def with_panels(selection: Selection, size: int, seed: int) -> Selection:
+    """The same readings, of which at most `size` on each patch have a vote."""
+    rng, patches = np.random.default_rng(seed), {}
+    for patch, own in selection.patches.items():
+        votes = np.zeros_like(own.people)
+        votes[rng.permutation(np.flatnonzero(own.people))[:size]] = True
+        patches[patch] = own._replace(people=votes)
+    return replace(selection, patches=patches)
+
+
 def _check_classes(index: ReadingIndex) -> None:
     if len(index.classes) > MAX_CLASSES:
         raise ConcordError(

@@ -17,7 +17,7 @@ from napari_concord.analyses.base.result import (
     Severity,
     Table,
 )
-from napari_concord.analyses.base.scored import ScoredReadings, once
+from napari_concord.analyses.base.scored import PANEL, ScoredReadings, once
 from napari_concord.analyses.base.words import TRUST, interval, joined, shown
 from napari_concord.model.entities import Kind
 
@@ -28,7 +28,7 @@ _STEADY_RANKING = 0.5
 @once
 def full_check(scored: ScoredReadings) -> AnchorCheck:
     """With each rater as the anchor in turn, which the finding does without."""
-    known = figures.consensus_check(scored)
+    known = figures.full_consensus_check(scored)
     return check_anchor(scored.readings, scored.scores, scored.seed, scored.step(), known)
 
 
@@ -81,6 +81,11 @@ def _findings(scored: ScoredReadings) -> Iterator[Finding]:
         evidence.append(
             "The ranking against the consensus has a rank correlation of "
             f"{shown(check.consensus_spearman)} with this one (1 is the same order)."
+        )
+    if scored.is_crowd:
+        evidence.append(
+            f"In so large a crowd, the findings take the consensus of {PANEL} people drawn at "
+            "random for each patch. The anchor check itself takes everyone's."
         )
     if scores.selection.automatic:
         references = scores.raters["rater"][scores.raters["kind"] == Kind.REFERENCE]

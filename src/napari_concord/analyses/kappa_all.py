@@ -9,6 +9,8 @@ from napari_concord.analyses.base.words import shown
 
 def _result(scored: ScoredReadings) -> Result:
     scores = figures.crowd_scores(scored)
+    if scored.skips_cells:
+        return Result("Patches", json={"alpha": scores.alpha})
     return Result(
         "Patches",
         [f"Krippendorff's alpha on all marked cells: {shown(scores.alpha)}."],

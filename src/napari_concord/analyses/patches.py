@@ -102,11 +102,15 @@ def _outvoted(readings: ReadingSet, scores: Scores, cells: Mapping[int, Cells]) 
 
 
 def _result(scored: ScoredReadings) -> Result:
-    rows, scores = _patches(scored), scored.scores
-    worst = rows.head(_ROWS_SHOWN)[list(_HEADINGS)]
+    scores = scored.scores
+    if scored.skips_cells:
+        rows = figures.compared_patches(scores).drop(columns="kappa_all")
+    else:
+        rows = _patches(scored)
+    worst = rows.head(_ROWS_SHOWN).filter(list(_HEADINGS))
     worst = worst.assign(observed_agreement=worst["observed_agreement"].map(percent))
     if scores.selection.by_consensus:
-        del worst["outvoted"]
+        worst = worst.drop(columns="outvoted", errors="ignore")
     reasons = rows["note"][rows["note"] != ""].value_counts()
     caption = f"The lowest F1 first ({len(worst)} of {len(rows):,})"
     parts: list[Part] = [
@@ -124,6 +128,9 @@ def _result(scored: ScoredReadings) -> Result:
 
 
 def _findings(scored: ScoredReadings) -> Iterator[Finding]:
+    if scored.is_crowd:
+        yield _in_a_crowd(scored)
+        return
     if not any(own.raters > 1 for own in figures.cells(scored).values()):
         return
     patches = _patches(scored)
@@ -147,17 +154,32 @@ def _findings(scored: ScoredReadings) -> Iterator[Finding]:
         for column, words in _DOUBTS.items()
         if (cells := int(waiting[column].sum()))
     )
-    first = joined(
-        f"{r.patch} (F1 {shown(r.f1)})" for r in waiting.head(_PATCHES_NAMED).itertuples()
-    )
     verb = "needs" if len(waiting) == 1 else "need"
     yield Finding(
         f"{len(waiting):,} of {counted(len(patches), 'patch')} {verb} adjudication.",
         [
-            f"The people {doubts}. " * bool(doubts) + f"Start with the lowest agreement: {first}.",
+            f"The people {doubts}. " * bool(doubts) + _start_with(waiting),
             *progress,
         ],
     )
+
+
+def _in_a_crowd(scored: ScoredReadings) -> Finding:
+    """Without its cells. So many people are split on some cell of nearly every patch."""
+    patches, states = figures.compared_patches(scored.scores), _adjudications(scored)
+    waiting = patches[patches["patch"].map(states) != AdjudicationState.DONE]
+    if waiting.empty:
+        return Finding("No patch needs adjudication.", ["All are adjudicated and up to date."])
+    verb = "is" if len(waiting) == 1 else "are"
+    return Finding(
+        f"{len(waiting):,} of {counted(len(patches), 'patch')} {verb} not adjudicated.",
+        [_start_with(waiting)],
+    )
+
+
+def _start_with(waiting: pd.DataFrame) -> str:
+    first = (f"{r.patch} (F1 {shown(r.f1)})" for r in waiting.head(_PATCHES_NAMED).itertuples())
+    return f"Start with the lowest agreement: {joined(first)}."
 
 
 ANALYSIS = Analysis(_result, _findings, position=40, always=True)

@@ -60,7 +60,9 @@ def _result(scored: ScoredReadings) -> Result:
 def _every_figure(scored: ScoredReadings) -> pd.DataFrame:
     """Best first."""
     gaps, table = figures.gaps(scored), figures.rater_details(scored)
-    voted = figures.consensus_check(scored).raters.set_index("rater")["consensus_mf1"]
+    voted = pd.Series(dtype=float)
+    if not scored.skips_cells:
+        voted = figures.full_consensus_check(scored).raters.set_index("rater")["consensus_mf1"]
     table = table.assign(
         chance_mf1=figures.chance(scored).to_numpy(),
         consensus_mf1=voted.reindex(table["rater"]).to_numpy(),

@@ -106,7 +106,7 @@ def latest_in_force(study: Records, kind: DecisionKind) -> dict[str, int]:
     query = sa.select(_DECIDED.reading, sa.func.max(_DECIDED.decision))
     query = query.where(_DECIDED.in_force, _DECIDED.kind == kind).group_by(_DECIDED.reading)
     with study.connection() as db:
-        return dict(db.execute(query).tuples().all())
+        return dict(db.execute(query).all())
 
 
 def to_be_read_again(study: Records) -> set[str]:

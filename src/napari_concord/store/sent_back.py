@@ -116,7 +116,7 @@ def keep_open(study: Records, uuids: Iterable[str]) -> None:
     query = sa.select(_DECIDED.reading, _DECIDED.in_force).order_by(_DECIDED.decision)
     with study.transaction() as db:
         stands = dict(
-            db.execute(query.where(_DECIDED.kind == DecisionKind.SEND_BACK)).tuples().all()
+            db.execute(query.where(_DECIDED.kind == DecisionKind.SEND_BACK)).all()
         )
         for uuid in filter(stands.get, sorted(uuids)):
             [reading] = study.readings(uuid=uuid)

@@ -26,7 +26,7 @@ def people_by_patch(study: Study) -> dict[int, int]:
     """For the patches that two or more people finished, how many did."""
     query = people_query()
     with study.connection() as db:
-        return dict(db.execute(query.having(query.selected_columns.people > 1)).tuples().all())
+        return dict(db.execute(query.having(query.selected_columns.people > 1)).all())
 
 
 def has_adjudicated(study: Study, rater_id: int) -> bool:

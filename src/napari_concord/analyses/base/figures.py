@@ -12,7 +12,7 @@ from napari_concord.agreement.rounds import Rounds, compare_rounds
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import patch_cells, with_kappa_all
 from napari_concord.agreement.sensitivity import chance_levels
-from napari_concord.analyses.base.scored import ScoredReadings, once
+from napari_concord.analyses.base.scored import PANEL, ScoredReadings, once
 from napari_concord.model.entities import Kind
 
 
@@ -25,7 +25,7 @@ def cells(scored: ScoredReadings) -> dict[int, Cells]:
 @once
 def crowd_scores(scored: ScoredReadings) -> Scores:
     """The scores, with `kappa_all` and `alpha`."""
-    return with_kappa_all(scored.scores, cells(scored))
+    return scored.scores if scored.skips_cells else with_kappa_all(scored.scores, cells(scored))
 
 
 @once
@@ -39,11 +39,20 @@ def chance(scored: ScoredReadings) -> pd.Series:
 
 
 @once
-def consensus_check(scored: ScoredReadings) -> ConsensusCheck:
-    known = cells(scored)
+def full_consensus_check(scored: ScoredReadings) -> ConsensusCheck:
+    known = None if scored.scores.selection.by_consensus else cells(scored)
     return check_against_consensus(
         scored.readings, scored.scores, scored.seed, scored.step(), known
     )
+
+
+@once
+def consensus_check(scored: ScoredReadings) -> ConsensusCheck:
+    """For the findings. Of a crowd, a panel votes on each patch."""
+    if not scored.is_crowd:
+        return full_consensus_check(scored)
+    job = scored.readings, scored.scores, scored.seed, scored.step()
+    return check_against_consensus(*job, panel=PANEL)
 
 
 @once

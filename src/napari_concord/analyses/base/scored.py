@@ -7,6 +7,8 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from napari_concord.agreement.scores import Scores
 from napari_concord.analyses.base.pictures import CellPictures
 from napari_concord.model.indices import Index
@@ -18,6 +20,8 @@ from napari_concord.store.decision_tables import DecisionRecord
 
 T = TypeVar("T")
 
+CROWD_POINTS = 500_000
+PANEL = 11  # in a crowd, how many people vote in the consensus behind the findings
 _TICKS = 1_000_000
 _STEP_SHARE = 0.25
 
@@ -41,6 +45,7 @@ class ScoredReadings:
     margin: float | None = None  # of non-inferiority, if the user gave one
     decisions: DecisionRecord | None = None  # under the true names
     pass_mark: float | None = None  # of the study's qualification
+    skips_cells: bool = False  # see `without_cells`
     picture_problems: dict[Path, str] = field(default_factory=dict, init=False)
     _known: dict[object, Any] = field(default_factory=dict, init=False)
     _progress: Progress = field(default=no_progress, init=False)
@@ -55,6 +60,16 @@ class ScoredReadings:
     def notices(self) -> list[str]:
         """What a reader must know before trusting the scores."""
         return [*self.read_notices, *self.scores.notices]
+
+    @property
+    def is_crowd(self) -> bool:
+        """Whether grouping the scored points into cells would take several times their scoring."""
+        sizes = np.diff(self.readings.offsets)[self.scores.rows]
+        return bool(sizes.sum() > CROWD_POINTS and len(sizes) > PANEL * len(self.scores.results))
+
+    def without_cells(self) -> Self:
+        """The same, for results that leave out the figures on all marked cells."""
+        return replace(self, skips_cells=True).report_to(self._progress)
 
     def report_to(self, progress: Progress) -> Self:
         """Begin a piece of work, whose steps report to this callback."""

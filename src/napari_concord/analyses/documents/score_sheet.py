@@ -8,6 +8,8 @@ from napari_concord.analyses.base.analysis import applies, every_analysis, findi
 from napari_concord.analyses.base.result import Document, Result, as_sections
 from napari_concord.analyses.base.scored import ScoredReadings
 
+_SLOW = "kappa_all and alpha are slow here: add --with kappa-all."
+
 
 @dataclass(frozen=True)
 class ScoreSheet:
@@ -21,7 +23,11 @@ def score_sheet(
     scored: ScoredReadings, asked: Collection[str] = (), both_kinds: bool = False
 ) -> ScoreSheet:
     """With `both_kinds`, assisted readings that were set aside get a ranking of their own."""
-    opening, notices = Result("Findings", findings(scored)), scored.notices
+    notices = scored.notices
+    if scored.is_crowd and not {"kappa-all", "patches", "raters"} & set(asked):
+        scored = scored.without_cells()
+        notices.append(_SLOW)
+    opening = Result("Findings", findings(scored))
     results, sections = _results(scored, asked)
     assisted: list[Result] = []
     chosen = scored.scores.selection
