@@ -37,7 +37,9 @@ def test_simulated_false_alarms_are_those_of_the_normal_theory():
 
 
 def test_only_the_rater_who_fell_lately_is_named_and_only_until_it_is_acted_on():
-    good, poor = (simulate_crowd([0.98, 0.9, 0.9, s], 30, 40, size_px=512).table() for s in (0.9, 0.4))
+    good, poor = (
+        simulate_crowd([0.98, 0.9, 0.9, s], 30, 40, size_px=512).table() for s in (0.9, 0.4)
+    )
     number = good["image"].str[6:9].astype(int), poor["image"].str[6:9].astype(int)
     early = poor[(poor["rater"] == "rater_004") & (number[1] <= 10)].assign(rater="rater_003")
     late = poor[(poor["rater"] == "rater_004") & (number[1] > 20)]

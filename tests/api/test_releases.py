@@ -70,7 +70,9 @@ def test_a_release_gives_the_same_after_work_merges_renames_and_an_upgrade(
         for change in ("15 readings changed", "1 decision reversed", "settings", "1 rater removed"):
             assert change in notice
         with study.open_release("first") as frozen:
-            assert frozen.score().raters.to_csv() == (root / "then-raters.csv").read_bytes().decode()
+            assert (
+                frozen.score().raters.to_csv() == (root / "then-raters.csv").read_bytes().decode()
+            )
             assert (frozen.read_patch("train-0") == study.read_patch("train-0")).all()
             with pytest.raises(ConcordError, match="release First is frozen"):
                 frozen.accept("a")
@@ -81,7 +83,9 @@ def test_a_release_gives_the_same_after_work_merges_renames_and_an_upgrade(
     monkeypatch.setattr(cells, "CellReader", None)  # a later version groups cells in its own way
     at = (location, "--release", "First", "-o")
     concord("export", *at, "points.csv")
-    assert "worked out by 99" in concord("export", *at, "consensus.csv", "--labels", "consensus").err
+    assert (
+        "worked out by 99" in concord("export", *at, "consensus.csv", "--labels", "consensus").err
+    )
     for name in ("points.csv", "consensus.csv"):
         assert Path(name).read_bytes() == (root / f"then-{name}").read_bytes()
     concord("report", *at, "report.html", "--csv", "tables")
@@ -114,7 +118,10 @@ def test_the_manifest_and_the_audit_list_say_what_happened(signed, path, concord
     [
         ("UPDATE event SET actor = 'Else' WHERE action = 'decide'", "(decide) was altered"),
         ("UPDATE edit SET actor = 'Else' WHERE rowid = 1", "'a' on 'control-0' was rewritten"),
-        ("UPDATE snapshot SET points = :points WHERE rowid = 1", "'a' on 'control-0' was rewritten"),
+        (
+            "UPDATE snapshot SET points = :points WHERE rowid = 1",
+            "'a' on 'control-0' was rewritten",
+        ),
         ("UPDATE decided SET in_force = 0", "what was decided"),
         ("UPDATE patch SET excluded = 1 WHERE id = 1", "1 patch changed, with no entry in the log"),
         ("UPDATE release SET manifest = replace(manifest, 'The Lead', 'Else')", "its manifest"),

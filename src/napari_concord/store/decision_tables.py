@@ -85,4 +85,4 @@ def payroll_table(study: Study) -> pd.DataFrame:
     table = pd.DataFrame(parts).groupby(work["rater"]).sum().reindex(list(people), fill_value=0)
     table = table.astype({name: float if name.endswith("hours") else int for name in parts})
     table.insert(0, "rater", list(people.values()))
-    return table.round(3).sort_values("rater", ignore_index=True)
+    return table.round(3).rename_axis(None).sort_values("rater", ignore_index=True)

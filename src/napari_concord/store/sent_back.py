@@ -115,9 +115,7 @@ def keep_open(study: Records, uuids: Iterable[str]) -> None:
     """After a merge: work that was saved before the comment arrived is not its correction."""
     query = sa.select(_DECIDED.reading, _DECIDED.in_force).order_by(_DECIDED.decision)
     with study.transaction() as db:
-        stands = dict(
-            db.execute(query.where(_DECIDED.kind == DecisionKind.SEND_BACK)).all()
-        )
+        stands = dict(db.execute(query.where(_DECIDED.kind == DecisionKind.SEND_BACK)).all())
         for uuid in filter(stands.get, sorted(uuids)):
             [reading] = study.readings(uuid=uuid)
             edits = history.edits_of(study, uuid).values()

@@ -34,12 +34,16 @@ class DecisionsDialog(FormDialog):
         return pd.DataFrame(
             {
                 "Number": made.index,
-                "When": [f"{at.to_pydatetime().astimezone():%Y-%m-%d %H:%M}" for at in made["at_utc"]],
+                "When": [
+                    f"{at.to_pydatetime().astimezone():%Y-%m-%d %H:%M}" for at in made["at_utc"]
+                ],
                 "Decision": made["decision"],
                 "Rater": made["rater"].map(self.workspace.rater_name),
                 "Readings": made["readings"],
                 "mF1 then": made["mf1"],
-                "State": ["in force" if pd.isna(at) else "reversed" for at in made["reversed_at_utc"]],
+                "State": [
+                    "in force" if pd.isna(at) else "reversed" for at in made["reversed_at_utc"]
+                ],
             },
             index=made.index,
         )
@@ -63,7 +67,9 @@ class DecisionsDialog(FormDialog):
         ]
         if not self.workspace.masked:  # what people typed may hold names
             lines += [f"{own['by']}: {own['reason'] or 'no reason given'}"]
-            lines += [f"Reversed by {own['reversed_by']}: {own['reversed_reason']}"] * (not in_force)
+            lines += [f"Reversed by {own['reversed_by']}: {own['reversed_reason']}"] * (
+                not in_force
+            )
         self.about.setText("\n".join(lines))
         self.ok.setEnabled(in_force)
 

@@ -46,7 +46,9 @@ class ExportDialog(FormDialog):
     def __init__(
         self, context: WindowContext, on_done: Callable[..., object], release: str | None = None
     ) -> None:
-        super().__init__(context, f"Export the release {release}" if release else "Export", "Export…")
+        super().__init__(
+            context, f"Export the release {release}" if release else "Export", "Export…"
+        )
         self._on_done, self._release = on_done, release
         self.rejected_work = QCheckBox("Rejected readings too")
         assert self.workspace.study

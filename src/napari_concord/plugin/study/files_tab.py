@@ -165,7 +165,9 @@ class FilesTab(StudyTab):
     def _write_table(self, what: str, write: Callable[[Path], object]) -> None:
         suggested = files.home_of(self.workspace) / f"{files.stem_of(self.workspace)}-{what}.csv"
         if path := files.choose_target(self, f"Write the {what} table", suggested):
-            self.bar.run("Writing…", lambda _: write(path), lambda _: self.bar.say(f"Wrote {path}."))
+            self.bar.run(
+                "Writing…", lambda _: write(path), lambda _: self.bar.say(f"Wrote {path}.")
+            )
 
     def _show_report(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._report)))

@@ -30,7 +30,9 @@ class SignOffDialog(FormDialog):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context, "Sign off", "Sign the release", _INTRO)
         self.setMinimumWidth(620)
-        self.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Cancel).setText("Close")
+        self.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Cancel).setText(
+            "Close"
+        )
         self.release, self.note = QLineEdit(placeholderText="Such as: delivery 1"), QLineEdit()
         self.table = FrameTable()
         self.table.setFixedHeight(110)
@@ -56,11 +58,15 @@ class SignOffDialog(FormDialog):
 
     def _list(self) -> None:
         signed = self.workspace.actions.releases().set_index("release", drop=False).iloc[::-1]
-        times = [f"{at.to_pydatetime().astimezone():%Y-%m-%d %H:%M}" for at in signed["signed_at_utc"]]
+        times = [
+            f"{at.to_pydatetime().astimezone():%Y-%m-%d %H:%M}" for at in signed["signed_at_utc"]
+        ]
         columns = {"Release": "release", "By": "signed_by", "Digest": "digest"}
         table = pd.DataFrame({title: signed[name] for title, name in columns.items()})
         table.insert(1, "Signed", times)
-        self.table.set_frame(table, pd.DataFrame({"Release": signed["note"], "Digest": signed["digest"]}))
+        self.table.set_frame(
+            table, pd.DataFrame({"Release": signed["note"], "Digest": signed["digest"]})
+        )
         self.table.select(next(iter(signed.index), None))
         for widget in self._signed:
             self.form.setRowVisible(widget, not signed.empty)
