@@ -1,14 +1,14 @@
 """Who said what about each cell of one patch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 
 from napari_concord.adjudication.progress import peoples_readings
-from napari_concord.agreement.cells import TIED, group_cells, votes_needed, winners
+from napari_concord.agreement.cells import TIED, Cells, group_cells, votes_needed, winners
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Mask, Reach
 from napari_concord.agreement.mistakes import NOT_MARKED
 from napari_concord.agreement.neighbours import naming_patch
@@ -42,7 +42,9 @@ class Ballot:
     centres: Floats
     leading: Ints  # of each cell: the id of its most frequent class, or `TIED`
     contested: Mask
+    close: Mask  # at quorum, but without one of its votes it would be contested; never unanimous
     _cell: Ints  # of each point
+    _xy: Floats
     _voter: Ints
     _class_id: Ints
 
@@ -65,13 +67,16 @@ class Ballot:
         reach = Reach.of(settings.radius_um, patch.image.mpp_x, patch.image.mpp_y)
         with naming_patch(patch.name):
             cells = group_cells(crowd, reach, max(1, sum(not c.merged_into for c in classes)))
-        return cls(
-            *(patch, area, {each.id: each for each in classes}, reach, seen, voters),
+        needed, contested = (
             votes_needed(len(voters), settings.quorum),
+            cells.contested(settings.quorum),
+        )
+        return cls(
+            *(patch, area, {each.id: each for each in classes}, reach, seen, voters, needed),
             _within(area, cells.centres, cells.cell, crowd.xy),
             _leading(cells.labels, cells.cell, class_ids, classes),
-            cells.contested(settings.quorum),
-            *(cells.cell, crowd.owners(), class_ids),
+            *(contested, ~contested & _by_one_vote(cells, needed)),
+            *(cells.cell, crowd.xy, crowd.owners(), class_ids),
         )
 
     @cached_property
@@ -117,14 +122,36 @@ class Ballot:
 
     def tally(self, row: int | None) -> str:
         """As in "tumor 4, not marked 3, other 3"."""
-        answers = self.answers(row).items()
-        return ", ".join(f"{self.answer_name(answer)} {len(who)}" for answer, who in answers)
+        return self.worded({answer: len(who) for answer, who in self.answers(row).items()})
+
+    def tallies(self, rows: Iterable[int | None]) -> list[str]:
+        """The `tally` of each row, without going through every point for each."""
+        counts, answers = self.counts(), [NO_CELL, *self.classes]
+        worded = cache(lambda *own: self.worded(dict(zip(answers, own, strict=True))))
+        return [self.tally(None) if row is None else worded(*counts[row].tolist()) for row in rows]
+
+    def worded(self, counts: Mapping[int, int]) -> str:
+        """Votes by answer as a `tally`."""
+        ranked = sorted(counts, key=lambda answer: (-counts[answer], answer == NO_CELL, answer))
+        return ", ".join(f"{self.answer_name(a)} {counts[a]}" for a in ranked if counts[a])
+
+    def row_of(self, xy: tuple[float, float]) -> int | None:
+        """The cell of the voter's point that lies exactly there."""
+        points = np.flatnonzero((self._xy[:, 0] == xy[0]) & (self._xy[:, 1] == xy[1]))
+        return int(self._cell[points[0]]) if len(points) else None
 
 
 def one_each(readings: Sequence[Reading]) -> list[Reading]:
     """Each rater's latest reading. An unassisted one comes first: a pre-fill sways all alike."""
     ranked = sorted(readings, key=lambda each: (each.rater_id, not each.assisted, each.round))
     return list({each.rater_id: each for each in ranked}.values())
+
+
+def _by_one_vote(cells: Cells, needed: int) -> Mask:
+    ranked = np.sort(np.pad(cells.votes, ((0, 0), (1, 0))), axis=1)
+    first, second = ranked[:, -1], ranked[:, -2]
+    narrow = (cells.marked_by == needed) | ((first - second == 1) & (second > 0))
+    return narrow & (first < cells.raters)
 
 
 def _within(area: CountedArea, centres: Floats, cell: Ints, xy: Floats) -> Floats:

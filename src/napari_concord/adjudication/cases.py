@@ -42,6 +42,7 @@ class Case:
     consensus_then: int = NO_CELL  # when it was decided
     skipped: Edit | None = None
     comments: tuple[Edit, ...] = ()
+    room_vote: Edit | None = None  # the latest
 
     @property
     def reopened(self) -> bool:
@@ -75,6 +76,8 @@ class Case:
         """With one more step noted. The class comes from the reading's points, not from here."""
         if edit.operation == Step.COMMENT:
             return replace(self, comments=(*self.comments, edit))
+        if edit.operation == Step.ROOM_VOTE:
+            return replace(self, room_vote=edit)
         if edit.operation == Step.SKIP:
             return replace(self, skipped=edit)
         return replace(self, decision=edit, consensus_then=consensus, skipped=None)

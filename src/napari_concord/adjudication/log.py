@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from napari_concord.adjudication.progress import adjudicated_readings
-from napari_concord.adjudication.record import Record, Step, detail_of, places_of
+from napari_concord.adjudication.record import Record, Step, detail_of, places_of, votes_of
+from napari_concord.adjudication.room import RoomVote
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.entities import CellClass
@@ -18,7 +19,7 @@ from napari_concord.store.history import Edit
 
 COLUMNS = (
     *("at_utc", "by", "patch", "step", "x", "y", "class"),
-    *("votes", "comment", "meeting", "undone"),
+    *("votes", "comment", "meeting", "undone", "room_votes", "changed_mind"),
 )
 
 _NO_STEPS = ("undo", "redo", "time")
@@ -37,11 +38,14 @@ def describe(edit: Edit, classes: Mapping[int, CellClass]) -> str:
     """A step in a few words, as in "accepted as tumor"."""
     count, added = len(places_of(edit)), Change.unpack(edit.payload).added
     name = _class_name(int(added["class_id"][0]), classes) if len(added) else ""
+    several, room = f" {count:,} cells" * (count > 1), RoomVote.of(edit)
+    one_class = len(set(added["class_id"].tolist())) == 1
     words: dict[str, str] = {
         Step.ACCEPT_QUORUM: f"accepted {count:,} at quorum",
-        Step.ACCEPT: f"accepted as {name}",
-        Step.SET_CLASS: f"set to {name}",
-        Step.REJECT: "rejected",
+        Step.ACCEPT: f"accepted{several}" + f" as {name}" * one_class,
+        Step.SET_CLASS: f"set{several} to {name}",
+        Step.REJECT: f"rejected{several}",
+        Step.ROOM_VOTE: f"the room voted {room.describe() if room else ''}",
         Step.REJECT_REST: f"rejected {count:,} short of the quorum",
         Step.ADD: f"added as {name}",
         Step.SKIP: "skipped",
@@ -55,12 +59,13 @@ def describe(edit: Edit, classes: Mapping[int, CellClass]) -> str:
 def cell_table(adjudication: Adjudication) -> pd.DataFrame:
     """A patch's cells as they stand. The class is the reference's, or else that at quorum."""
     ballot, rows = adjudication.ballot, []
-    for case in adjudication.cases.values():
+    cases = adjudication.cases.values()
+    for case, votes in zip(cases, ballot.tallies(case.row for case in cases), strict=True):
         class_id = case.class_id if case.decision else case.class_id or case.consensus
         name = ballot.answer_name(class_id) if class_id > 0 else ""
-        said = case.marked_by, ballot.tally(case.row), "\n".join(case.remarks)
+        said = case.marked_by, votes, "\n".join(case.remarks), adjudication.is_close(case)
         rows.append((*case.xy, str(case.state), name, *said))
-    columns = ["x", "y", "state", "class", "marked_by", "votes", "comments"]
+    columns = ["x", "y", "state", "class", "marked_by", "votes", "comments", "close"]
     return pd.DataFrame(rows, columns=columns)
 
 
@@ -71,11 +76,14 @@ def decision_log(study: Study, progress: Progress = no_progress) -> pd.DataFrame
     for reading in tracked(adjudicated_readings(study).values(), progress):
         record = Record(study, reading)
         for edit, undone in logged(record):
-            detail = detail_of(edit)
+            detail, room, cells = detail_of(edit), RoomVote.of(edit), _cells(edit, classes)
             about = edit.at_utc, edit.actor, record.patch.name, edit.operation
-            said = detail.get("votes", ""), detail.get("comment", ""), "meeting" in detail, undone
-            rows += [(*about, *cell, *said) for cell in _cells(edit, classes)]
-    table = pd.DataFrame(rows, columns=list(COLUMNS)).astype({"x": float, "y": float})
+            said = detail.get("comment", ""), "meeting" in detail, undone
+            in_room = (room.tally, room.changed) if room else ("", None)
+            tallied = zip(cells, votes_of(edit) or [""] * len(cells), strict=True)
+            rows += [(*about, *cell, votes, *said, *in_room) for cell, votes in tallied]
+    table = pd.DataFrame(rows, columns=list(COLUMNS))
+    table = table.astype({"x": float, "y": float, "changed_mind": "Int64"})
     return table.sort_values("at_utc", kind="stable", ignore_index=True)
 
 

@@ -11,8 +11,10 @@ from napari_concord.store.changes import Change
 from napari_concord.store.editor import Editor
 from napari_concord.store.history import Edit
 
-VERSION = 1
-"""Of a step's detail: `cells` (each a `Place`), and where they apply votes, comment and meeting."""
+VERSION = 2
+"""Of a step's detail: `cells` (each a `Place`), their `votes`, and where they apply comment,
+meeting and room. Version 1 had no room, and `votes` only for a single cell, as one text.
+"""
 
 
 class Step(StrEnum):
@@ -26,6 +28,7 @@ class Step(StrEnum):
     ADD = "add missed cell"
     SKIP = "skip cell"
     COMMENT = "comment"
+    ROOM_VOTE = "room vote"
 
 
 _STEPS = frozenset(Step)
@@ -53,6 +56,12 @@ def places_of(edit: Edit) -> list[Place]:
     return [Place(*each) for each in detail_of(edit).get("cells", ())]
 
 
+def votes_of(edit: Edit) -> list[str]:
+    """The tally of each of `places_of` when the step was taken; empty where none was stored."""
+    votes = detail_of(edit).get("votes", "")
+    return [votes] * len(places_of(edit)) if isinstance(votes, str) else votes
+
+
 class Record(Editor):
     """An editor that keeps the whole log in view, and knows which steps a finish sealed."""
 
@@ -60,6 +69,11 @@ class Record(Editor):
     def in_force(self) -> list[Edit]:
         """Oldest first. Unlike `done`, it reaches back past a repair such as merging classes."""
         return [*self._before_repair, *self.done]
+
+    @property
+    def next_redo(self) -> str | None:
+        """The uuid of the edit that `redo` would bring back."""
+        return self._undone[-1].uuid if self._undone else None
 
     def undo(self) -> None:
         """Taking back what was finished reopens the patch, so half a reference scores nobody."""

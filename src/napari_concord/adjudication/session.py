@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from napari_concord.adjudication.progress import (
     ensure_adjudicated_rater,
 )
 from napari_concord.adjudication.record import VERSION, Record, Step, detail_of, places_of
+from napari_concord.adjudication.room import RoomVote, Vote
 from napari_concord.agreement.cells import TIED
 from napari_concord.model.entities import Patch, State
 from napari_concord.model.errors import ConcordError
@@ -27,6 +28,9 @@ from napari_concord.store.changes import Change
 from napari_concord.store.history import Edit, ReadingMoved
 
 MAX_COMMENT_LENGTH = 2_000
+
+OneOrMore = Case | Sequence[Case]
+"""Several cells are decided as one step."""
 
 
 class Adjudication:
@@ -65,6 +69,20 @@ class Adjudication:
         turn = {edit.uuid: number for number, edit in enumerate(edits, 1)}
         return sorted(cases, key=lambda c: (turn[c.skipped.uuid] if c.skipped else 0, -c.marked_by))
 
+    def is_close(self, case: Case) -> bool:
+        return case.row is not None and bool(self.ballot.close[case.row])
+
+    def close_votes(self) -> list[Case]:
+        """The cells that won by a single vote, and that nobody has looked at one by one."""
+        cases = filter(self.is_close, self.cases.values())
+        return [case for case in cases if not (case.ruled or case.reopened)]
+
+    def case_marked_at(self, xy: tuple[float, float]) -> Case | None:
+        """The cell that a rater's point stands for. In dense tissue it need not be the nearest."""
+        if (row := self.ballot.row_of(xy)) is None:
+            return self.nearest(xy, SAME_NUCLEUS_UM)
+        return next(case for case in self.cases.values() if case.row == row)
+
     def nearest(self, xy: ArrayLike, within_um: float) -> Case | None:
         cases, image = list(self.cases.values()), self.patch.image
         offsets = np.array([case.xy for case in cases]).reshape(-1, 2) - np.asarray(xy, float)
@@ -88,22 +106,33 @@ class Adjudication:
         self._decide(Step.ACCEPT_QUORUM, cases, [case.consensus for case in cases])
         return len(cases)
 
-    def accept(self, case: Case) -> None:
+    def accept(self, chosen: OneOrMore) -> None:
         """With the class that most of those who marked it gave, unless it has been given one."""
-        case = self._now(case)
-        leading = NO_CELL if case.row is None else int(self.ballot.leading[case.row])
-        class_id = case.class_id if case.state == CellState.ACCEPTED or not leading else leading
-        if class_id == TIED:
-            raise ConcordError("The votes on this cell's class are tied. Choose a class.")
-        if class_id == NO_CELL:
-            raise ConcordError("Nobody marked this cell. Choose a class.")
-        self._decide(Step.ACCEPT, [case], [class_id])
+        cases = self._each_now(chosen)
+        class_ids = [self._usual_class(case) for case in cases]
+        which = "this cell" if len(cases) == 1 else "one cell"
+        if TIED in class_ids:
+            raise ConcordError(f"The votes on {which}'s class are tied. Choose a class.")
+        if NO_CELL in class_ids:
+            raise ConcordError(f"Nobody marked {which}. Choose a class.")
+        self._decide(Step.ACCEPT, cases, class_ids)
 
-    def set_class(self, case: Case, class_id: int) -> None:
-        self._decide(Step.SET_CLASS, [self._now(case)], [self._checked(class_id)])
+    def set_class(self, chosen: OneOrMore, class_id: int) -> None:
+        cases = self._each_now(chosen)
+        self._decide(Step.SET_CLASS, cases, [self._checked(class_id)] * len(cases))
 
-    def reject(self, case: Case) -> None:
-        self._decide(Step.REJECT, [self._now(case)], [NO_CELL])
+    def reject(self, chosen: OneOrMore) -> None:
+        cases = self._each_now(chosen)
+        self._decide(Step.REJECT, cases, [NO_CELL] * len(cases))
+
+    def take_room_vote(self, case: Case, votes: Sequence[Vote]) -> RoomVote:
+        """It is only recorded: it decides nothing, and changes nobody's reading."""
+        case, names = self._now(case), {each.id: each.name for each in self.study.raters()}
+        for class_id in {answer for _, answer in votes} - {NO_CELL}:
+            self._checked(class_id)
+        vote = RoomVote.counted(self.ballot, case.row, votes, names)
+        self._save(Step.ROOM_VOTE, [case], Change(), room=asdict(vote), meeting=True)
+        return vote
 
     def skip(self, case: Case) -> None:
         """Send a cell that needs a decision to the back of the line."""
@@ -199,6 +228,14 @@ class Adjudication:
             return now
         raise ConcordError("That cell is no longer on the patch.")
 
+    def _each_now(self, chosen: OneOrMore) -> list[Case]:
+        cases = map(self._now, [chosen] if isinstance(chosen, Case) else chosen)
+        return list({case.key: case for case in cases}.values())
+
+    def _usual_class(self, case: Case) -> int:
+        leading = NO_CELL if case.row is None else int(self.ballot.leading[case.row])
+        return case.class_id if case.state == CellState.ACCEPTED or not leading else leading
+
     def _checked(self, class_id: int) -> int:
         if class_id not in self.ballot.classes:
             raise ConcordError("That class is not in the study.")
@@ -219,8 +256,7 @@ class Adjudication:
     def _save(self, step: Step, cases: Sequence[Case], change: Change, **detail: Any) -> None:
         record = self._begun()
         detail |= {"version": VERSION, "cells": [[c.key, *c.xy, c.consensus] for c in cases]}
-        if len(cases) == 1:
-            detail["votes"] = self.ballot.tally(cases[0].row)
+        detail["votes"] = self.ballot.tallies(case.row for case in cases)
         if self._in_meeting:
             detail["meeting"] = True
         if record.reading.based_on is None:

@@ -1,31 +1,39 @@
 """A study's adjudication and discrepancy meetings."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from numbers import Real
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import pandas as pd
 
 from napari_concord.adjudication import agenda as agendas
 from napari_concord.adjudication.agenda import Agenda, Topic
+from napari_concord.adjudication.ballot import NO_CELL
 from napari_concord.adjudication.cases import Case
 from napari_concord.adjudication.examples import save_example
 from napari_concord.adjudication.log import cell_table, decision_log, describe, write_log
+from napari_concord.adjudication.majority import uncontested
 from napari_concord.adjudication.progress import status_table
+from napari_concord.adjudication.room import MAX_HANDS, Vote
 from napari_concord.adjudication.session import Adjudication
+from napari_concord.agreement.mistakes import NOT_MARKED
 from napari_concord.api.arguments import Names, name_list
 from napari_concord.api.minutes import write_minutes
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
+from napari_concord.model.names import folded
 from napari_concord.model.outputs import check_output
+from napari_concord.model.progress import stage, tracked
 from napari_concord.model.reporting import current_progress, tell
 from napari_concord.store import Study as Store
 
 PatchGiven: TypeAlias = str | Adjudication
 CellGiven: TypeAlias = tuple[float, float] | Case
+CellsGiven: TypeAlias = CellGiven | Sequence[CellGiven]
 
 
 class StudyAdjudication:
@@ -49,24 +57,52 @@ class StudyAdjudication:
         return Adjudication(self._store, patch, in_meeting=in_meeting)
 
     def cells(self, patch: PatchGiven) -> pd.DataFrame:
-        """A row for each cell: x, y, state, class, marked_by, votes and comments."""
+        """A row for each cell: x, y, state, class, marked_by, votes, comments and close."""
         return cell_table(self.open(patch))
 
     def accept_quorum(self, patch: PatchGiven) -> int:
         """Accept every consensus cell, as one step. Returns how many."""
         return self.open(patch).accept_quorum()
 
-    def accept(self, patch: PatchGiven, cell: CellGiven, cell_class: str | None = None) -> None:
-        """Keep a cell, by default with the class that most of those who marked it gave."""
-        opened, case = self._found(patch, cell)
-        if cell_class is None:
-            opened.accept(case)
-        else:
-            opened.set_class(case, self._store.cell_class(cell_class).id)
+    def accept(self, patch: PatchGiven, cell: CellsGiven, cell_class: str | None = None) -> None:
+        """Keep a cell, by default with the class that most of those who marked it gave.
 
-    def reject(self, patch: PatchGiven, cell: CellGiven) -> None:
-        """Leave a cell out of the reference."""
-        Adjudication.reject(*self._found(patch, cell))
+        A list of cells is one step.
+        """
+        opened, cases = self._all_found(patch, cell)
+        if cell_class is None:
+            opened.accept(cases)
+        else:
+            opened.set_class(cases, self._store.cell_class(cell_class).id)
+
+    def reject(self, patch: PatchGiven, cell: CellsGiven) -> None:
+        """Leave a cell out of the reference. A list of cells is one step."""
+        Adjudication.reject(*self._all_found(patch, cell))
+
+    def vote(
+        self,
+        patch: PatchGiven,
+        cell: CellGiven,
+        people: Mapping[str, str] | None = None,
+        *,
+        hands: Mapping[str, int] | None = None,
+    ) -> int:
+        """Record how a meeting voted before it saw the earlier votes; it decides nothing.
+
+        `people` gives each person's answer, a class or "not marked"; or else `hands` gives each
+        answer's count. Returns how many changed their mind: for hands, at least so many did.
+        """
+        store, (opened, case) = self._store, self._found(patch, cell)
+
+        def answer(name: str) -> int:
+            return NO_CELL if folded(name) == NOT_MARKED else store.cell_class(name).id
+
+        votes: list[Vote] = [(store.rater(who).id, answer(a)) for who, a in (people or {}).items()]
+        for name, count in (hands or {}).items():
+            if not 0 <= count <= MAX_HANDS:
+                raise ConcordError(f"An answer has from 0 to {MAX_HANDS:,} hands, not {count:,}.")
+            votes += [(None, answer(name))] * count
+        return opened.take_room_vote(case, votes).changed
 
     def skip(self, patch: PatchGiven, cell: CellGiven) -> None:
         """Send a cell that waits for a decision to the back of the line."""
@@ -101,6 +137,20 @@ class StudyAdjudication:
         With `rest_by_consensus`, undecided cells are accepted if at quorum and else rejected.
         """
         self.open(patch).finish(rest_by_consensus=rest_by_consensus)
+
+    def finish_all(self, *, keep_close: bool = False, dry_run: bool = False) -> pd.DataFrame:
+        """Finish by majority every patch that has no contested cell, all or nothing.
+
+        `keep_close` also leaves those where a cell won by a single vote. Returns a row for each
+        patch that was unfinished: patch, finished, and its contested and close cells.
+        """
+        counting, saving = (stage(current_progress(), number, 2) for number in range(2))
+        ready, table = uncontested(self._store, keep_close, counting)
+        if not dry_run:  # the votes were counted first, so that nobody's click waits for that
+            with all_or_nothing(self._store):
+                for each in tracked(ready, saving):
+                    each.finish(rest_by_consensus=True)
+        return table
 
     def save_example(self, patch: PatchGiven, cell: CellGiven) -> bool:
         """Put an accepted cell's picture in its class's guideline. False if it is there already."""
@@ -182,6 +232,12 @@ class StudyAdjudication:
     def _found(self, patch: PatchGiven, cell: CellGiven) -> tuple[Adjudication, Case]:
         opened = self.open(patch)
         return opened, cell if isinstance(cell, Case) else opened.case_at(cell)
+
+    def _all_found(self, patch: PatchGiven, given: CellsGiven) -> tuple[Adjudication, list[Case]]:
+        opened = self.open(patch)
+        is_one = isinstance(given, Case) or any(isinstance(each, Real) for each in given)
+        cells = cast(Sequence[CellGiven], [given] if is_one else given)
+        return opened, [self._found(opened, cell)[1] for cell in cells]
 
 
 class AdjudicationActions(StudyBase):

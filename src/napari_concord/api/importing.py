@@ -76,6 +76,7 @@ class ImportActions(StudyBase):
         add_classes: bool = False,
         models: Names = (),
         references: Names = (),
+        people: Names = (),
         assisted: bool = False,
         completed: str | None = None,
         existing: str = "refuse",
@@ -86,7 +87,9 @@ class ImportActions(StudyBase):
         The options up to `class_map` are those of `read_points`. `completed` says which of a
         slide's patches each rater finished: "regions", "marked" or "all". `existing` is for a
         reading that the study has with other points: "refuse", "keep" or "replace". A `dry_run`
-        saves nothing.
+        saves nothing. A new rater is a person, with a vote, unless the files, `models` or
+        `references` say otherwise. A notice asks about a name such as "ground truth", unless it is
+        among `people`.
 
         The result counts the readings that were `new`, `replaced`, `unchanged` or `kept`, and has
         the `readings` and `points` of each rater.
@@ -95,7 +98,8 @@ class ImportActions(StudyBase):
             existing=chosen(Existing, existing, "existing"),
             completed=chosen(Completed, completed, "completed") if completed else None,
             add_classes=add_classes,
-            kinds=dict.fromkeys(name_list(models), Kind.MODEL)
+            kinds=dict.fromkeys(name_list(people), Kind.PERSON)
+            | dict.fromkeys(name_list(models), Kind.MODEL)
             | dict.fromkeys(name_list(references), Kind.REFERENCE),
             assisted=assisted,
             dry_run=dry_run,

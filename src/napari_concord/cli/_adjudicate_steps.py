@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from napari_concord.cli._console import notice, print_json, print_table
+from napari_concord.cli._console import notice, print_json, print_table, progress_bar
 from napari_concord.cli._options import AsJson, StudyArg
+from napari_concord.model.errors import ConcordError
 from napari_concord.model.reporting import reporting
 from napari_concord.model.words import counted
 
@@ -138,6 +139,52 @@ def finish(
     with _opened(study, patch) as (actions, opened):
         actions.finish(opened, rest_by_consensus=rest_by_consensus)
     print(f"Finished {patch}.")
+
+
+def finish_all(
+    study: StudyArg,
+    keep_close: Annotated[
+        bool, typer.Option("--keep-close", help="Leave patches where a cell won by a single vote.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")] = False,
+) -> None:
+    """Finish by majority every patch that has no contested cell."""
+    from napari_concord.adjudication.majority import majority_summary
+    from napari_concord.api.study import Study
+
+    with Study(study) as opened, progress_bar("Counting the votes"):
+        table = opened.adjudication.finish_all(keep_close=keep_close, dry_run=dry_run)
+    print(majority_summary(table, "Would finish" if dry_run else "Finished"))
+
+
+def vote(
+    study: StudyArg,
+    patch: PatchArg,
+    at: At,
+    person: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=ANSWER", help="A class, or 'not marked'. Can be repeated."),
+    ] = None,
+    hands: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ANSWER=COUNT", help="A show of hands instead. Can be repeated."),
+    ] = None,
+) -> None:
+    """Record how a meeting voted on a cell before it saw the earlier votes."""
+    people, counts = _pairs(person, "--person NAME=ANSWER"), _pairs(hands, "--hands ANSWER=COUNT")
+    if not all(count.isdecimal() and len(count) < 10 for count in counts.values()):
+        raise ConcordError("A count of hands is a whole number, as in --hands tumor=4.")
+    with _opened(study, patch, meeting=True) as (actions, opened):
+        changed = actions.vote(opened, at, people, hands={a: int(n) for a, n in counts.items()})
+    print(f"Recorded. {'At least ' * bool(counts)}{changed} changed their mind.")
+
+
+def _pairs(given: list[str] | None, usage: str) -> dict[str, str]:
+    parts = [text.rpartition("=") for text in given or ()]
+    pairs = {name.strip(): value.strip() for name, _, value in parts}
+    if "" in pairs or len(pairs) < len(parts):
+        raise ConcordError(f"Write {usage}, and name each only once.")
+    return pairs
 
 
 def example(study: StudyArg, patch: PatchArg, at: At) -> None:

@@ -46,7 +46,8 @@ def adjudication(study: StudyArg, log: Log = None, minutes: Minutes = None) -> N
 _group = typer.Typer(no_args_is_help=True, help="Decide cells, and prepare a meeting.")
 for _command in (
     steps.cells, steps.quorum, steps.accept, steps.reject, steps.skip, steps.add, steps.comment,
-    steps.undo, steps.redo, steps.finish, steps.example, meeting.agenda, meeting.expose,
+    steps.undo, steps.redo, steps.finish, steps.finish_all, steps.example, steps.vote,
+    meeting.agenda, meeting.expose,
 ):  # fmt: skip
     _group.command()(_command)
 app.add_typer(_group, name="adjudicate", rich_help_panel=AGREEMENT_PANEL)

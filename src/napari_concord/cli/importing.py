@@ -35,6 +35,14 @@ def import_(
             help="A derived reference, not a person. Can be repeated.",
         ),
     ] = None,
+    people: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--as-person",
+            metavar="RATER",
+            help="A person, whatever the name suggests. Can be repeated.",
+        ),
+    ] = None,
     assisted: Annotated[
         bool, typer.Option("--assisted", help="The people started from a model's pre-fill.")
     ] = False,
@@ -70,6 +78,7 @@ def import_(
             add_classes=add_classes,
             models=models or (),
             references=references or (),
+            people=people or (),
             assisted=assisted,
             completed=completed,
             existing=existing,

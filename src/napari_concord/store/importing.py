@@ -19,6 +19,7 @@ from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.names import folded
 from napari_concord.model.points import Origin, Points, new_points
 from napari_concord.model.progress import Progress, no_progress, tracked
+from napari_concord.model.rater_names import likely_kind
 from napari_concord.model.words import counted, listed
 from napari_concord.store import history, import_log
 from napari_concord.store.caveats import ImportNotes, remembered_mappings
@@ -70,6 +71,7 @@ class Imported:
     readings: Counter[str] = field(default_factory=Counter)  # new or replaced, by rater
     points: Counter[str] = field(default_factory=Counter)  # likewise
     notices: list[str] = field(default_factory=list)
+    assumed_people: list[str] = field(default_factory=list)  # new raters of no stated kind
 
     def __str__(self) -> str:
         parts = [
@@ -222,10 +224,25 @@ class _Importer:
         if absent := [name for name in self.options.kinds if folded(name) not in names]:
             raise ConcordError(f"The files have no rater {listed(absent)}.")
         kinds |= {folded(name): kind for name, kind in self.options.kinds.items()}
+        self._assume_people([names[key] for key in sorted(names) if key not in kinds])
         return {
             key: self.study.ensure_rater(names[key], kinds.get(key, Kind.PERSON))
             for key in sorted(names)
         }
+
+    def _assume_people(self, names: list[str]) -> None:
+        """A reference that passes for a person has a vote, and tips the closest ones."""
+        self.result.assumed_people = names
+        for name in names:
+            if (kind := likely_kind(name)) != Kind.PERSON:
+                remedy = Remedy(
+                    f"If so, import it with --as-{kind}, or mend it with "
+                    "'concord rater change --kind'. If not, --as-person says so.",
+                    "If so, change its kind in the Study dock's Raters tab.",
+                    f"{kind}s",
+                )
+                cause = f"Is '{name}' a {kind}? It comes in as a person, and so has a vote."
+                self.result.notices.append(Message(cause, remedy))
 
     def _readings(self, placed: Sequence[Placed]) -> list[Reading]:
         ids = [rater.id for rater in self.raters.values()]

@@ -40,3 +40,11 @@ def test_rows_and_columns_are_asked_for_shown_on_the_tissue_and_remembered(lead,
     lead.press(lead.dialog.ok)
     points = lead.context.workspace.actions.points()
     assert points[["rater", "x", "y"]].to_numpy().tolist() == [["r1", 120, 40], ["r2", 120, 40]]
+
+    (tmp_path / "gt.csv").write_text(content.replace("r2", "ground truth"))
+    lead.drop(files, tmp_path / "gt.csv")
+    assert "Is 'ground truth' a person?" in lead.dialog.bar.text
+    assert not lead.dialog.ok.isEnabled()
+    lead.pick(lead.dialog.kinds.choices["ground truth"], "A reference, with none")
+    lead.press(lead.dialog.ok)
+    assert study.rater("ground truth").kind == "reference"

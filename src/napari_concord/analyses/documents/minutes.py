@@ -9,6 +9,7 @@ import pandas as pd
 from napari_concord.adjudication.agenda import Agenda, Item, outcomes, verdict
 from napari_concord.adjudication.cases import Case
 from napari_concord.adjudication.masking import masked
+from napari_concord.adjudication.room import RoomVote
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.analyses.base.pictures import CellPictures
 from napari_concord.analyses.base.result import Card, Document, Gallery, Note, Part, Result
@@ -28,7 +29,7 @@ def minutes(
     if not agenda.items:
         raise ConcordError("The agenda is empty, so there are no decisions to export.")
     names = {each.id: aliases.get(each.name, each.name) for each in study.raters()}
-    rows, cards = [], {}
+    rows, cards, rooms = [], {}, []
     with CellPictures.of_study(study) as pictures:
         for number, (item, adjudication, case) in enumerate(outcomes(study, agenda, progress), 1):
             rows.append({"item": number} | _row(item, adjudication, case, aliases))
@@ -36,13 +37,17 @@ def minutes(
             jpeg = pictures.jpeg(
                 adjudication.patch.name, (item.x, item.y), (image.mpp_x, image.mpp_y)
             )
-            cards[number] = _card(rows[-1], jpeg, _who_said(adjudication, case, names))
+            votes = _who_said(adjudication, case, names)
+            if room := RoomVote.of(case.room_vote if case else None):
+                rooms.append(room)
+                votes.append(f"The room, before it saw these: {room.describe()}")
+            cards[number] = _card(rows[-1], jpeg, votes)
         notices = list(pictures.problems.values())
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).astype({"changed_mind": "Int64"})
     document = Document(
         "Discrepancy meeting",
         f"{Path(study.label).name} · {agenda.topic}",
-        _sections(table, cards, agenda, notices),
+        _sections(table, cards, agenda, rooms, notices),
     )
     return document, notices
 
@@ -51,6 +56,7 @@ def _row(
     item: Item, adjudication: Adjudication, case: Case | None, aliases: Mapping[str, str]
 ) -> dict[str, object]:
     ruling = case.decision if case and case.ruled else None
+    room = RoomVote.of(case.room_vote if case else None)
     return {
         "patch": adjudication.patch.name,
         "x": round(item.x, 1),
@@ -61,6 +67,8 @@ def _row(
         "by": masked(ruling.actor, aliases) if ruling else "",
         "at_utc": f"{ruling.at_utc:%Y-%m-%d %H:%M}" if ruling else "",
         "comments": masked("\n".join(case.remarks), aliases) if case else "",
+        "room_votes": room.tally if room else "",
+        "changed_mind": room.changed if room else None,
     }
 
 
@@ -81,8 +89,23 @@ def _card(row: Mapping[str, object], jpeg: bytes | None, votes: list[str]) -> Ca
     return Card(jpeg, f"{row['item']}. {row['decision']}", lines)
 
 
+def _changes_of_mind(rooms: list[RoomVote]) -> str:
+    if not rooms:
+        return ""
+    changed, compared = sum(r.changed for r in rooms), sum(r.compared for r in rooms)
+    least = "at least " * (not all(room.by_name for room in rooms))
+    return (
+        f"The room voted on {counted(len(rooms), 'cell')} before it saw the earlier votes. "
+        f"People changed their mind in {least}{changed:,} of {counted(compared, 'vote')}."
+    )
+
+
 def _sections(
-    table: pd.DataFrame, cards: Mapping[int, Card], agenda: Agenda, problems: list[str]
+    table: pd.DataFrame,
+    cards: Mapping[int, Card],
+    agenda: Agenda,
+    rooms: list[RoomVote],
+    problems: list[str],
 ) -> list[Result]:
     decided, left = table[table["decided"]], table[~table["decided"]]
     totals = ", ".join(f"{name} {n}" for name, n in Counter(decided["decision"]).most_common())
@@ -93,6 +116,7 @@ def _sections(
     )
     parts: list[Part] = [
         summary,
+        _changes_of_mind(rooms),
         *(Note(f"Pictures are missing. {problem}", warning=True) for problem in problems),
         Gallery([cards[number] for number in decided["item"]]),
     ]

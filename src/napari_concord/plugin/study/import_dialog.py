@@ -14,14 +14,17 @@ from napari_concord.formats import ReadOptions
 from napari_concord.formats.reading import first_table
 from napari_concord.formats.tables import Head
 from napari_concord.model.annotations import Annotations, ColumnMapping
+from napari_concord.model.entities import Kind
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.progress import Progress
+from napari_concord.model.rater_names import likely_kind
 from napari_concord.model.words import listed
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.study.import_columns import ColumnsForm
 from napari_concord.plugin.study.import_form import ClassMapping, ImportForm
 from napari_concord.plugin.study.import_preview import Excerpt, TissuePreview, excerpt_of
+from napari_concord.plugin.study.import_raters import RaterKinds
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import label
 from napari_concord.store import Study
@@ -54,6 +57,8 @@ class ImportDialog(FormDialog):
         self._may_suggest = True
         self.options, self.mapping, self.table = ImportForm(), ClassMapping(), FrameTable()
         self.columns, self.tissue, self.tabs = ColumnsForm(), TissuePreview(), QTabWidget()
+        self.kinds, self._kinds_title = RaterKinds(), label("Each new rater is", bold=True)
+        self._kinds_listed = False
         self._headed: object = None  # the answers on which the columns offered depend
         self.timer = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self.timer.timeout.connect(self.bar.guarded(self._preview))
@@ -62,6 +67,8 @@ class ImportDialog(FormDialog):
         self.columns.changed.connect(self._on_changed)
         self.options.changed.connect(self._on_changed)
         self.mapping.changed.connect(self._on_changed)
+        self.kinds.changed.connect(self._on_changed)
+        self._list_kinds([])
         self.submit = lambda: self.run("Importing…", self._work(dry_run=False), self._on_done)
         self.ok.setEnabled(False)
         self._preview()
@@ -70,6 +77,8 @@ class ImportDialog(FormDialog):
         outcome = QVBoxLayout(classes := QWidget())
         outcome.addWidget(label("Each class in the files becomes", bold=True))
         outcome.addWidget(self.mapping, 1)
+        outcome.addWidget(self._kinds_title)
+        outcome.addWidget(self.kinds, 1)
         outcome.addWidget(label("What would come in", bold=True))
         outcome.addWidget(self.table, 1)
         self.tabs.addTab(classes, "Classes and raters")
@@ -110,6 +119,11 @@ class ImportDialog(FormDialog):
                 f"The study has no class {listed(unanswered)}. "
                 "Under “Classes and raters”, choose what each becomes."
             )
+        elif unanswered := self.kinds.unanswered():
+            self.bar.ask(
+                f"Is {listed(unanswered)} a person? A reference or a model that comes in as one "
+                "would have a vote. Under “Classes and raters”, choose what each is."
+            )
         else:
             trial = partial(_or_question, self._work(dry_run=True))
             self.bar.run("Trying the import…", trial, self._on_tried)
@@ -145,20 +159,32 @@ class ImportDialog(FormDialog):
         self.tissue.show_excerpt(excerpt)
         counts = annotations.points["class"].value_counts()
         self.mapping.fill(counts[counts > 0].to_dict(), self.workspace.classes)
-        self._read = reading, annotations
+        self._read, self._kinds_listed = (reading, annotations), False
+        self._list_kinds([])
         self._preview()
+
+    def _list_kinds(self, names: Sequence[str]) -> None:
+        self.kinds.fill(names)
+        for widget in (self._kinds_title, self.kinds):
+            widget.setVisible(bool(self.kinds.choices))
 
     def _work(self, dry_run: bool) -> Callable[[Progress], Imported]:
         assert self._read
         class_map = {name: to for name, to in self.mapping.answers().items() if to}
         run, annotations = self.workspace.actions.import_readings, self._read[1]
-        options = self.options.importing()
+        options = self.options.importing() | self.kinds.importing()
         return lambda _: run(annotations, class_map=class_map, dry_run=dry_run, **options)
 
     def _on_tried(self, outcome: Imported | str) -> None:
         if isinstance(outcome, str):
             self.bar.ask(outcome)
             return
+        if not self._kinds_listed:  # only a trial tells whose kind neither study nor files state
+            self._kinds_listed = True
+            self._list_kinds(outcome.assumed_people)
+            if any(likely_kind(name) != Kind.PERSON for name in outcome.assumed_people):
+                self._preview()
+                return
         rows = [
             (self.workspace.rater_name(name), readings, outcome.points[name])
             for name, readings in sorted(outcome.readings.items())
