@@ -2,6 +2,7 @@ import numpy as np
 
 from napari_concord.adjudication.log import decision_log
 from napari_concord.plugin.adjudication.panel import AdjudicatePanel
+from napari_concord.plugin.gallery.dock import GalleryDock
 from napari_concord.plugin.launch import show_study
 from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.store import Study
@@ -19,7 +20,9 @@ from tests.adjudication.panel import (
     read,
     reference,
 )
-from tests.plugin.adjudication.window import answering, open_tab, type_in
+from tests.plugin.adjudication.window import answering, open_tab, pick, type_in
+
+CLOSE = "In the reference as lymphocyte, by a single vote."
 
 
 def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(context, hand, tmp_path):
@@ -37,6 +40,12 @@ def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(context, hand,
     hand.key("Q")
     assert reference(study) == {AGREED: TUMOR, MAJORITY: LYMPHOCYTE}
     assert centred() == TIE
+    assert panel.close_votes.text() == "See 1 close vote (V)"
+    hand.key("V")
+    assert (centred(), panel.controls.state.text()) == (MAJORITY, CLOSE)
+    hand.key("A")
+    assert context.banner.text() == "Accepted as lymphocyte. Its votes: lymphocyte 3, tumor 2."
+    assert (centred(), panel.close_votes.isEnabled()) == (TIE, False)
     assert [(bar.answer, bar.names) for bar in panel.controls.votes.bars] == [
         ("tumor", ["r_a", "r_b"]),
         ("lymphocyte", ["=1+1", "r_c <b>x</b>"]),
@@ -66,6 +75,9 @@ def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(context, hand,
     hand.settle()
     assert centred() == STRAY
     hand.key("N")
+    assert (centred(), "again to go back to the 2 cells" in context.banner.text()) == (STRAY, True)
+    hand.key("B")
+    hand.key("B")
     assert (centred(), panel.adjudicator.case.remarks) == (TIE, ["unsent"])
     hand.press(panel.controls.class_buttons[LYMPHOCYTE])
     hand.key("W")
@@ -101,3 +113,23 @@ def test_a_lead_adjudicates_with_keys_and_mouse_and_resumes_later(context, hand,
     hand.key("Return")
     hand.settle()
     assert panel.patches.frame["Status"].tolist() == ["adjudicated", "to do"]
+
+    hand.key("Shift+G")
+    hand.settle()
+    grid = GalleryDock.of(context).grid
+    assert [grid.tile_at(at).xy for at in grid.in_view()] == [TIE, MINORITY, STRAY]
+    pick(hand, grid, 0)
+    assert centred() == TIE
+    hand.key("1")
+    hand.key("Ctrl+A")
+    hand.key("X")
+    assert reference(study, "b.png") == {TIE: TUMOR}
+    assert context.banner.text() == "Rejected 2 cells."
+    with answering("Finish all") as asked:
+        hand.press(panel.finish_all.button)
+        hand.settle()
+    assert asked == [
+        "This will finish 1 patch by majority. That includes 1 cell won by a single vote."
+    ]
+    assert reference(study, "b.png") == {AGREED: TUMOR, MAJORITY: LYMPHOCYTE, TIE: TUMOR}
+    assert panel.patches.frame["Status"].tolist() == ["adjudicated"] * 2

@@ -2,7 +2,8 @@
 
 from contextlib import contextmanager
 
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QMessageBox
 
 from napari_concord.plugin.launch import show_study
@@ -19,7 +20,15 @@ def open_tab(context, hand, folder, kind):
     panel, bar = dock.findChild(kind), dock.tabs.tabBar()
     hand.press(bar, bar.tabRect(dock.tabs.indexOf(panel)).center())
     hand.settle()
+    assert dock.tabs.currentWidget() is panel
     return study, panel
+
+
+def pick(hand, grid, position, keys=Qt.KeyboardModifier.NoModifier):
+    """Click a tile of the gallery."""
+    window = hand.context.window
+    at = grid.viewport().mapTo(window, grid.box_of(position).center())
+    QTest.mouseClick(window.windowHandle(), Qt.MouseButton.LeftButton, keys, at)
 
 
 def type_in(hand, text):

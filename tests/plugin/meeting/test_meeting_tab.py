@@ -18,6 +18,7 @@ from qtpy.QtWidgets import (
 from napari_concord.campaign.queue import RaterQueue
 from napari_concord.plugin import napari_private
 from napari_concord.plugin.meeting.panel import MeetingPanel
+from napari_concord.plugin.meeting.voting import Voting
 from tests.adjudication.panel import LYMPHOCYTE, MAJORITY, TIE, reference
 from tests.plugin.adjudication.window import answering, open_tab, type_in
 
@@ -95,6 +96,19 @@ def test_a_meeting_from_agenda_to_minutes(context, hand, tmp_path, monkeypatch):
     for rater_pane in view.rater_panes:
         assert np.allclose(rater_pane.pane.at(spot), under_cursor, atol=0.5)
 
+    panel.voting.setCurrentText(Voting.BY_NAME)
+    assert not [text for text in texts(context) if re.search("tumor [23]|tumor:", text)]
+    assert not any(len(each.pane.points) for each in view.rater_panes)
+    assert set(panel.items.frame["Votes"]) == {"hidden"}
+    assert view.controls.state.text() == "What does =1+1 say now? (1 of 5)"
+    # Before, these five said lymphocyte, tumor, tumor, lymphocyte and nothing.
+    for key in ("2", "X", "Ctrl+Z", "2", "1", "S", "2", "A"):
+        hand.key(key)
+    assert reference(study) == {}
+    assert "lymphocyte 3, tumor 1; 2 of 4 changed their mind" in view.controls.state.text()
+    assert [len(each.pane.points) for each in view.rater_panes] == [1, 1, 0]
+    panel.voting.setCurrentText(Voting.NONE)
+
     assert any(A_NAME.search(text) for text in texts(context))
     hand.key("M")
     hand.key("2")
@@ -125,6 +139,7 @@ def test_a_meeting_from_agenda_to_minutes(context, hand, tmp_path, monkeypatch):
     minutes = re.sub('base64,[^"]+', "", path.read_text())
     assert "1. lymphocyte" in minutes
     assert " was right" in minutes
+    assert "People changed their mind in 2 of 4 votes." in minutes
     assert not A_NAME.search(minutes)
 
     tabs = context.viewer.window.dock_widgets["Review (Concord)"].tabs

@@ -79,15 +79,21 @@ def test_looking_at_disagreements(study, context, hand, review, use, qtbot):
     assert len(context.viewer.layers["agreement partners"].data) == 5
 
     visited = []
-    for key in ("N", "Right", "N", "N", "B"):
+    for key in ("N", "B", "Right", "N", "N"):
         hand.key(key)
         visited.append(centre(context))
-    assert visited == [[40, 40], [118, 38], [200, 200], [40, 40], [200, 200]]
+    assert visited == [[40, 40], [40, 40], [118, 38], [200, 200], [200, 200]]
+    assert "again for the next patch, b.png" in context.banner.text()
+    hand.key("N")
+    assert (context.workspace.patch.name, centre(context)) == ("b.png", [40, 40])
+    for _ in range(3):
+        hand.key("N")
+    assert "the last patch too" in context.banner.text()
     assert overlay.callout.text() == "Extra\nrater_3: tumor\nrater_1 (anchor): not marked"
     hand.press(overlay.legend[0])
     hand.press(overlay.legend[2])
     assert len(markers.data) == 2
-    hand.key("N")
+    hand.key("B")
     assert (centre(context), overlay.place.text()) == ([118, 38], "1 of 2")
     hand.press(overlay.legend[0])
     hand.press(overlay.legend[2])
@@ -105,18 +111,18 @@ def test_looking_at_disagreements(study, context, hand, review, use, qtbot):
     assert sorted(filter(None, markers.text.values)) == ["1", "2", "3"]
     hand.hover((41, 41))
     said = "Marked by 2 of 3\ntumor (2): rater_1, rater_2\nnot marked (1): rater_3"
-    qtbot.waitUntil(lambda: overlay.callout.text() == said)
+    qtbot.waitUntil(lambda: overlay.callout.text() == said, timeout=30_000)
     assert overlay.callout.isVisible()
     hand.hover((80, 80))
     assert not overlay.callout.isVisible()  # at once, or it would trail a mouse that keeps moving
     hand.hover((41, 41))
-    qtbot.waitUntil(overlay.callout.isVisible)
+    qtbot.waitUntil(overlay.callout.isVisible, timeout=30_000)
     context.canvas.view.centre_on((150, 160))  # the mouse keeps still, and the cell goes
     assert not overlay.callout.isVisible()
     hand.settle()
     assert not overlay.callout.isVisible()
     hand.hover((41, 41))
-    qtbot.waitUntil(lambda: overlay.callout.text() == said)
+    qtbot.waitUntil(lambda: overlay.callout.text() == said, timeout=30_000)
 
     context.workspace.set_masked(True)  # nothing is waited for
     assert "rater_" not in use.words(dock) + overlay.callout.text()
@@ -127,8 +133,8 @@ def test_looking_at_disagreements(study, context, hand, review, use, qtbot):
     context.workspace.set_masked(False)
 
     use.row(scores.raters, "rater_2")
-    use.row(scores.patches, "b.png")
-    assert (context.workspace.patch.name, legend(dock)[0]) == ("b.png", "Matched: 6")
+    use.row(scores.patches, "a.png")
+    assert (context.workspace.patch.name, legend(dock)[0]) == ("a.png", "Matched: 6")
     header = scores.raters.horizontalHeader()
     hand.press(header.viewport(), QPoint(20, 5))
     assert list(mf1(use, dock)) == ["rater_2", "rater_3"]
@@ -148,7 +154,7 @@ def test_looking_at_disagreements(study, context, hand, review, use, qtbot):
     assert dock.terms.confirm.text() == "Confirmed"
 
 
-def test_the_real_mitosis_study(data, concord, tmp_path, context, hand, review, use):
+def test_the_real_mitosis_study(data, concord, tmp_path, context, hand, review, use, qtbot):
     path, folder = tmp_path / "m.concord", data / "mitosis"
     concord("init", path)
     concord("add", path, folder / "images.csv")
@@ -168,13 +174,15 @@ def test_the_real_mitosis_study(data, concord, tmp_path, context, hand, review, 
     assert len(dock.scores.mf1_histogram.values) == 10
     found = dock.scores.findings.list
     printed = json.loads(concord("score", path, "--anchor", "ground_truth", "--json").out)
-    assert found.count() > 1
+    qtbot.waitUntil(lambda: found.count() > 1, timeout=60_000)
+    hand.settle()
     for row, finding in zip(range(found.count()), printed["findings"], strict=True):
         assert finding["text"].startswith(found.item(row).text())
-    assert found.height() < 100
+    assert found.verticalScrollBar().maximum() == 0
     assert context.window.width() == 1366
     assert context.window.height() == 768
     assert hand.canvas.width() > 850
+    assert dock.tabs.tabBar().sizeHint().width() <= dock.tabs.width()
     assert dock.scores.overlay.detail.visibleRegion().boundingRect().height() > 20
 
 

@@ -1,17 +1,18 @@
 """The shown patch's adjudication and the cell in hand: what Adjudicate and Meeting share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from psygnal import Signal
 
-from napari_concord.adjudication.ballot import Ballot
+from napari_concord.adjudication.ballot import NO_CELL, Ballot
 from napari_concord.adjudication.cases import SAME_NUCLEUS_UM, Case
 from napari_concord.adjudication.log import describe
 from napari_concord.adjudication.masking import masked
 from napari_concord.adjudication.progress import AdjudicationProgress, progress_by_patch
+from napari_concord.adjudication.record import votes_of
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.api.adjudication import StudyAdjudication
 from napari_concord.model.entities import Patch
@@ -30,6 +31,15 @@ WIDEST_KEPT_UM = 250.0  # a user's own zoom is kept from cell to cell, up to thi
 _CLOSE_UP_UM = 90.0
 _POINTING_PX = 10
 _NOTHING_TO_UNDO = "There is nothing to undo on this patch."
+
+
+class Poll(NamedTuple):
+    """A meeting's vote on the cell in hand, while it is being taken."""
+
+    answers: Mapping[int, list[str]]  # by class id or `NO_CELL`; a raised hand has an empty name
+    prompt: str
+    can_pass: bool
+    can_undo: bool
 
 
 class Adjudicator:
@@ -66,6 +76,17 @@ class Adjudicator:
         adjudication, key = self.adjudication, self._key
         return adjudication.cases.get(key) if adjudication and key is not None else None
 
+    @property
+    def votes_first(self) -> bool:
+        """Whether a room has yet to vote, so that only the cell in hand may be shown."""
+        return False
+
+    def hides(self, case: Case | None) -> bool:
+        return False
+
+    def poll(self) -> Poll | None:
+        return None
+
     def aliases(self) -> dict[str, str]:
         workspace = self.workspace
         return {each.name: workspace.rater_name(each.id) for each in workspace.raters.values()}
@@ -95,7 +116,7 @@ class Adjudicator:
             width_um = np.ptp(view.box(), axis=0).min() * view.frame.um_per_px
             zoom_in = width_um > (_CLOSE_UP_UM if first else WIDEST_KEPT_UM)
             view.centre_on(case.xy, _CLOSE_UP_UM if zoom_in else None)
-            if not self._in_meeting:
+            if not (self._in_meeting or self._told):  # or they would pass for the last cell's
                 self.tell(f"Votes: {self.adjudication.ballot.tally(case.row)}.")
         elif centre:
             self.context.canvas.fit_patch()
@@ -107,6 +128,15 @@ class Adjudicator:
         """A hint, after what the step that led here did."""
         self.workspace.hint.emit(f"{self._told} {text}".strip())
 
+    def telling(self, text: str, move_on: Callable[[], object]) -> None:
+        """Say what a step did, and keep that ahead of any hint that moving on gives."""
+        self._told = text
+        try:
+            self.tell("")
+            move_on()
+        finally:
+            self._told = ""
+
     def accept(self) -> None:
         self._settle(StudyAdjudication.accept)
 
@@ -116,6 +146,25 @@ class Adjudicator:
     def set_class(self, class_id: int) -> None:
         self._last_class_id = class_id
         self._settle(partial(StudyAdjudication.accept, cell_class=self._class_name(class_id)))
+
+    def decide_many(self, cases: Sequence[Case], class_id: int | None) -> None:
+        """As one step. `NO_CELL` rejects them, and None accepts each as it was voted."""
+        if class_id == NO_CELL:
+            self.write(StudyAdjudication.reject, cases)
+        else:
+            self.write(
+                StudyAdjudication.accept, cases, self._class_name(class_id) if class_id else None
+            )
+        self.tell(self.last_step())
+
+    def last_step(self) -> str:
+        """As a sentence, with the votes if it was about one cell."""
+        assert self.adjudication
+        assert self.adjudication.record
+        edit = self.adjudication.record.done[-1]
+        said, votes = describe(edit, self.adjudication.ballot.classes), votes_of(edit)
+        tally = f" Its votes: {votes[0]}." if len(votes) == 1 else ""
+        return f"{said[0].upper()}{said[1:]}.{tally}"
 
     def skip(self) -> None:
         """Only a cell to decide has a line to go to the back of; a meeting has its agenda."""
@@ -200,11 +249,9 @@ class Adjudicator:
         return self.case
 
     def _settle(self, decide: Callable[..., None]) -> None:
-        if (adjudication := self.adjudication) and (case := self._in_hand()):
+        if self.adjudication and (case := self._in_hand()):
             self.write(decide, case)
-            assert adjudication.record
-            said = describe(adjudication.record.done[-1], adjudication.ballot.classes)
-            self._telling(f"{said[0].upper()}{said[1:]}.", lambda: self.settled.emit(case))
+            self.telling(self.last_step(), lambda: self.settled.emit(case))
 
     def _class_name(self, class_id: int) -> str:
         """A class that was merged away has none, and is refused."""
@@ -212,15 +259,7 @@ class Adjudicator:
 
     def _show_step(self, text: str, edit: Edit) -> None:
         case = self.adjudication.case_of(edit) if self.adjudication else None
-        self._telling(text, lambda: self.show(case))
-
-    def _telling(self, text: str, move_on: Callable[[], object]) -> None:
-        self._told = text
-        try:
-            self.tell("")
-            move_on()
-        finally:
-            self._told = ""
+        self.telling(text, lambda: self.show(case))
 
     def _restart(self) -> None:
         if not (self.active or self.adjudication or self.why_not):
@@ -271,7 +310,9 @@ class Adjudicator:
 
     def _redraw(self) -> None:
         if self.adjudication:
-            draw_cases(self._markers, self.adjudication, self.case)
+            cases = self.adjudication.cases.values()
+            shown = (c for c in cases if c.ruled) if self.votes_first else cases
+            draw_cases(self._markers, self.adjudication, shown, self.case)
         else:
             self._markers.clear()
         self.changed.emit()

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QGridLayout, QLabel, QLineEdit, QSizePolicy, QVBoxLay
 from napari_concord.adjudication.cases import Case, CellState
 from napari_concord.adjudication.log import describe
 from napari_concord.adjudication.record import Step, detail_of
+from napari_concord.adjudication.room import RoomVote
 from napari_concord.adjudication.session import MAX_COMMENT_LENGTH, Adjudication
 from napari_concord.agreement.cells import TIED
 from napari_concord.model.entities import CellClass
@@ -23,6 +24,7 @@ _TIPS = {
     "skip": "Come back to this cell after the others.",
     "example": "Put a picture of this cell in its class's guideline, which annotators see.",
 }
+_WHILE_VOTING = {"accept": "Reveal", "reject": "No cell", "skip": "Absent"}
 
 
 class CellControls(QWidget):
@@ -34,17 +36,19 @@ class CellControls(QWidget):
         give_focus_back: Callable[[], object],
         *,
         large: bool = False,
+        lines: int = 2,
     ) -> None:
         super().__init__()
         self._adjudicator, self._across = adjudicator, 2 if large else 3
         self._classes: list[CellClass] = []
         self.votes = VoteBars(adjudicator.workspace, tall=large)
-        self.state = _Lines(3 if large else 2)
+        self.state = _Lines(lines)
+        self._actions = cell_actions(adjudicator)
         self.buttons = {
             name: ActionButton(
                 adjudicator.context, action, _TIPS.get(name, ""), key_shown=name in _TIPS
             )
-            for name, action in cell_actions(adjudicator).items()
+            for name, action in self._actions.items()
             if name != "comment"
         }
         self.class_buttons: dict[int, ActionButton] = {}
@@ -71,19 +75,27 @@ class CellControls(QWidget):
         adjudicator = self._adjudicator
         adjudication, case = adjudicator.adjudication, adjudicator.case
         self._show_classes()
-        if adjudication and case:
+        poll = adjudicator.poll()
+        if adjudication and poll:
+            self.votes.show_answers(adjudication.ballot, poll.answers)
+        elif adjudication and case:
             self.votes.show_votes(adjudication.ballot, case.row)
         else:
             self.votes.clear()
-        self.state.say(
-            adjudicator.masked(_state(adjudication, case)) if adjudication else adjudicator.why_not
-        )
+        state = adjudicator.masked(_state(adjudication, case)) if adjudication else ""
+        self.state.say(poll.prompt if poll else state or adjudicator.why_not)
         record = adjudication.record if adjudication else None
         enabled = {
             "undo": record and record.can_undo,
             "redo": record and record.can_redo,
             "example": case and case.state == CellState.ACCEPTED,
         }
+        if poll:
+            enabled |= {"skip": poll.can_pass, "undo": poll.can_undo or enabled["undo"]}
+            enabled["example"] = False  # or it would tell that the cell is in the reference
+        for name, text in _WHILE_VOTING.items():
+            self.buttons[name].say(text if poll else self._actions[name].label)
+            self.buttons[name].setToolTip(tooltip("" if poll else _TIPS[name]))
         for name, widget in self.buttons.items():
             widget.setEnabled(bool(enabled.get(name, case)))
         for widget in self.class_buttons.values():
@@ -171,6 +183,8 @@ def _state(adjudication: Adjudication, case: Case | None) -> str:
         text = f"{who} read this patch; the quorum is {ballot.needed}."
     else:
         remarks, text = case.remarks, _decided(adjudication, case)
+        if room := RoomVote.of(case.room_vote):
+            text += f" The room: {room.describe()}."
     return " ".join([text, *(f"“{remark}”" for remark in reversed(remarks))])
 
 
@@ -181,12 +195,13 @@ def _decided(adjudication: Adjudication, case: Case) -> str:
         return f"It was {was}, but the consensus has changed since."
     if edit and case.ruled:
         return f"{edit.actor}: {describe(edit, ballot.classes)}."
+    close = ", by a single vote" * adjudication.is_close(case)
     if case.state == CellState.ACCEPTED:
-        return f"In the reference as {ballot.answer_name(case.class_id)}."
+        return f"In the reference as {ballot.answer_name(case.class_id)}{close}."
     if case.state == CellState.REJECTED:
         return "Rejected with the rest that fell short of the quorum."
     if case.consensus == TIED:
         return "The class is tied. Choose one."
     if case.consensus:
-        return f"At quorum, as {ballot.answer_name(case.consensus)}."
+        return f"At quorum, as {ballot.answer_name(case.consensus)}{close}."
     return f"Marked by {case.marked_by} of {len(ballot.voters)}; the quorum is {ballot.needed}."

@@ -1,5 +1,8 @@
 """How the cells of an adjudication look on the tissue."""
 
+from collections.abc import Iterable
+
+from napari_concord.adjudication.ballot import Ballot
 from napari_concord.adjudication.cases import Case, CellState
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.plugin.canvas.layers import Markers
@@ -23,12 +26,18 @@ _SMALLEST_SHARE = 0.3
 _IN_HAND_SIZE, _INSIDE_IT = 3.0, 2.7
 
 
-def draw_cases(markers: Markers, adjudication: Adjudication, in_hand: Case | None) -> None:
+def colour_of(case: Case, ballot: Ballot) -> str:
+    cell_class = ballot.classes.get(case.class_id or case.consensus)
+    return _COLOURS.get(case.state, cell_class.colour if cell_class else "white")
+
+
+def draw_cases(
+    markers: Markers, adjudication: Adjudication, cases: Iterable[Case], in_hand: Case | None
+) -> None:
     """Shape tells the state, and colour the class. Nothing covers the cell that is being judged."""
-    classes, rows = adjudication.ballot.classes, []
-    for case in adjudication.cases.values():
-        state, cell_class = case.state, classes.get(case.class_id or case.consensus)
-        colour = _COLOURS.get(state, cell_class.colour if cell_class else "white")
+    rows = []
+    for case in cases:
+        state, colour = case.state, colour_of(case, adjudication.ballot)
         symbol, size = _SHAPES[state]
         if state in _COLOURS:  # a crowd's hundreds of stray clicks must not hide the rest
             size *= max(_SMALLEST_SHARE, min(case.marked_by / adjudication.ballot.needed, 1) ** 0.5)

@@ -1,5 +1,6 @@
 """One cell's votes as bars, with who gave each answer."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from qtpy.QtCore import QRect, QSize, Qt
@@ -22,6 +23,10 @@ class Bar(NamedTuple):
     colour: str
     names: list[str]
 
+    @property
+    def who(self) -> str:
+        return ", ".join(filter(None, self.names))
+
 
 class VoteBars(QWidget):
     """It keeps its height from cell to cell, so that the buttons below it stay still.
@@ -36,18 +41,25 @@ class VoteBars(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
     def show_votes(self, ballot: Ballot, row: int | None) -> None:
-        name_of = self._workspace.rater_name
+        name_of, known = self._workspace.rater_name, self._workspace.raters
+        answers = ballot.answers(row).items()
+        self.show_answers(
+            ballot, {a: [name_of(r) for r in who if r in known] for a, who in answers}
+        )
+
+    def show_answers(self, ballot: Ballot, answers: Mapping[int, list[str]]) -> None:
+        """A vote with an empty name is only counted."""
         self.bars = [
             Bar(
                 ballot.answer_name(answer),
                 ballot.classes[answer].colour if answer else _UNMARKED,
-                sorted((name_of(r) for r in who if r in self._workspace.raters), key=natural_order),
+                sorted(names, key=natural_order),
             )
-            for answer, who in ballot.answers(row).items()
+            for answer, names in answers.items()
         ]
-        lines = (f"{bar.answer} ({len(bar.names)}): {', '.join(bar.names)}" for bar in self.bars)
+        lines = (f"{bar.answer} ({len(bar.names)}): {bar.who}" for bar in self.bars)
         self.setToolTip(tooltip("\n".join(lines)))
-        self.setAccessibleName(ballot.tally(row))
+        self.setAccessibleName(ballot.worded({a: len(names) for a, names in answers.items()}))
         self.updateGeometry()
         self.update()
 
@@ -90,7 +102,7 @@ class VoteBars(QWidget):
 
         half = box.height() // 2 if self._lines > 1 else 0
         used = write(f"{len(bar.names)}  {bar.answer}", box.adjusted(0, 0, 0, -half), True)
-        write(", ".join(bar.names), box.adjusted(0 if half else used + 12, half, 0, 0), False)
+        write(bar.who, box.adjusted(0 if half else used + 12, half, 0, 0), False)
 
     def _rows(self) -> int:
         return min(len(self._workspace.classes) + 1, _MOST_BARS)

@@ -3,6 +3,7 @@
 from functools import partial
 
 import pandas as pd
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_concord.adjudication.agenda import (
@@ -21,6 +22,8 @@ from napari_concord.plugin.meeting.masks import MaskBox
 from napari_concord.plugin.meeting.presentation import Presentation
 from napari_concord.plugin.meeting.presenter import Presenter
 from napari_concord.plugin.meeting.topic import TopicForm
+from napari_concord.plugin.meeting.voting import Voting
+from napari_concord.plugin.widgets.fields import choice, ignore_wheel
 from napari_concord.plugin.widgets.text import button, label, row
 
 
@@ -40,7 +43,14 @@ class MeetingPanel(QScrollArea):
         self.items.chosen.connect(context.guarded(presenter.go_to))
         self._steps = stepper(context, self._own["back"], self.place, self._own["next"])
         self.controls = CellControls(
-            presenter.adjudicator, napari_private.canvas_widget(context.viewer).setFocus
+            presenter.adjudicator, napari_private.canvas_widget(context.viewer).setFocus, lines=3
+        )
+        tip = "Hide who said what until the room has voted, and count who changed their mind."
+        self.voting = choice([(each.value, each.value) for each in Voting], tip)
+        self.voting.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        ignore_wheel(self.voting)
+        self.voting.currentTextChanged.connect(
+            lambda text: presenter.adjudicator.set_voting(Voting(text))
         )
         self.mask_names = MaskBox(context.workspace)
         self.present = ActionButton(context, self._own["present"])
@@ -61,6 +71,7 @@ class MeetingPanel(QScrollArea):
         layout = QVBoxLayout(content)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
+        layout.addWidget(self.voting)
         layout.addWidget(self._topic)
         layout.addWidget(self.bar)
         layout.addWidget(self.items, 1)
@@ -122,8 +133,13 @@ class MeetingPanel(QScrollArea):
             self.presenter,
             self.presenter.agenda.items if self.presenter.agenda else [],
         )
+        hiding = presenter.adjudicator.votes_first
         rows = [
-            (position + 1, verdict, item.votes)
+            (
+                position + 1,
+                verdict,
+                item.votes if verdict or position in presenter.revealed or not hiding else "hidden",
+            )
             for position, (item, verdict) in enumerate(zip(items, presenter.verdicts, strict=True))
         ]
         self.items.set_frame(pd.DataFrame(rows, columns=["#", "Decision", "Votes"]))

@@ -37,7 +37,7 @@ class PresentationView(QFrame):
         self.scene = Scene(context, self)
         self.rater_panes: list[RaterPane] = []
         self.place = label(bold=True)
-        self.controls = CellControls(presenter.adjudicator, self.setFocus, large=True)
+        self.controls = CellControls(presenter.adjudicator, self.setFocus, large=True, lines=4)
         self._grid = QGridLayout()
         self._side = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
         self._side.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -14,8 +14,8 @@ from napari_concord.adjudication.agenda import (
 )
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted
-from napari_concord.plugin.adjudication.adjudicator import Adjudicator
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.meeting.voting import MeetingAdjudicator
 from napari_concord.plugin.widgets.text import confirm
 from napari_concord.store import Study
 
@@ -27,9 +27,10 @@ class Presenter:
 
     def __init__(self, context: WindowContext) -> None:
         self._context, self._workspace = context, context.workspace
-        self.adjudicator = Adjudicator(context, in_meeting=True)
+        self.adjudicator = MeetingAdjudicator(context)
         self.agenda: Agenda | None = None
         self.verdicts: list[str] = []  # of each item
+        self.revealed: set[int] = set()  # the items whose earlier votes the room has been shown
         self.position: int | None = None
         self._active = False
         self._open_id: int | None = None  # the patch whose answers may be shown
@@ -58,7 +59,7 @@ class Presenter:
     def take(self, agenda: Agenda | None) -> None:
         """Another agenda. Nothing of it is shown yet."""
         self.agenda, self.position, self._open_id = agenda, None, None
-        self.verdicts = [""] * len(agenda.items) if agenda else []
+        self.verdicts, self.revealed = [""] * len(agenda.items) if agenda else [], set()
         self._share_adjudicator()
         self._read_verdicts()
         self.changed.emit()
@@ -143,8 +144,10 @@ class Presenter:
         if (adjudication := self.adjudicator.adjudication) and self.agenda:
             for position, item in enumerate(self.agenda.items):
                 if item.patch_id == adjudication.patch.id:
-                    said = verdict(adjudication, case_at(adjudication, item))
-                    self.verdicts[position] = self._noted[position] = said
+                    case = case_at(adjudication, item)
+                    self.verdicts[position] = self._noted[position] = verdict(adjudication, case)
+                    if self.adjudicator.votes_first and not self.adjudicator.hides(case):
+                        self.revealed.add(position)
         self.changed.emit()
 
     def _read_verdicts(self) -> None:

@@ -53,7 +53,9 @@ class RaterPane(QWidget):
             self._adjudicator.workspace,
         )
         points, text, self.pane.in_hand = None, self._adjudicator.why_not, None
-        if adjudication and rater_id is not None and rater_id in workspace.raters:
+        if adjudication and self._adjudicator.hides(case):
+            text = "The earlier votes are hidden"
+        elif adjudication and rater_id is not None and rater_id in workspace.raters:
             points, text = _points(adjudication, rater_id), workspace.rater_name(rater_id)
             if points is not None:
                 SeenAnswers.of(self._adjudicator.context).note(adjudication.patch.id, rater_id)
@@ -68,6 +70,10 @@ class RaterPane(QWidget):
                     self.pane.in_hand = int(np.where(own, distances, np.inf).argmin())
         elif adjudication:
             text = "Nobody else read this patch"
+        if points is not None and self._adjudicator.votes_first:  # its neighbours may come up next
+            own_row = self.pane.in_hand
+            points = points[[] if own_row is None else [own_row]]
+            self.pane.in_hand = 0 if len(points) else None
         self.heading.setText(text)
         self.pane.points = new_points() if points is None else points
         self.pane.sights = case.xy if case else None

@@ -13,6 +13,7 @@ from napari_concord.model.progress import Progress
 from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.context import WindowContext
 from napari_concord.slides import Slide, open_slide
+from napari_concord.slides.looks import Look
 
 CLOSE_UP_UM = 60.0
 
@@ -35,6 +36,7 @@ class Scene(QObject):
         self.tissue: tuple[QImage, XY] | None = None  # pixels, and their outer corners
         self.markers_hidden = False
         self._workspace, self._job = context.workspace, context.job()
+        self._shown = context.canvas.tissue  # whose stain and channels apply here too
         self._pane_px: XY = np.ones(2)
         self._slide: Slide | None = None  # the worker's alone
         self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
@@ -88,11 +90,13 @@ class Scene(QObject):
         if study and patch and patch.image.path:
             half = self._pane_px / self._pane_px.min() * self.span_um / self.mpp / 2 * _READ_AHEAD
             box = np.array([np.floor(self.centre - half), np.ceil(self.centre + half)])
-            work = partial(self._pixels, study.image_path(patch.image), box, self._pane_px)
+            work = partial(
+                self._pixels, study.image_path(patch.image), box, self._pane_px, self._shown.look
+            )
             self._job.start(work, self._on_read)
 
     def _pixels(
-        self, path: Path, box: XY, pane_px: XY, _progress: Progress
+        self, path: Path, box: XY, pane_px: XY, look: Look, _progress: Progress
     ) -> tuple[NDArray[np.uint8], XY] | None:
         if self._slide is None or self._slide.path != path.absolute():
             self._close_slide()
@@ -104,7 +108,8 @@ class Scene(QObject):
         shrink = max(1.0, ((box[1] - box[0]) / pane_px / _READ_AHEAD).min())
         width, height = np.ceil(extent / shrink).astype(int).tolist()
         (left, top), (across, down) = inside[0], extent
-        return self._slide.read_scaled(left, top, across, down, (width, height)), inside - 0.5
+        pixels = look.source(self._slide).read_scaled(left, top, across, down, (width, height))
+        return look.toned(pixels, self._slide), inside - 0.5
 
     def _on_read(self, read: tuple[NDArray[np.uint8], XY] | None) -> None:
         if read:

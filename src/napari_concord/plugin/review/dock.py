@@ -9,9 +9,12 @@ from napari_concord.plugin.adjudication.panel import AdjudicatePanel
 from napari_concord.plugin.campaign.inbox import InboxPanel
 from napari_concord.plugin.dock_parts.dock import Dock
 from napari_concord.plugin.dock_parts.key_list import KeyList
+from napari_concord.plugin.doubts.panel import DoubtsPanel
+from napari_concord.plugin.gallery.dock import GalleryDock
 from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.meeting.panel import MeetingPanel
 from napari_concord.plugin.open_buttons import OpenButtons
+from napari_concord.plugin.review.confused_gallery import ConfusedGallery
 from napari_concord.plugin.review.report_tab import ReportTab
 from napari_concord.plugin.review.study_scores import StudyScores
 from napari_concord.plugin.review.terms import Terms
@@ -27,18 +30,24 @@ class ReviewDock(Dock):
         self.terms = Terms(context, self.live)
         self.scores, self.report = StudyScores(context, self.live), ReportTab(context, self.live)
         self.adjudicate, self.meeting = AdjudicatePanel(context), MeetingPanel(context)
-        self.inbox = InboxPanel(context)
+        self.inbox, self.gallery = InboxPanel(context), ConfusedGallery(context, self.live)
+        self.doubts = DoubtsPanel(context)
         self.tabs = QTabWidget()
+        self.tabs.tabBar().setStyleSheet("QTabBar::tab { padding: 3px 4px }")  # so that all fit
         self.tabs.addTab(self.scores, "Scores")
         self.tabs.addTab(self.report, "Report")
         self.tabs.addTab(self.adjudicate, "Adjudicate")
         self.tabs.addTab(self.meeting, "Meeting")
+        self.tabs.addTab(self.doubts, "Doubts")
         self.tabs.addTab(_scrolling(self.inbox), "Inbox")
         self.tabs.addTab(_scrolling(KeyList(context, self.scores.mode, _MOUSE)), "Keys")
         self.body.addWidget(OpenButtons(context))
         self.body.addWidget(self.terms)
         self.body.addWidget(self.tabs, 1)
         self.scores.findings.rater_wanted.connect(self._on_rater_wanted)
+        self.scores.confusion.pair_chosen.connect(self.gallery.open)
+        self.report.view.pair_chosen.connect(self.gallery.open)
+        self.gallery.rater_wanted.connect(self._on_rater_in_gallery)
         self.report.rater_wanted.connect(self._on_rater_wanted)
         self.report.patch_wanted.connect(context.guarded(self._on_patch_wanted))
         self.report.view.case_chosen.connect(context.guarded(self._on_case_chosen))
@@ -57,11 +66,13 @@ class ReviewDock(Dock):
             self.in_front and self.workspace.study is not None,
             self.tabs.currentWidget(),
         )
-        owner = front if front in (self.adjudicate, self.meeting) else self.scores
+        owner = front if front in (self.adjudicate, self.meeting, self.doubts) else self.scores
         panels: list[StudyScores | AdjudicatePanel | MeetingPanel]
         panels = [self.scores, self.adjudicate, self.meeting]
         for panel in sorted(panels, key=lambda each: each is owner):  # the others let go first
             panel.set_active(working and panel is owner)
+        if owner is self.meeting or not working:  # it holds answers that a room must not see
+            GalleryDock.withdraw(self.context, self.gallery)
 
     def _on_opened(self) -> None:
         is_open = self.workspace.study is not None
@@ -73,6 +84,10 @@ class ReviewDock(Dock):
         if self.scores.scores and rater in self.scores.scores.rater_names:
             self.scores.choose_rater(rater)
             self.report.files.offer(rater)
+
+    def _on_rater_in_gallery(self, rater: str) -> None:
+        if self.scores.scores and rater in self.scores.scores.rater_names:
+            self.scores.choose_rater(rater, stay=True)
 
     def _on_patch_wanted(self, name: str) -> None:
         if study := self.workspace.study:

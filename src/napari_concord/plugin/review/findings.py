@@ -24,9 +24,16 @@ _COLOURS = {
     Severity.WARNING: "#e09a00",
     Severity.INFO: "#4c8fd6",
 }
-_MOST_LINES = 5
+_FEWEST_LINES = 3
 _LOOK_EVERY_MS = 1000
 _REST = 4  # times as long as they took, so that in a busy study the live scores come first
+
+
+class _List(QListWidget):
+    """Asks for the height of all its rows, and scrolls only if the tables would lose theirs."""
+
+    def sizeHint(self) -> QSize:
+        return QSize(100, self.maximumHeight())
 
 
 class Findings(QWidget):
@@ -41,7 +48,7 @@ class Findings(QWidget):
         self._terms: object = None
         self._pulse: object = None  # the study's, as of the findings
         self._rested_s = 0.0
-        self.list = QListWidget(wordWrap=True, iconSize=QSize(10, 10))
+        self.list = _List(wordWrap=True, iconSize=QSize(10, 10))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
@@ -113,8 +120,10 @@ class Findings(QWidget):
     def _fit(self) -> None:
         self.list.doItemsLayout()
         needed_px = sum(map(self.list.sizeHintForRow, range(self.list.count())))
-        most_px = _MOST_LINES * self.fontMetrics().lineSpacing()
-        self.list.setFixedHeight(needed_px and min(needed_px, most_px) + 2 * self.list.frameWidth())
+        needed_px += needed_px and 2 * self.list.frameWidth()
+        self.list.setMinimumHeight(min(needed_px, _FEWEST_LINES * self.fontMetrics().lineSpacing()))
+        self.list.setMaximumHeight(needed_px)
+        self.list.updateGeometry()
 
     def _on_clicked(self, item: QListWidgetItem) -> None:
         workspace, shown = self._workspace, self.findings[self.list.row(item)].rater

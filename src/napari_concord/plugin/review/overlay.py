@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from napari.utils.colormaps.standardize_color import transform_color
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import (
     QComboBox,
@@ -35,11 +35,14 @@ _HOVER_PX = 10  # on screen, however small the markers are
 class Overlay(QWidget):
     """Draws nothing until it is given markers."""
 
+    ran_out = Signal(bool)  # a step found no next disagreement; True if the last one said so too
+
     def __init__(self, context: WindowContext, name: str) -> None:
         super().__init__()
         self.markers: CellMarkers | None = None
         self.focus: int | None = None  # the marker that was stepped to
         self._hovered: int | None = None
+        self._at_end = False
         self._context = context
         self._classes: Sequence[str] | None = None
         self._index: Index | None = None  # the list of classes then ends with an entry for it
@@ -108,7 +111,7 @@ class Overlay(QWidget):
     ) -> None:
         """With `same`, these are the last markers after an edit, and stepping carries on."""
         before = self.markers.xy[self.focus] if self.markers and self.focus is not None else None
-        self.markers, self.focus = markers, None
+        self.markers, self.focus, self._at_end = markers, None, self._at_end and same
         if markers and same and before is not None:
             self.focus = self._nearest(before, np.ones(len(markers.xy), bool), _CLOSE_UP_UM)
         self._draw()
@@ -123,22 +126,34 @@ class Overlay(QWidget):
     def step(self, by: int) -> None:
         """Centre the next or the previous disagreement that the legend lets through."""
         route = self._route()
-        if self.markers is None or not len(route):
+        if self.markers is None:
             return
         rank = np.argsort(self.markers.order)
-        here = -1 if self.focus is None else rank[self.focus]
-        ahead = np.searchsorted(rank[route], here, "right" if by > 0 else "left")
+        here = rank[self.focus] if self.focus is not None else -1 if by > 0 else len(rank)
+        ahead = np.searchsorted(rank[route], here, "right" if by > 0 else "left") - (by < 0)
+        if ahead < 0:
+            self._context.workspace.hint.emit("There is no disagreement before this on the patch.")
+            return
+        if ahead == len(route):
+            again, self._at_end = self._at_end, True
+            self.ran_out.emit(again)
+            return
         # The user's own zoom is kept from the second step on.
         view = self._context.canvas.view
         width_um = np.ptp(view.box(), axis=0).min() * view.frame.um_per_px
         zoom_in = self.focus is None and width_um > _CLOSE_UP_UM
-        self.focus = int(route[(ahead - (by < 0)) % len(route)])
+        self.focus, self._at_end = int(route[ahead]), False
         view.centre_on(self.markers.xy[self.focus], _CLOSE_UP_UM if zoom_in else None)
         self._draw()
 
+    def start_over(self) -> None:
+        self.focus = None
+        if len(self._route()):
+            self.step(1)
+
     def pick(self, xy: XY) -> None:
         """Describe the cell at a position, and step on from there."""
-        self.focus = self._pointed_at(xy)
+        self.focus, self._at_end = self._pointed_at(xy), False
         self._draw()
 
     def shown(self) -> Mask:
@@ -203,8 +218,8 @@ class Overlay(QWidget):
             )
             self._legend_row.layout().setStretch(position, len(widget.text()) + _ICON_CHARACTERS)
             widget.setToolTip(tooltip(f"{style.meaning} Click to hide or show."))
-        for widget in (self.back, self.forward):
-            widget.setEnabled(len(route) > 0)
+        self.back.setEnabled(len(route) > 0)
+        self.forward.setEnabled(markers is not None)
         at = np.flatnonzero(route == self.focus)
         number = f"{at[0] + 1:,} of {len(route):,}" if len(at) else f"{len(route):,} to look at"
         self.place.setText(number if markers else "")

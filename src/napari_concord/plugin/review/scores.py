@@ -45,6 +45,7 @@ class ScoresPanel(QWidget):
         self._workspace, self._name_of = context.workspace, context.workspace.rater_name
         self._masked = False  # in the tables
         self._drawing = False
+        self._step_on: int | None = None  # the patch whose first disagreement is to be shown
         self._drawn: object = None  # what the overlay is of
         self._behind = False  # the tables were hidden when the scores last changed
         self._job = context.job()
@@ -59,6 +60,7 @@ class ScoresPanel(QWidget):
         self.switches = row(self.title, self.crowd)
         self.switches.layout().setStretch(0, 1)
         self.overlay = Overlay(context, overlay_name)
+        self.overlay.ran_out.connect(self._on_ran_out)
         self.column = layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.setSpacing(3)
@@ -129,6 +131,32 @@ class ScoresPanel(QWidget):
         if self._behind:
             self._fill_tables()
 
+    def _on_ran_out(self, again: bool) -> None:
+        """Offer the table's next patch that this rater has read, and go there at the next step."""
+        table = self.patches.frame
+        rows = table.index.tolist()
+        later = table.iloc[rows.index(self.patch_row) + 1 if self.patch_row in rows else 0 :]
+        if len(later) and not self.crowd.isChecked():
+            later = later[later["Rater"].notna()]
+        if not again:
+            offer = "That was the last patch too. Step on to start this one over."
+            if len(later):
+                offer = f"Step on again for the next patch, {later['Patch'].iat[0]}."
+            self._workspace.hint.emit(f"No more disagreements on this patch. {offer}")
+            return
+        self._workspace.hint.emit("")
+        if len(later):
+            self._step_on = int(later.index[0])
+            self.patch_wanted.emit(self._step_on)
+        else:
+            self.overlay.start_over()
+
+    def _show_markers(self, markers: CellMarkers, same: bool) -> None:
+        self.overlay.show_markers(markers, same=same)
+        wanted, self._step_on = self._step_on, None
+        if wanted == self.patch_row:
+            self.overlay.start_over()
+
     def _on_rater_chosen(self, key: object) -> None:
         self.choose_rater(str(key))
 
@@ -194,11 +222,11 @@ class ScoresPanel(QWidget):
         else:
             quick = patch.size([chosen.anchor, chosen.others[place]]) <= _MATCHED_AT_ONCE
         if quick:
-            self.overlay.show_markers(work(), same=same)
+            self._show_markers(work(), same)
             return
         if not same:
             self.overlay.show_markers(None, "Comparing…")
-        self._job.start(lambda _: work(), partial(self.overlay.show_markers, same=same))
+        self._job.start(lambda _: work(), partial(self._show_markers, same=same))
 
     def _withheld(self, patch: PatchMarks) -> str:
         """Asked just before markers are drawn: why they must not be, if so."""

@@ -1,12 +1,14 @@
 """One section of the report, laid out for a narrow dock."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from textwrap import fill
 
 import pandas as pd
 from qtpy.QtCore import QModelIndex, QPersistentModelIndex, Qt, Signal
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import (
+    QAbstractItemView,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -22,6 +24,7 @@ from napari_concord.analyses.base.words import Figures
 from napari_concord.model.messages import for_window
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.review.chart_view import Charts, ChartView
+from napari_concord.plugin.review.confusion import HINT, pair_at
 from napari_concord.plugin.widgets.notices import WARNING_STYLE
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import label
@@ -36,6 +39,7 @@ _CARD_PX = 160
 class SectionView(QScrollArea):
     row_chosen = Signal(object)  # a table's row, as a Series
     case_chosen = Signal(object)  # a `SplitCase`
+    pair_chosen = Signal(str, str)  # of a confusion table: the anchor's answer, and the raters'
 
     def __init__(self, context: WindowContext) -> None:
         super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
@@ -69,6 +73,7 @@ class SectionView(QScrollArea):
                 return [*_text(part.headline, style), *_text(evidence)]
             case Table() if len(part.frame):
                 hint = _text("Click one to see it on the tissue." * bool(part.cases))
+                hint += _text(HINT * part.confusion)
                 return [*_text(part.caption, "font-weight: bold"), *hint, self._table(part)]
             case Chart():
                 return [ChartView(part), *_text(part.caption, "font-style: italic")]
@@ -83,11 +88,18 @@ class SectionView(QScrollArea):
                 frame.isetitem(position, frame.iloc[:, position].map(str))
         table = _compact_table(frame)
         table.setItemDelegate(_Flags(table, part.flagged))
-        if part.cases:
+        if part.confusion:
+            table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
+            table.clicked.connect(partial(self._on_count_clicked, table, list(frame.columns)))
+        elif part.cases:
             table.chosen.connect(lambda position: self.case_chosen.emit(part.cases[position]))
         else:
             table.chosen.connect(lambda position: self.row_chosen.emit(frame.iloc[position]))
         return table
+
+    def _on_count_clicked(self, table: FrameTable, answers: list[str], index: QModelIndex) -> None:
+        if pair := pair_at(table, index):
+            self.pair_chosen.emit(pair[0], answers[index.column()])  # its heading is wrapped
 
 
 def _compact_table(frame: pd.DataFrame) -> FrameTable:

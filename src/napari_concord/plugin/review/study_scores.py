@@ -3,7 +3,7 @@
 from functools import partial
 
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QCheckBox
+from qtpy.QtWidgets import QCheckBox, QSizePolicy, QTabWidget
 
 from napari_concord.model.entities import Kind, Patch, PatchSet, Reading, State
 from napari_concord.model.messages import for_window
@@ -15,6 +15,7 @@ from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.names import masked_text
 from napari_concord.plugin.prefill.seen_answers import SeenAnswers
 from napari_concord.plugin.review.cell_markers import PatchMarks
+from napari_concord.plugin.review.confusion import ConfusionTable
 from napari_concord.plugin.review.findings import Findings
 from napari_concord.plugin.review.overview import LEGEND, Overview
 from napari_concord.plugin.review.scores import ScoresPanel
@@ -24,6 +25,7 @@ from napari_concord.store import Study
 from napari_concord.store.history import points_of
 
 _MOST_RATERS_SHOWN = 2
+_LEAST_VIEW_LINES = 10  # the tabs, and a confusion table of three classes
 _LOADED_AT_ONCE = 20_000  # points, in a few milliseconds
 _PATIENCE_MS = 200  # for the first scores, which say which patch is the worst
 _WITHHELD = "Click the model's row to see its answers. Marking this patch then counts as assisted."
@@ -44,6 +46,14 @@ class StudyScores(ScoresPanel):
         self._patience.timeout.connect(context.guarded(self._show_stand_in))
         self.overview, self.notices = Overview(context), Notices()
         self.findings = Findings(context, live)
+        self.confusion, self.views = ConfusionTable(context, live), QTabWidget(documentMode=True)
+        self.column.insertWidget(self.column.indexOf(self.patches), self.views, 1)
+        self.views.addTab(self.patches, "Patches")
+        self.views.addTab(self.confusion, "Confusion")
+        self.views.addTab(self.histograms, "Spread")
+        self.views.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.views.setMinimumHeight(_LEAST_VIEW_LINES * self.fontMetrics().lineSpacing())
+        self.rater_changed.connect(lambda: self.confusion.set_rater(self.rater))
         self.column.insertWidget(0, self.findings)
         self.column.insertWidget(1, self.notices)
         self.points = self._switch("Points", "Show both raters' own points, coloured by class.")

@@ -1,0 +1,1 @@
+"""A gallery of cells under the tissue, which the docks fill."""
