@@ -11,7 +11,6 @@ from napari_concord.adjudication.room import RoomVote
 from napari_concord.adjudication.session import Adjudication
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.entities import CellClass
-from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.store import Study
 from napari_concord.store.changes import Change
@@ -87,10 +86,8 @@ def decision_log(study: Study, progress: Progress = no_progress) -> pd.DataFrame
     return table.sort_values("at_utc", kind="stable", ignore_index=True)
 
 
-def write_log(study: Study, path: str | Path, progress: Progress = no_progress) -> int:
+def write_log(study: Study, path: Path, progress: Progress = no_progress) -> int:
     """Write the `decision_log` as CSV; returns the number of rows."""
-    if (path := Path(path)).suffix.lower() != ".csv":
-        raise ConcordError(f"{path} is to be a table. Give it a name that ends in .csv.")
     table = decision_log(study, progress)
     write_csv(table.assign(at_utc=[f"{at:%Y-%m-%d %H:%M:%S}" for at in table["at_utc"]]), path)
     return len(table)

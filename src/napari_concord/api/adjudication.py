@@ -29,6 +29,7 @@ from napari_concord.model.names import folded
 from napari_concord.model.outputs import check_output
 from napari_concord.model.progress import stage, tracked
 from napari_concord.model.reporting import current_progress, tell
+from napari_concord.render.csv import checked_csv
 from napari_concord.store import Study as Store
 
 PatchGiven: TypeAlias = str | Adjudication
@@ -166,8 +167,7 @@ class StudyAdjudication:
 
     def write_log(self, path: str | os.PathLike[str]) -> int:
         """Write the `log` as CSV. Returns the number of rows."""
-        check_output(path)
-        return write_log(self._store, Path(path), current_progress())
+        return write_log(self._store, checked_csv(path), current_progress())
 
     def gather_agenda(
         self,

@@ -12,11 +12,12 @@ from napari_concord.analyses.base.result import Finding, Severity
 from napari_concord.model.messages import for_window
 from napari_concord.model.words import counted
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.decisions.button import DecideButton
 from napari_concord.plugin.dock_parts.dock import section
 from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.names import masked_text
 from napari_concord.plugin.review.report_files import findings_work
-from napari_concord.plugin.widgets.text import ring, stack_in, tooltip
+from napari_concord.plugin.widgets.text import caption, ring, stack_in, tooltip
 
 _COLOURS = {
     Severity.CRITICAL: "#e0453a",
@@ -57,7 +58,9 @@ class Findings(QWidget):
         self.list.itemClicked.connect(self._on_clicked)
         fold = section("Findings", self.list, expanded=True)
         self.heading = fold.heading
-        stack_in(self, fold)
+        self.decide = DecideButton(context)
+        self.decide.button.setMinimumWidth(1)  # a long name must not widen the dock
+        stack_in(self, fold, self.decide).setSpacing(2)
         self._job = context.job(report=False)
         self._job.failed.connect(self._on_failed)
         self._timer = QTimer(self, singleShot=True, interval=_LOOK_EVERY_MS)
@@ -108,6 +111,7 @@ class Findings(QWidget):
         if findings != self.findings:
             self.findings = findings
             self.list.clear()
+            self.decide.set_rater(None)
             for each in findings:
                 item = QListWidgetItem(
                     ring(_COLOURS[each.severity]), for_window(each.headline), self.list
@@ -126,7 +130,10 @@ class Findings(QWidget):
         self.list.updateGeometry()
 
     def _on_clicked(self, item: QListWidgetItem) -> None:
-        workspace, shown = self._workspace, self.findings[self.list.row(item)].rater
-        for rater in workspace.raters.values():
-            if workspace.rater_name(rater.id) == shown:
-                self.rater_wanted.emit(rater.name)
+        workspace, finding = self._workspace, self.findings[self.list.row(item)]
+        names = {workspace.rater_name(each.id): each.name for each in workspace.raters.values()}
+        rater = names.get(finding.rater or "")
+        self.decide.set_rater(rater, for_window(finding.headline))
+        self.decide.button.setText(caption(f"Decide on the work of {finding.rater}"))
+        if rater:
+            self.rater_wanted.emit(rater)

@@ -11,6 +11,7 @@ from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.plugin.canvas.modes import XY, Action, Mode
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.decisions.button import DecideButton
 from napari_concord.plugin.live_scores import LiveScores
 from napari_concord.plugin.names import masked_text
 from napari_concord.plugin.prefill.seen_answers import SeenAnswers
@@ -53,7 +54,10 @@ class StudyScores(ScoresPanel):
         self.views.addTab(self.histograms, "Spread")
         self.views.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.views.setMinimumHeight(_LEAST_VIEW_LINES * self.fontMetrics().lineSpacing())
+        self.decide = DecideButton(context)
+        self.views.setCornerWidget(self.decide)
         self.rater_changed.connect(lambda: self.confusion.set_rater(self.rater))
+        self.rater_changed.connect(self._offer_decisions)
         self.column.insertWidget(0, self.findings)
         self.column.insertWidget(1, self.notices)
         self.points = self._switch("Points", "Show both raters' own points, coloured by class.")
@@ -109,6 +113,10 @@ class StudyScores(ScoresPanel):
         self._seen.note(int(patch.scores.index.patches["id"].iat[patch.chosen.patch]), *drawn)
         return ""
 
+    def _offer_decisions(self) -> None:
+        patch = self._workspace.patch
+        self.decide.set_rater(self.rater if self.scores else None, patch=patch.name if patch else None)
+
     def _switch(self, text: str, tip: str) -> QCheckBox:
         box = QCheckBox(text, toolTip=tooltip(tip))
         self.switches.layout().addWidget(box)
@@ -135,6 +143,7 @@ class StudyScores(ScoresPanel):
         board, workspace = self._live.board, self._workspace
         if board is None:
             self.show_scores(None)
+            self._offer_decisions()
             self._say(["Scoring…"] if workspace.study else [])
             self._patience.start()
             return
@@ -146,6 +155,7 @@ class StudyScores(ScoresPanel):
             self._say(board.notices)
         self.patch_row = board.patch_row(workspace.patch.id) if workspace.patch else None
         self.show_scores(board.scores, board.marks, self._live.intervals)
+        self._offer_decisions()
         if workspace.patch is None and workspace.editing is None:
             with workspace.reporting():
                 self._show_first_patch()
@@ -199,6 +209,7 @@ class StudyScores(ScoresPanel):
         self.slide.setChecked(False)
         self.slide.setVisible(patch is not None and not patch.is_whole)
         self.set_patch(board.patch_row(patch.id) if board and patch else None)
+        self._offer_decisions()
         self._show_points()
 
     def _on_editor_changed(self) -> None:
