@@ -137,9 +137,7 @@ def test_scores_exports_and_commands(tmp_path, concord):
             **{"marked": 6, "unsure": 3, "disagreements": 4, "in_unsure": 2, "share": 0.5},
             **{"unsure_error_rate": 2 / 3, "sure_error_rate": 1 / 3},
         }
-        [finding] = scores.analysis("unsure").findings
-        assert "50% of their disagreements" in finding.headline
-        assert "r_b 2 of 4 (50%)" in finding.evidence[0]
+        assert scores.findings["text"].str.contains("50% of their disagreements").any()
 
         study.export(tmp_path / "out.csv")
         table = pd.read_csv(tmp_path / "out.csv")

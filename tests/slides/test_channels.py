@@ -10,7 +10,7 @@ import zarr
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.planes import at_plane, checked_plane
-from napari_concord.slides import open_slide
+from napari_concord.slides import channel_layers, open_slide
 from napari_concord.slides.channels import channels_of
 from napari_concord.slides.looks import ChannelLook, Look, Stain, fitted, stain_alone
 
@@ -59,6 +59,16 @@ def test_every_channel_and_plane_is_read(name, write, tmp_path):
             assert slide.path == at_plane(path, plane)
     with pytest.raises(ConcordError, match="4 focal planes, and so no plane 5"):
         open_slide(at_plane(path, "5"))
+
+
+def test_a_viewer_gets_each_channel_s_own_counts(tmp_path, monkeypatch):
+    monkeypatch.setattr(channel_layers, "_COARSEST_PX", 10)
+    monkeypatch.setattr(channel_layers, "_BAND_PX", 300)
+    write_ome(tmp_path / "a.ome.tif")
+    layers = channel_layers.channel_layers(open_slide(tmp_path / "a.ome.tif"))
+    assert [each.channel.name for each in layers] == NAMES
+    for step, level in zip((1, 2, 4), layers[3].levels, strict=True):
+        np.testing.assert_array_equal(level[1:, 2:], STACK[0, 3, ::step, ::step][1:, 2:])
 
 
 def test_qptiff(tmp_path):

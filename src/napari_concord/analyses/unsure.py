@@ -22,6 +22,7 @@ from napari_concord.store import Study, history
 from napari_concord.store.answers import answers_to
 from napari_concord.store.doubts import doubted_readings, unsure_ids
 from napari_concord.store.merged_ids import current_class_ids
+from napari_concord.store.sent_back import first_versions
 
 _TITLE = "Unsure cells"
 _ROWS_SHOWN = 30
@@ -54,6 +55,8 @@ def _read(study: Study, rows: Mapping[str, int]) -> _Doubted:
     readings = doubted_readings(study, rows)
     if not readings:
         return _Doubted({}, {})
+    firsts = first_versions(study)  # which are scored in place of their corrections
+    readings = [firsts.get(each.uuid, each) for each in readings]
     ids, classes = unsure_ids(study, readings), current_class_ids(study)
     answered: dict[str, dict[int, int | None]] = {}
     for each in answers_to(study):

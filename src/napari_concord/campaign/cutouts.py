@@ -77,7 +77,7 @@ class Pictures:
         file: IO[bytes],
         cutouts: Sequence[Cutout],
         progress: Progress,
-        study: Study | None = None,
+        study: Study,
     ) -> None:
         self._file = file
         self._spans: dict[tuple[Path, Box], tuple[int, int]] = {}

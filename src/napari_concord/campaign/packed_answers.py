@@ -41,7 +41,7 @@ def packed_answers(study: Study, rater_id: int, going: Iterable[str]) -> list[re
 def take_answers(study: Study, answers: Sequence[records.PacketAnswer]) -> None:
     """Those that are new, on the readings that this computer has."""
     if answers:
-        have = {each.uuid for each in study.readings()}
+        have = {each.uuid for each in study.readings(with_trials=True)}
         known = {each.uuid for each in answers_to(study)}
         new = {a.uuid: a for a in answers if a.reading in have and a.uuid not in known}
         add_answers(study, [Answer(**each.model_dump()) for each in new.values()])

@@ -25,9 +25,10 @@ _NEVER_DEEP = (".jpg", ".jpeg", ".svs", ".mrxs", ".dcm")
 class Encoder:
     """Channels go as they are told, and all in one bit depth."""
 
-    def __init__(self, study: Study | None, images: Iterable[tuple[int, Path]]) -> None:
+    def __init__(self, study: Study, images: Iterable[tuple[int, Path]]) -> None:
         """`images` are the ids and paths of those to be cut. Their files have the last word."""
-        patches, by_image = (study.patches(), recorded_channels(study)) if study else ([], {})
+        with study.connection():
+            patches, by_image = study.patches(), recorded_channels(study)
         for image_id, path in images:
             if path.suffix.lower() not in _NEVER_DEEP:
                 with open_slide(path) as slide:

@@ -11,7 +11,7 @@ from pathlib import PurePath
 import numpy as np
 
 from napari_concord.model.doubts import ON_PATCH, Doubts, checked_text
-from napari_concord.model.entities import Patch, PatchSet, Rater, Reading
+from napari_concord.model.entities import TRIAL_ROUND, Patch, PatchSet, Rater, Reading
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.events import Event
 from napari_concord.model.messages import Remedy
@@ -22,6 +22,7 @@ from napari_concord.store import Study, history
 from napari_concord.store.answers import Answer, add_answers, answers_to, replies_among
 from napari_concord.store.doubts import doubted_readings, doubts_of
 from napari_concord.store.events import record
+from napari_concord.store.qualification import is_practice, is_trial
 
 _ID_LENGTH = 10
 _SHORTEST_NAME = 5  # a shorter one, such as "1" or "cell", turns up in any sentence
@@ -115,6 +116,11 @@ def answer(study: Study, ids: Sequence[str], text: str) -> int:
                 Remedy("See 'concord doubts list'.", "Look at the list again."),
             )
         chosen = [known[each] for each in wanted]
+        if text and any(_is_test(study, each.reading) for each in chosen):
+            raise ConcordError(
+                "That doubt is from a qualification test, whose answers stay with the lead.",
+                Remedy("Use 'concord doubts close'.", "Press “Close”."),
+            )
         if text and study.patches(set=PatchSet.CONTROL):
             _refuse_names(chosen, text)
         numbers, new = Counter(each.reading for each in answers_to(study)), []
@@ -127,6 +133,10 @@ def answer(study: Study, ids: Sequence[str], text: str) -> int:
         if new:
             record(study, AnswerDoubts(wanted, text))
     return len(new)
+
+
+def _is_test(study: Study, reading: Reading) -> bool:
+    return is_trial(study, reading) and not is_practice(study, reading)
 
 
 def _refuse_names(chosen: Sequence[Question], text: str) -> None:
@@ -146,7 +156,7 @@ def _refuse_names(chosen: Sequence[Question], text: str) -> None:
 def giveaway_notices(found: Sequence[Question]) -> list[str]:
     """Whether getting an answer, or none, tells a rater that a patch is a control."""
     tallies: dict[str, dict[bool, dict[str, bool]]] = defaultdict(lambda: {True: {}, False: {}})
-    for each in found:
+    for each in (each for each in found if each.reading.round != TRIAL_ROUND):
         replied = tallies[each.rater.name][each.patch.set == PatchSet.CONTROL]
         replied[each.reading.uuid] = replied.get(each.reading.uuid, False) or bool(each.reply)
     notices = []

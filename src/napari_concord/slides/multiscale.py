@@ -1,5 +1,6 @@
 """A slide as the list of lazy arrays that a viewer takes."""
 
+import math
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from napari_concord.slides.colour import Rgb, blank
+from napari_concord.slides.colour import Rgb
 from napari_concord.slides.slide import Slide
 
 _COARSEST_PX = 1024  # a viewer loads the coarsest level whole
@@ -16,18 +17,16 @@ _OVERVIEW_PX = 2048
 _MAX_GAP = 4.5
 _MAX_SHRINK = 4
 
-_Reader = Callable[[int, int, int, int], Rgb]
+_Reader = Callable[[int, int, int, int], np.ndarray]
 
 
 class LazyLevel:
-    """An RGB array, shape (height, width, 3), that reads only what is sliced from it."""
+    """An array that reads only what is sliced from it: 8-bit RGB, or else one channel's floats."""
 
-    dtype = np.dtype(np.uint8)
-    ndim = 3
-
-    def __init__(self, width: int, height: int, read: _Reader) -> None:
-        self.shape = (height, width, 3)
-        self.size = height * width * 3
+    def __init__(self, width: int, height: int, read: _Reader, *, grey: bool = False) -> None:
+        self.dtype = np.dtype(np.float32 if grey else np.uint8)
+        self.shape = (height, width) if grey else (height, width, 3)
+        self.ndim, self.size = len(self.shape), math.prod(self.shape)
         self._read = read
 
     def __getitem__(self, key: Any) -> np.ndarray:
@@ -36,8 +35,11 @@ class LazyLevel:
         keys[gap : gap + 1] = [slice(None)] * (self.ndim - len(keys) + keys.count(...))
         top, height, rows = _span(keys[0], self.shape[0])
         left, width, columns = _span(keys[1], self.shape[1])
-        pixels = self._read(left, top, width, height) if width and height else blank(width, height)
-        return pixels[rows, columns, keys[2]]
+        if width and height:
+            pixels = self._read(left, top, width, height)
+        else:
+            pixels = np.empty((height, width, *self.shape[2:]), self.dtype)
+        return pixels[rows, columns, *keys[2:]]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)

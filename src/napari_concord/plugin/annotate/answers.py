@@ -4,7 +4,6 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import platformdirs
 from psygnal import Signal
 from qtpy.QtCore import Qt
@@ -13,15 +12,17 @@ from qtpy.QtWidgets import QListWidget, QWidget
 from napari_concord.model.doubts import ON_PATCH
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
-from napari_concord.model.points import xy_of
+from napari_concord.model.points import new_points, xy_of
 from napari_concord.model.words import counted
 from napari_concord.plugin.annotate.navigator import QueueNavigator
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.slots import Slots
 from napari_concord.plugin.widgets.text import button, label, stack_in, tooltip
 from napari_concord.store.answers import Answer, answers_to, replies_among
+from napari_concord.store.changes import Change
 
 _VIEW_UM = 120
+_CIRCLE, _CIRCLE_SIZE = "#ffd400", 2.8
 _LIST_PX = 120
 _MOST_SHOWN = 220  # characters; the tooltip and the list have the rest
 _READ_VERSION = 1
@@ -51,6 +52,7 @@ class Answers:
         self._section.hide()
         self.note.hide()
         navigator.moved.connect(context.guarded(self._follow))
+        self._workspace.edited.connect(self._on_edited)
 
     def _follow(self) -> None:
         """The navigator moves whenever the study's revision does, as an answer makes it."""
@@ -65,6 +67,11 @@ class Answers:
                 self._fill_list()
                 self.loaded.emit()
         if self.replies or not self.note.isHidden():
+            self._describe()
+
+    def _on_edited(self, change: Change) -> None:
+        answer = self._shown
+        if answer and any(answer.cell in side["id"] for side in (change.removed, change.added)):
             self._describe()
 
     def _fill_list(self) -> None:
@@ -99,17 +106,18 @@ class Answers:
         self._describe()
 
     def _describe(self) -> None:
-        editor, answer, text = self._workspace.editor, self._shown, ""
+        editor, answer, text, cell = self._workspace.editor, self._shown, "", new_points()
         if editor and not (answer and answer.reading == editor.reading.uuid):
             answer = self.replies.get((editor.reading.uuid, ON_PATCH))
         if editor and answer and self.replies:
             asked = editor.doubts.comments.get(answer.cell)
-            what = "this patch" if answer.cell == ON_PATCH else "the cell in the green square"
-            if answer.cell != ON_PATCH and not np.isin(answer.cell, editor.points["id"]):
-                what = "a cell that you have removed"
+            cell = editor.points[editor.points["id"] == answer.cell]
+            what = "the circled cell" if len(cell) else "a cell that you have removed"
+            what = "this patch" if answer.cell == ON_PATCH else what
             text = f"The lead, on {what}: {answer.text}" + (
                 f"\nYou wrote: {asked}" if asked else ""
             )
+        self._context.canvas.markers("answer").show(xy_of(cell), _CIRCLE, size=_CIRCLE_SIZE)
         unread = len(self._unread())
         self.text.setText(text if len(text) <= _MOST_SHOWN else f"{text[:_MOST_SHOWN]}…")
         self.text.setToolTip(tooltip(text))

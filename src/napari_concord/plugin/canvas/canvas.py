@@ -69,7 +69,9 @@ class Canvas:
 
     def markers(self, name: str) -> Markers:
         """The read-only overlay of that name. Its layer appears when it first has points."""
-        return self._overlay(name, Markers, self.marker_um)
+        markers, slide = self._overlay(name, Markers, self.marker_um), self.tissue.slide
+        markers.on_dark = slide is not None and not self.tissue.look.has_stains(slide)
+        return markers
 
     def lines(self, name: str) -> Lines:
         return self._overlay(name, Lines)

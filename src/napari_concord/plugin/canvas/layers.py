@@ -78,6 +78,8 @@ class Markers(_Marks):
         self._diameter_um = diameter_um
         self._style: tuple[ArrayLike, ArrayLike, ArrayLike] = ("white", "disc", 1.0)
         self._text: ArrayLike | None = None
+        self.on_dark = False  # whether the tissue is, so that text must be white
+        self._written_on_dark = False
         self._ring_zoom = 1.0  # the zoom that the rings were measured for
 
     def show(
@@ -94,7 +96,7 @@ class Markers(_Marks):
         `text` is a few characters for each point, written beside it.
         """
         self._style, self._text = (colour, symbol, size), text
-        self._show(xy, colour, symbol, size, text)
+        self._show(xy, colour, symbol, size, text, self.on_dark)
 
     def ensure(self) -> Points:
         """The layer, made now if it has not been needed yet."""
@@ -105,7 +107,7 @@ class Markers(_Marks):
                 canvas_size_limits=(_SMALLEST_MARKER_PX, 10_000),
                 text={"color": "black", "size": 9, "anchor": "lower_left", "visible": False},
             )
-            layer.editable = False
+            layer.editable, self._written_on_dark = False, False
             layer.events.data.connect(self._on_tampered)
             layer.selected_data.events.items_changed.connect(self._on_selected)
             self._place(self._adopt(layer))
@@ -146,6 +148,9 @@ class Markers(_Marks):
             layer.text.string = {"array": np.asarray(self._text, dtype=str)[rows]}
             offset_px = self._diameter_um / self._view.frame.um_per_px / 2
             layer.text.translation = (-offset_px, offset_px)
+            if self.on_dark != self._written_on_dark:
+                self._written_on_dark = self.on_dark
+                layer.text.color = "white" if self.on_dark else "black"
         if written != layer.text.visible:
             layer.text.visible = written
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from napari_concord.plugin.canvas.layers import Markers
 
-_OPEN, _ANSWERED = "#ff8c00", "#00c853"
+_OPEN, _ANSWERED = "#00e5ff", "#00c853"  # neither is the colour of a stain
 _SIZE = 1.6
 
 

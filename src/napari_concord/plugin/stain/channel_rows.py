@@ -1,6 +1,5 @@
 """A switch and a contrast slider for each channel."""
 
-import math
 from functools import partial
 
 from qtpy.QtCore import Qt
@@ -13,8 +12,9 @@ from napari_concord.plugin.widgets.fields import ignore_wheel
 from napari_concord.plugin.widgets.text import caption, clear_layout, tooltip
 from napari_concord.slides.channels import HEADROOM, Channel
 
-_STEPS = 100  # up to the white level. They grow as a square, since most signals are dim.
-_NAME_PX = 90
+_STEPS = 100  # up to the white level
+_POWER = 3  # the steps grow, since most signals are dim
+_NAME_PX = 75
 
 
 class ChannelRows(QWidget):
@@ -41,7 +41,7 @@ class ChannelRows(QWidget):
         for position, (switch, slider) in enumerate(zip(self.switches, self.sliders, strict=True)):
             on, *limits = self._controls.channel(position)
             switch.setChecked(on)
-            low, high = (round(math.sqrt(max(each, 0)) * _STEPS) for each in limits)
+            low, high = (round(max(each, 0) ** (1 / _POWER) * _STEPS) for each in limits)
             slider.blockSignals(True)
             slider.setValue((low, max(high, low + 1)))
             slider.blockSignals(False)
@@ -54,7 +54,7 @@ class ChannelRows(QWidget):
         switch.setIcon(QIcon(swatch))
         switch.clicked.connect(lambda on: self._controls.change_channel(position, on=on))
         slider = QRangeSlider(Qt.Orientation.Horizontal)
-        slider.setRange(0, round(math.sqrt(HEADROOM) * _STEPS))
+        slider.setRange(0, round(HEADROOM ** (1 / _POWER) * _STEPS))
         slider.setToolTip(tooltip("Black up to the left handle, and brightest from the right one."))
         slider.valueChanged.connect(partial(self._on_slid, position))
         ignore_wheel(slider)  # the wheel scrolls the list
@@ -66,5 +66,5 @@ class ChannelRows(QWidget):
         self.sliders.append(slider)
 
     def _on_slid(self, position: int, steps: tuple[int, int]) -> None:
-        low, high = ((each / _STEPS) ** 2 for each in steps)
+        low, high = ((each / _STEPS) ** _POWER for each in steps)
         self._controls.change_channel(position, low=low, high=high)
