@@ -265,3 +265,18 @@ def test_only_a_size_that_a_person_could_notice_is_a_giveaway():
     others = [patch(500, 500, PatchSet.TRAIN), patch(486, 503, PatchSet.TRAIN)]
     odd = [patch(500, 400, PatchSet.CONTROL), patch(500, 500, PatchSet.CONTROL, 0.25)]
     assert telltale_controls([*others, patch(491, 492, PatchSet.CONTROL), *odd]) == odd
+
+
+@on_sqlite
+def test_a_feedback_sheet_draws_on_practice_before_any_blind_control(lead, tmp_path):
+    store = lead.store
+    lead.qualification.add("bo")
+    for reading in queue_of(store, "bo").readings()[:2]:
+        editor = mark(store, reading, *CELLS[:2])
+        editor.add(np.add(CELLS[2:], (editor.patch.x, editor.patch.y)), 1)  # from the reference
+    lead.qualification.override("bo", "In a hurry")
+    lead.campaign.plan("bo", onboarding=3)
+    sit(store, "bo", cells=2)
+    lead.write_report(tmp_path / "bo.html", rater="bo")
+    assert (tmp_path / "bo.html").read_text(encoding="utf-8").count("You: no mark") >= 4
+    assert not store.patches(exposed=True)

@@ -1,55 +1,61 @@
-"""120 simulated raters work through real packets, and their scores recover their skill."""
+"""From qualification through send-back to a signed release: by packets, and by personal logins."""
 
-import numpy as np
-from scipy.stats import spearmanr
+import pandas as pd
+import pytest
 
-from napari_concord.agreement.scoring import score
-from napari_concord.campaign.merging import merge_results
-from napari_concord.campaign.opened_packet import open_packet, results_name, write_results
-from napari_concord.campaign.packets import write_packets
-from napari_concord.campaign.plan import Plan
-from napari_concord.campaign.planning import plan_campaign
-from napari_concord.campaign.queue import RaterQueue
-from napari_concord.campaign.status import progress_table
-from napari_concord.simulate.cells import scatter_cells
-from napari_concord.simulate.raters import Habits, annotate
-from napari_concord.store.editor import Editor
-from napari_concord.store.indexing import reading_set_of
-from tests.campaign.lab import SIDE_PX, make_study
+from napari_concord.model.entities import PatchSet
+from tests.campaign.lab import make_study, patches_of
+from tests.campaign.simulated import MPP, ByLogin, ByPacket
 
-MPP = 8.0  # so that a tiny picture covers as much tissue as one of the paper's patches
-SIZE_PX = SIDE_PX, SIDE_PX
+SKILL = {"expert": 0.98, "good": 0.92, "fair": 0.82, "slacker": 0.9, "weak": 0.5}
+COMMENT = "Many cells are missed."
 
 
-def test_conformity_recovers_the_planted_skill(tmp_path, record_property):
-    rng = np.random.default_rng(0)
-    planted = [0.95, *rng.permutation(np.linspace(0.4, 0.85, 119))]
-    skill = {f"rater_{n:03}": each for n, each in enumerate(planted)}
-    (tmp_path / "inbox").mkdir()
-    with make_study(tmp_path / "lead.concord", tmp_path, mpp=MPP, control=10, train=120) as lead:
-        plan_campaign(lead, Plan(control_rate=0.2, onboarding=2, seed=0), skill, "rater_000")
-        cells = {patch.id: scatter_cells(218, SIZE_PX, 3, rng) for patch in lead.patches()}
-        truth = {reading.uuid: cells[reading.patch_id] for reading in lead.readings()}
+def test_planted_weak_raters_are_found_and_the_rest_is_signed_off(location, tmp_path):
+    with make_study(location, tmp_path, mpp=MPP, control=8, train=9) as store:
+        crew = (ByPacket if store.path else ByLogin)(store, SKILL, tmp_path)
+        lead = crew.lead
+        store.ensure_rater("expert")
+        lead.qualification.set(0.7, anchor="expert", practice=1, test_patches=2)
+        lead.campaign.plan(list(SKILL)[1:], min_controls=3, control_rate=0, seed=0)
+        crew.shift()  # the anchor's controls
+        crew.shift()  # practice and test
+        tested = lead.qualification.candidates().set_index("rater")
+        assert list(tested.index[tested["standing"] == "failed"]) == ["weak"]
+        assert dict(tested["mf1"]) == pytest.approx({n: SKILL[n] for n in tested.index}, abs=0.08)
+        assert crew.answers == dict.fromkeys(tested.index, 1)
+        assert not patches_of(store, "weak")
 
-        for packet in write_packets(lead, tmp_path / "outbox").files.values():
-            study, rater = open_packet(packet, folder=tmp_path / "laptops")
-            with study:
-                habits, queue = Habits.from_skill(skill[rater.name]), RaterQueue(study, rater)
-                for reading in queue.readings():
-                    seen = annotate(
-                        truth[reading.uuid], habits, rng, size_px=SIZE_PX, mpp=MPP, classes=3
-                    )
-                    editor = Editor(study, reading)
-                    editor.add(np.add(seen.xy, (editor.patch.x, editor.patch.y)), seen.labels + 1)
-                    editor.finish()
-                write_results(study, tmp_path / "inbox" / results_name(study))
+        crew.skill["slacker"] = 0.4
+        crew.shift()  # paid work
+        assert crew.verdicts == dict(tested["standing"])
+        scores = lead.score().raters.set_index("rater")
+        assert list(scores["mf1"].sort_values().index) == ["slacker", "fair", "good"]
+        assert list(scores["patches"]) == [3, 3, 3]
 
-        assert merge_results(lead, [tmp_path / "inbox"]).files == 120
-        progress = progress_table(lead)
-        raters = score(reading_set_of(lead), anchor=lead.anchor_name()).raters
-    assert progress["finished"].equals(progress["patches"])
-    assert raters["mf1"].count() == 119
-    rho = spearmanr(raters["mf1"], raters["rater"].map(skill)).statistic
-    record_property("spearman", float(rho))
-    print(f"Spearman {rho:.3f}, from {raters['patches'].mean():.1f} controls a rater")
-    assert rho > 0.9
+        first = crew.points_of("slacker")
+        sent = lead.send_back("slacker", COMMENT)
+        crew.skill["slacker"] = 0.9
+        crew.shift()  # corrections
+        assert crew.comments == {"slacker": [COMMENT] * sent.readings} != {"slacker": []}
+        redone = [uuid for uuid, ids in crew.points_of("slacker").items() if ids != first[uuid]]
+        assert len(redone) == sent.readings
+        assert lead.score().raters.set_index("rater")["mf1"].equals(scores["mf1"])
+        status = lead.campaign.status()
+        assert status.raters["finished"].equals(status.raters["patches"])
+        assert not status.conflicts
+
+        for name in scores.index:
+            lead.accept(name)
+        release = lead.sign_release("delivery")
+        lead.export(tmp_path / "then.csv")
+        lead.reject("fair", "A change of mind")
+        with lead.open_release(release.name) as frozen:
+            frozen.export(tmp_path / "frozen.csv")
+        exported = pd.read_csv(tmp_path / "frozen.csv")
+        assert exported.equals(pd.read_csv(tmp_path / "then.csv"))
+        assert set(exported["rater"]) == set(SKILL) - {"weak"}
+        assert set(exported["patch"]) >= {p.name for p in store.patches(set=PatchSet.TRAIN)}
+        lead.write_audit(tmp_path / "audit.csv")
+        audit = (tmp_path / "audit.csv").read_text(encoding="utf-8")
+        assert audit.index("failed") < audit.index(COMMENT) < audit.index(release.digest)

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import file_name
+from napari_concord.model.places import long_path
 
 PACKET_SUFFIX, RESULTS_SUFFIX = ".concord-packet", ".concord-results"
 VERSION = 2  # in version 1, which is still read, points had no checksum of their own
@@ -189,7 +190,7 @@ class Reader:
 @contextmanager
 def reading(path: Path, format: Format) -> Iterator[Reader]:
     try:
-        stream = path.open("rb")
+        stream = long_path(path).open("rb")
     except OSError as error:
         raise ConcordError(f"Cannot read {path}: {error.strerror}.") from error
     with stream:
@@ -204,7 +205,7 @@ def reading(path: Path, format: Format) -> Iterator[Reader]:
 
 def is_archive(path: str | Path) -> bool:
     """Whether a file is a packet or results, under whatever name."""
-    with suppress(*_ZIP_ERRORS), zipfile.ZipFile(path) as file:
+    with suppress(*_ZIP_ERRORS), zipfile.ZipFile(long_path(Path(path))) as file:
         return _INDEX in file.namelist()
     return False
 

@@ -31,6 +31,7 @@ from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.events import WritePacket
 from napari_concord.model.files import replacing
 from napari_concord.model.messages import Remedy
+from napari_concord.model.places import can_write_in, long_path
 from napari_concord.model.progress import Progress, no_progress, weighted
 from napari_concord.store import Study
 from napari_concord.store.answers import mark_answers_packed
@@ -85,7 +86,7 @@ def write_packets(
         warnings = region_notices(study) + giveaway_notices(questions(study))
     _check(cutouts)
     try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        long_path(Path(folder)).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise ConcordError(f"Cannot make the folder {folder}: {error.strerror}.") from error
     written, done = WrittenPackets(notices=warnings), count(1)
@@ -138,6 +139,8 @@ def _written(study: Study) -> list[WritePacket]:
 def _scratch_file(folder: Path) -> Iterator[IO[bytes]]:
     """Beside the packets, since the system's temporary folder may be small, or in memory."""
     try:
+        if not can_write_in(folder):  # on Windows, tempfile would try for ever
+            raise PermissionError(13, "Permission denied")
         with tempfile.TemporaryFile(prefix=".", dir=folder) as file:
             yield file
     except OSError as error:
@@ -147,7 +150,7 @@ def _scratch_file(folder: Path) -> Iterator[IO[bytes]]:
 def _free_path(folder: Path, rater: Rater, number: int) -> Path:
     stem = archive.file_stem(rater.name)
     paths = (folder / f"{stem}-{n}{archive.PACKET_SUFFIX}" for n in count(number))
-    return next(path for path in paths if not path.exists())
+    return next(path for path in paths if not long_path(path).exists())
 
 
 def _loads(study: Study, names: list[str], most: int, only_new: bool) -> dict[Rater, list[Cutout]]:

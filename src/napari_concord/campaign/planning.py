@@ -19,6 +19,8 @@ from napari_concord.campaign.plan import (
 )
 from napari_concord.model.entities import TRIAL_ROUND, Kind, Patch, PatchSet, Reading, State
 from napari_concord.model.errors import ConcordError
+from napari_concord.model.messages import Message, Remedy
+from napari_concord.model.reporting import tell
 from napari_concord.store import Study, queues
 from napari_concord.store.decisions import to_be_read_again
 from napari_concord.store.handouts import DONE
@@ -34,6 +36,11 @@ from napari_concord.store.qualification import (
 )
 from napari_concord.store.queues import QueuePlace, locked_queues
 from napari_concord.store.study import new_uuid
+
+_EVEN_OUT = Remedy(
+    command="To even out all that nobody has seen, plan again and name no rater.",
+    window="To even out all that nobody has seen, press “Deal again”.",
+)
 
 
 def plan_campaign(
@@ -308,10 +315,14 @@ def _spare(
             if reached[rater_id] > plan.min_controls:
                 reached[rater_id] -= 1
                 spare.append(last)
+            else:  # to take the work before it would leave a run of controls at the end
+                ends[rater_id].clear()
         elif last.patch_id not in free and freed[last.patch_id] < able:
             freed[last.patch_id] += 1
             loads[rater_id] -= 1
             spare.append(last)
+    if 2 * (freed.total() + len(free)) < share * len(takers):
+        tell(Message("The ends of the others' queues held less than an even share.", _EVEN_OUT))
     return spare
 
 

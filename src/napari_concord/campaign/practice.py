@@ -1,19 +1,19 @@
 """What a candidate is shown: where they stand, and their errors on a finished practice patch."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from napari_concord.agreement.crowd import Reach
 from napari_concord.agreement.matching import MatchStatus, compare
 from napari_concord.campaign.plan import packet_of
-from napari_concord.model.entities import Patch, Reading
+from napari_concord.model.entities import Patch, Reading, State
 from napari_concord.model.points import Points, xy_of
 from napari_concord.model.words import counted
-from napari_concord.store import Study
+from napari_concord.store import Study, history
 from napari_concord.store.merged_ids import current_class_ids
-from napari_concord.store.qualification import Candidate, ExamScore, Standing, answer_to
+from napari_concord.store.qualification import Candidate, ExamScore, Standing, answer_to, trials
 from napari_concord.store.regions import counted_area
 
 
@@ -81,6 +81,18 @@ def practice_feedback(
     kinds = Counter((each.true, each.given) for each in slips)
     slips.sort(key=lambda each: (-kinds[each.true, each.given], each.true or 0, each.given or 0))
     return PracticeFeedback(answer, matched, slips)
+
+
+def first_tries(study: Study, rater_id: int) -> list[Reading]:
+    """The rater's finished practice readings, as they were before the reference was shown."""
+    found = []
+    for own in trials(study, [rater_id])[rater_id]:
+        if own.practice and own.reading.state == State.FINISHED:
+            line = history.lineage(history.edits_of(study, own.reading.uuid), own.reading.head)
+            end = next(n for n, edit in enumerate(line, 1) if edit.state == State.FINISHED)
+            cells = len(history.replay(study, line[:end]).points)
+            found.append(replace(own.reading, head=line[end - 1].uuid, cells=cells))
+    return found
 
 
 def score_text(score: ExamScore) -> str:

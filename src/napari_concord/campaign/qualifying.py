@@ -23,7 +23,7 @@ from napari_concord.store.queues import locked_queues, unfinished
 USUAL_PRACTICE, USUAL_TEST = 5, 20
 MAX_REASON_LENGTH = 2000
 _CHOOSE_ANCHOR = Remedy(
-    command="Name one with --anchor.", window="Choose one under “Team and queues”.", about="anchor"
+    command="Name one with --anchor.", window="Choose one under “Anchor”.", about="anchor"
 )
 _MORE_CONTROLS = Remedy(
     command="Make more controls with 'concord campaign controls', or widen the pool with --test.",
@@ -169,7 +169,7 @@ def required_rules(study: Study) -> Qualification:
         return rules
     raise ConcordError(
         "The study has no qualification.",
-        Remedy(command="Set one with 'concord qualification set'.", window="Press “Require it”."),
+        Remedy(command="Set one with 'concord qualification set'.", window="Press “Set a test…”."),
     )
 
 

@@ -38,6 +38,9 @@ class Step(StrEnum):
     REVIEW = "review"
 
 
+_TABS = {Step.IMAGES: "See the Patches tab.", Step.GUIDELINE: "See the Classes tab."}
+
+
 @dataclass(frozen=True)
 class Task:
     step: Step
@@ -46,7 +49,9 @@ class Task:
 
 
 def _task(step: Step, text: str, command: str = "", raters: Sequence[str] = ()) -> Task:
-    advice = Remedy(command=f"Use 'concord {command}'." if command else "", window="")
+    advice = Remedy(
+        command=f"Use 'concord {command}'." if command else "", window=_TABS.get(step, "")
+    )
     return Task(step, Message(text, advice), tuple(raters))
 
 

@@ -21,6 +21,9 @@ from napari_concord.store.study import Study, as_reading, batches
 
 _CANDIDATE, _TRIAL, _READING = schema.candidate.c, schema.trial.c, schema.reading.c
 _ANSWER = schema.practice_answer.c
+# Half the 95% interval of a one-patch score, for an asthma expert near 0.7. It stands in where a
+# test has too few patches for an interval of its own.
+_REACH_OF_ONE_PATCH = 0.38
 
 
 class Standing(StrEnum):
@@ -70,7 +73,9 @@ class ExamScore:
     @property
     def is_close(self) -> bool:
         """Too close to call: on other patches it could well fall on the mark's other side."""
-        return self.low is None or self.high is None or self.low < self.pass_mark <= self.high
+        if self.low is None or self.high is None:
+            return abs(self.mf1 - self.pass_mark) < _REACH_OF_ONE_PATCH / self.patches**0.5
+        return self.low < self.pass_mark <= self.high
 
 
 @dataclass(frozen=True)

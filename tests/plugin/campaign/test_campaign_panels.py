@@ -54,7 +54,7 @@ def test_a_campaign_from_sets_to_conflicts(context, hand, study, tmp_path, monke
     panel = mounted(context, CampaignPanel(context))
     context.workspace.open(study)
     hand.settle()
-    panel.sets.controls.setValue(4)
+    unfold(panel.sets).controls.setValue(4)
     press(panel.sets.split_button)
     assert panel.sets.sizes.text() == "Patches: 4 control, 14 train, 2 validation."
 

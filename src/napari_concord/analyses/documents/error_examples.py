@@ -1,42 +1,86 @@
-"""Pictures of one rater's typical errors, from as few blind controls as will do."""
+"""Pictures of one rater's typical errors, from practice, and as few blind controls as will do."""
 
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels
+from napari_concord.agreement.crowd import Crowd, Floats, Ints, Labels, Reach, patch_reaches
 from napari_concord.agreement.matching import MatchStatus, Rule, compare, match
 from napari_concord.agreement.scores import Scores
-from napari_concord.agreement.scoring import Contest, contests
+from napari_concord.agreement.scoring import contests
 from napari_concord.analyses.base.pictures import WIDTH_UM, CellPictures
 from napari_concord.analyses.base.result import Card, Gallery
 from napari_concord.analyses.base.scored import ScoredReadings
 from napari_concord.analyses.base.words import error_words
+from napari_concord.campaign.exam_scores import references
+from napari_concord.campaign.practice import first_tries
 from napari_concord.model.progress import Progress
 from napari_concord.model.reading_set import ReadingSet
 from napari_concord.model.words import counted
+from napari_concord.store.indexing import reading_set_of
+from napari_concord.store.qualification import qualification_of
 
 MOST_NEW_PATCHES = 4  # each one is lost as a blind control
 _CARDS_OF_A_KIND = 4
 _ENOUGH_OF_A_KIND = 2
 _KIND = ["true", "given"]
 
+Marks = tuple[Floats, Labels]
+
 
 def error_galleries(
     scored: ScoredReadings, place: int, kinds: pd.DataFrame, exposed: Collection[str]
 ) -> tuple[list[Gallery], list[str]]:
-    """A gallery for each of the `kinds` (true, given, cells), and the patches that they show.
+    """A gallery for each of the `kinds` (true, given, cells), and the controls that they give away.
 
     `place` is the rater's row in the scores.
     """
     readings, scores = scored.readings, scored.scores
-    errors = _errors(readings, scores, place, scored.step()).merge(kinds)
+    for_practice, practised = _practice(scored, place)
+    errors = pd.concat([*practised, _errors(readings, scores, place, scored.step())]).merge(kinds)
+    known = {name for own in practised for name in own["patch"]}
     # Where most others side with the rater, the reference is as likely to be wrong.
     clear = errors[errors["support"] >= 0.5]
     with scored.pictures() as pictures:
         clear = clear[clear["patch"].map(pictures.has).astype(bool)]
-        return _galleries(readings, scores, _examples(clear, exposed), pictures)
+        examples = _examples(clear, {*exposed, *for_practice})
+        galleries, shown = _galleries(readings, scores, examples, pictures)
+    return galleries, [name for name in shown if name not in known]
+
+
+def _practice(scored: ScoredReadings, place: int) -> tuple[set[str], list[pd.DataFrame]]:
+    """The names of the practice patches, and the rater's errors on each that they practised on."""
+    scores = scored.unmasked or scored.scores
+    with scored.open_study() as study:
+        if study is None or (rules := qualification_of(study)) is None:
+            return set(), []
+        names = {patch.name for patch in study.patches() if patch.id in rules.practice_ids}
+        if scores.anchor != study.anchor_name():
+            return names, []
+        known, own = (
+            references(study),
+            first_tries(study, study.rater(scores.rater_names[place]).id),
+        )
+        pairs = [(known[each.patch_id], each) for each in own if each.patch_id in known]
+        loaded = reading_set_of(study, [each for pair in pairs for each in pair]) if pairs else None
+    if loaded is None or len(loaded.readings) < 2 * len(pairs):  # none, or some are damaged
+        return names, []
+    # As positions among the scored classes, which the lead may have chosen for this sheet.
+    positions = pd.Index(scores.class_names).get_indexer(loaded.classes["name"]).astype(np.int32)
+
+    def marks(row: int) -> Marks:
+        xy, labels = loaded.points(row)
+        return xy[positions[labels] >= 0], positions[labels][positions[labels] >= 0]
+
+    reaches, parts = patch_reaches(loaded, scores.radius_um), []
+    for row in range(0, len(loaded.readings), 2):
+        number = loaded.readings["patch"].iat[row]
+        found = _on_patch(marks(row), marks(row + 1), Crowd.of([]), reaches[number])
+        found[_KIND] = found[_KIND].replace(-1, len(scores.class_names))
+        patch = loaded.patches.iloc[number]
+        parts.append(found.assign(patch=patch["name"], inside=_is_inside(found, patch)))
+    return names | {name for own in parts for name in own["patch"]}, parts
 
 
 def _errors(readings: ReadingSet, scores: Scores, place: int, progress: Progress) -> pd.DataFrame:
@@ -50,9 +94,8 @@ def _errors(readings: ReadingSet, scores: Scores, place: int, progress: Progress
             chosen = scores.selection.patches[contest.patch]
             others = chosen.others[chosen.people]
             others = others[others != scores.rows[contest.places][found[0]]]
-            own = _on_patch(
-                contest, contest.crowd.marks(found[0]), Crowd.from_set(readings, others)
-            )
+            marks, crowd = contest.crowd.marks(found[0]), Crowd.from_set(readings, others)
+            own = _on_patch(contest.anchor, marks, crowd, contest.reach)
             patch = readings.patches.iloc[contest.patch]
             parts.append(own.assign(patch=patch["name"], inside=_is_inside(own, patch)))
     errors = pd.concat(parts, ignore_index=True)
@@ -67,19 +110,15 @@ def _is_inside(errors: pd.DataFrame, patch: pd.Series) -> pd.Series:
     return ~(room_um < WIDTH_UM / 2)
 
 
-def _on_patch(contest: Contest, own: tuple[Floats, Labels], others: Crowd) -> pd.DataFrame:
+def _on_patch(anchor: Marks, own: Marks, others: Crowd, reach: Reach) -> pd.DataFrame:
     """Support is the share of the other people who side with the reference; -1 is no mark."""
-    anchor, reach, result = (
-        contest.anchor,
-        contest.reach,
-        compare(contest.anchor, own, contest.reach),
-    )
+    result = compare(anchor, own, reach)
     wrong, extra = (
         result.anchor_status != MatchStatus.MATCHED,
         result.rater_status == MatchStatus.EXTRA,
     )
 
-    def votes(marks: tuple[Floats, Labels], rule: Rule) -> Ints:
+    def votes(marks: Marks, rule: Rule) -> Ints:
         return np.bincount(match(marks, others, reach, rule) + 1, minlength=len(marks[1]) + 1)[1:]
 
     siding = [

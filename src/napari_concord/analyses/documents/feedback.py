@@ -38,7 +38,7 @@ _FEWEST_PEERS = 4  # the median of fewer is too close to one colleague's score
 def feedback_sheet(
     scored: ScoredReadings, rater: str, exposed: Collection[str]
 ) -> tuple[Document, list[str]]:
-    """The sheet, and the names of the patches that its pictures show."""
+    """The sheet, and the names of the controls that its pictures give away."""
     scores, seed = scored.scores, scored.seed
     place = _place(scores, rater)
     name = scores.rater_names[place]
@@ -56,7 +56,8 @@ def feedback_sheet(
             f"The ring marks the cell in question, in a picture {WIDTH_UM:g} µm across. The "
             "reference can be wrong too: if you still disagree, tell the study's lead."
         )
-        secret = "These pictures reveal control patches. Do not show them to other annotators."
+        kind = "control" if patches else "practice"
+        secret = f"These pictures reveal {kind} patches. Do not show them to other annotators."
         sections.append(Result("Your typical errors", [about, Note(secret, True), *galleries]))
     chosen = scores.selection
     subtitle = (

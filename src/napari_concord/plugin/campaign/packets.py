@@ -29,7 +29,7 @@ class PacketsSection(CampaignSection):
         self.only_new.setToolTip(tooltip("Packets opened on one computer add up to one queue."))
         self.write_button = button("Write packets…", self._choose_folder)
         self.merge_button = button(
-            "Merge results…", self._choose_files, "The Review dock can watch a folder for them."
+            "Merge results…", self.choose_files, "The Review dock can watch a folder for them."
         )
         models = {
             "With the shipped model (breast H&E)": prefill_all,
@@ -72,11 +72,15 @@ class PacketsSection(CampaignSection):
     def merge(self, paths: list[Path]) -> None:
         self.run("Merging…", lambda study: f"Merged {study.campaign.merge(paths)}.")
 
+    def write_for_all(self) -> None:
+        self.rater.setCurrentIndex(0)
+        self._choose_folder()
+
     def _choose_folder(self) -> None:
         if folder := choose_folder(self, "Write the packets to", home_of(self.workspace)):
             self.write_to(folder)
 
-    def _choose_files(self) -> None:
+    def choose_files(self) -> None:
         kinds = {"Results": [RESULTS_SUFFIX]}
         if paths := choose_files(self, "Merge results", home_of(self.workspace), kinds):
             self.merge(paths)

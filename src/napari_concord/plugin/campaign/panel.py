@@ -1,15 +1,23 @@
 """The Campaign tab of the Study dock: from sets to merged results."""
 
+from collections.abc import Callable
+
 from qtpy.QtCore import QEvent, QTimer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_concord.campaign.status import CampaignStatus
+from napari_concord.campaign.to_do import Step, Task
 from napari_concord.model.messages import for_window
+from napari_concord.plugin import launch
 from napari_concord.plugin.campaign.attention import ConflictsSection, FlagsSection
 from napari_concord.plugin.campaign.packets import PacketsSection
 from napari_concord.plugin.campaign.progress import ProgressSection
+from napari_concord.plugin.campaign.qualification import QualificationSection
+from napari_concord.plugin.campaign.section import CampaignSection
+from napari_concord.plugin.campaign.set_up import SetUpDialog
 from napari_concord.plugin.campaign.sets import SetsSection
 from napari_concord.plugin.campaign.team import TeamSection
+from napari_concord.plugin.campaign.to_do import ToDoSection, Way
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.dock import Dock, section
 from napari_concord.plugin.widgets.text import label
@@ -31,12 +39,16 @@ class CampaignPanel(QWidget):
         self.conflicts, self.flags = ConflictsSection(context), FlagsSection(context)
         self.sets, self.team = SetsSection(context), TeamSection(context)
         self.progress, self.packets = ProgressSection(context), PacketsSection(context)
+        self.qualification = QualificationSection(context)
+        self.to_do = ToDoSection(context, self._ways(context))
         self.sections = {
+            self.to_do: section("Still to do", self.to_do, expanded=True),
             self.conflicts: section("Conflicts", self.conflicts, expanded=True),
             self.sets: section("1  Sets", self.sets),
             self.team: section("2  Team and queues", self.team),
-            self.packets: section("3  Packets", self.packets),
-            self.progress: section("4  Progress", self.progress),
+            self.qualification: section("3  Qualification", self.qualification),
+            self.packets: section("4  Packets", self.packets),
+            self.progress: section("5  Progress", self.progress),
             self.flags: section("Unusable", self.flags),
         }
         layout = QVBoxLayout(self)
@@ -55,6 +67,42 @@ class CampaignPanel(QWidget):
         timer.timeout.connect(self.catch_up)
         timer.start()
         self._on_opened()
+
+    def _ways(self, context: WindowContext) -> dict[Step, Way]:
+        def unfolding(content: CampaignSection) -> Way:
+            return "Show", lambda _: self.unfold(content)
+
+        def to_candidate(task: Task) -> None:
+            self.unfold(self.qualification)
+            if task.raters:
+                self.qualification.choose(task.raters[0])
+
+        def in_packets(choose: Callable[[], object]) -> Callable[[Task], object]:
+            return lambda _: (self.unfold(self.packets), choose())
+
+        return {
+            Step.SET_UP: ("Set up…", lambda _: SetUpDialog(context, self._on_set_up).open()),
+            Step.TEAM: unfolding(self.team),
+            Step.SHARE: ("Share", lambda task: self.to_do.share(task)),
+            Step.QUALIFICATION: ("Show", to_candidate),
+            Step.WRITE: ("Write…", in_packets(self.packets.write_for_all)),
+            Step.MERGE: ("Merge…", in_packets(self.packets.choose_files)),
+            Step.PROGRESS: unfolding(self.progress),
+            Step.CONFLICTS: unfolding(self.conflicts),
+            Step.FLAGS: unfolding(self.flags),
+            Step.REVIEW: ("Review", lambda _: launch.show_dock(context, "Review")),
+        }
+
+    def unfold(self, content: CampaignSection | None) -> None:
+        """Of the numbered steps, only this one stays open."""
+        for each in (self.sets, self.team, self.qualification, self.packets, self.progress):
+            self.sections[each].heading.setChecked(each is content)
+        if content:
+            self.sections[content].heading.setChecked(True)
+
+    def _on_set_up(self, outcome: str) -> None:
+        self.unfold(None)
+        self.to_do.bar.say(outcome)
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
@@ -114,7 +162,11 @@ class CampaignPanel(QWidget):
         self._show_sections(status)
 
     def _show_sections(self, status: CampaignStatus) -> None:
-        waiting = {self.conflicts: status.conflicts, self.flags: status.flags}
+        waiting = {
+            self.conflicts: status.conflicts,
+            self.flags: status.flags,
+            self.to_do: status.to_do,
+        }
         for content, fold in self.sections.items():
             content.show_status(status)
             fold.setVisible(content not in waiting or bool(waiting[content]))
@@ -127,6 +179,5 @@ class CampaignPanel(QWidget):
 
     def _unfold_next_step(self, status: CampaignStatus) -> None:
         unsplit = status.sets[None] == status.sets.total()
-        step = self.progress if status.campaign else self.sets if unsplit else self.team
-        for content in (self.sets, self.team, self.packets, self.progress):
-            self.sections[content].heading.setChecked(content is step)
+        # With nothing done by hand yet, the list's one button is the way.
+        self.unfold(self.progress if status.campaign else None if unsplit else self.team)

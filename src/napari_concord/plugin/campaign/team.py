@@ -12,6 +12,7 @@ from napari_concord.campaign.plan import MAX_CONTROL_RATE, MAX_REPEAT_RATE, Plan
 from napari_concord.campaign.status import CampaignStatus
 from napari_concord.model.entities import Kind, PatchSet
 from napari_concord.model.words import counted
+from napari_concord.plugin.campaign.estimate import Estimate
 from napari_concord.plugin.campaign.section import CampaignSection, combo, spin
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.widgets.fields import fill_combo, rater_items
@@ -35,6 +36,7 @@ class TeamSection(CampaignSection):
         self._stored: object = None  # the study's own choices, as last shown
         self._listed: object = None
         self._plan = Plan()
+        self._members: set[str] = set()
         self.people = QListWidget(toolTip=tooltip("To take someone off the team, pause them."))
         self.people.setFixedHeight(5 * self.fontMetrics().height() + 12)
         self.all_button = button("Tick all", self._tick_all)
@@ -45,6 +47,8 @@ class TeamSection(CampaignSection):
         self.control_rate = spin(
             round(100 * MAX_CONTROL_RATE), 0, " %", "The chance that the next patch is a control."
         )
+        self.min_controls = spin(1000, 0, " controls each", "Further ones are mixed in if need be.")
+        self.width_bought = Estimate(context)
         self.onboarding = spin(1000, 0, " controls", "A run of controls that opens each queue.")
         self.repeat_rate = spin(
             round(100 * MAX_REPEAT_RATE), 0, " %", "Patches that a rater reads a second time."
@@ -63,16 +67,20 @@ class TeamSection(CampaignSection):
         self.form.addRow("A patch goes to", self.scheme)
         self.form.addRow("Raters a patch", self.readers)
         self.form.addRow("Control rate", self.control_rate)
+        self.form.addRow("At least", self.min_controls)
+        self.form.addRow(self.width_bought)
         self.form.addRow("Onboarding", self.onboarding)
         self.form.addRow("Repeats", self.repeat_rate)
         self.form.addRow("Anchor", self.anchor)
         self.form.addRow(self.outlook)
         self.form.addRow(row(self.prefill, self.deal_button))
         self.prefill.clicked.connect(lambda: self._set_prefill(self.prefill.isChecked()))
+        self.min_controls.valueChanged.connect(self._ask_width)
         for signal in (
             self.scheme.currentIndexChanged,
             self.control_rate.valueChanged,
             self.onboarding.valueChanged,
+            self.min_controls.valueChanged,
             self.people.itemChanged,
         ):
             signal.connect(lambda *_: self._show_outlook())
@@ -87,9 +95,11 @@ class TeamSection(CampaignSection):
             self.scheme.setCurrentIndex(self.scheme.findData(self._plan.scheme.value))
             self.readers.setValue(self._plan.readers)
             self.control_rate.setValue(round(100 * self._plan.control_rate))
+            self.min_controls.setValue(self._plan.min_controls)
             self.onboarding.setValue(self._plan.onboarding)
             self.repeat_rate.setValue(round(100 * self._plan.repeat_rate))
             self.anchor.setCurrentIndex(max(self.anchor.findData(status.anchor), 0))
+        self._members = {r.name for r in workspace.raters.values() if r.id in status.team}
         self.prefill.setChecked(status.prefill)
         self.deal_button.setText("Deal again" if campaign else "Deal queues")
         self._list_people(status)
@@ -137,6 +147,7 @@ class TeamSection(CampaignSection):
             scheme=Scheme(self.scheme.currentData()),
             control_rate=share(self.control_rate.value(), self._plan.control_rate),
             onboarding=self.onboarding.value(),
+            min_controls=self.min_controls.value(),
             repeat_rate=share(self.repeat_rate.value(), self._plan.repeat_rate),
             readers=self.readers.value(),
         )
@@ -145,8 +156,9 @@ class TeamSection(CampaignSection):
         plan, team = self._chosen_plan(), len(self._team())
         blind = plan.scheme == Scheme.BLIND
         self.form.setRowVisible(self.readers, plan.scheme == Scheme.READERS)
-        for field in (self.control_rate, self.onboarding):
+        for field in (self.control_rate, self.min_controls, self.onboarding):
             self.form.setRowVisible(field, blind)
+        self.form.setRowVisible(self.width_bought, blind and plan.min_controls > 0)
         self.deal_button.setEnabled(team > 0)
         self.form.setRowVisible(self.all_button, team < self.people.count())
         text = f"The team has {counted(team, 'rater')}." if team else _NOBODY
@@ -156,8 +168,15 @@ class TeamSection(CampaignSection):
             text += f" Each will reach about {reached:,.0f} of the {controls:,} controls."
         self.outlook.setText(text)
 
+    def _ask_width(self, controls: int) -> None:
+        self.width_bought.ask(
+            (lambda study: study.campaign.precision(controls)) if controls else None
+        )
+
     def _deal(self) -> None:
         plan, team, anchor = self._chosen_plan(), self._team(), self.anchor.currentData()
+        # Naming only newcomers takes them on, and leaves the others' queues in their order.
+        team = [name for name in team if name not in self._members] or team
 
         def work(study: Study) -> str:
             study.campaign.plan(
@@ -165,6 +184,7 @@ class TeamSection(CampaignSection):
                 anchor=anchor,
                 control_rate=plan.control_rate,
                 onboarding=plan.onboarding,
+                min_controls=plan.min_controls,
                 repeat_rate=plan.repeat_rate,
                 readers=_READERS.get(plan.scheme, plan.readers),
             )
