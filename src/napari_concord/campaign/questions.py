@@ -80,15 +80,16 @@ def questions(study: Study) -> list[Question]:
     dealt_with = {(each.reading, each.cell, each.question) for each in answers}
     found = []
     for reading, points in zip(readings, all_points, strict=True):
-        own, about = doubts[reading.uuid], (raters[reading.rater_id], patches[reading.patch_id])
+        own = doubts[reading.uuid]
+        rater, patch = raters[reading.rater_id], patches[reading.patch_id]
         for cell, xy, class_id in _places(own, points):
             edit, reply = own.questions[cell], replies.get((reading.uuid, cell))
             standing = Standing.OPEN
             if (reading.uuid, cell, edit) in dealt_with:
                 standing = Standing.ANSWERED if reply else Standing.CLOSED
-            said = cell in own.unsure, own.comments.get(cell, ""), edit
-            text = reply.text if reply else ""
-            found.append(Question(reading, *about, cell, xy, class_id, *said, standing, text))
+            unsure, comment = cell in own.unsure, own.comments.get(cell, "")
+            said = unsure, comment, edit, standing, reply.text if reply else ""
+            found.append(Question(reading, rater, patch, cell, xy, class_id, *said))
     return sorted(found, key=lambda each: (each.patch.id, each.rater.name))
 
 

@@ -112,10 +112,10 @@ def fitted(
     size = np.minimum(size, (stored.width, stored.height))
     start = ((corner + far) / 2 / stored.downsample - size / 2).astype(int)
     start = start.clip(0, np.subtract((stored.width, stored.height), size))
-    limits = {}
+    (x, y), (width, height), limits = start, size, {}
     for channel, source in listed:
         if source is not None:
-            values = slide.read_channel(source, *start, *size, level)
+            values = slide.read_channel(source, x, y, width, height, level)
             low, high = np.percentile(values, _FITTED_PERCENTILES).clip(0, HEADROOM).tolist()
             high = max(high, _NARROWEST_FIT)
             limits[folded(channel.name)] = min(low, high - _NARROWEST_FIT, high / 2), high

@@ -33,7 +33,8 @@ def recorded_channels(study: Records) -> dict[int, Channels]:
 
 
 def told_channels(study: Records) -> dict[str, Listed]:
-    table, told = schema.told_channel, defaultdict(list)
+    table = schema.told_channel
+    told: dict[str, list[tuple[Channel, int | None]]] = defaultdict(list)
     with study.connection() as db:
         for _, name, colour, sources in db.execute(table.select().order_by(table.c.position)):
             for key, source in sources.items():

@@ -62,7 +62,7 @@ def _in_force(links: _Links, head: str | None) -> list[str]:
     Damage only cuts the line short here: whatever reads the points reports it.
     """
     line: list[str] = []
-    while head in links and len(line) < len(links):
+    while head is not None and head in links and len(line) < len(links):
         line.append(head)
         head = links[head][0]
     done: list[str] = []

@@ -52,7 +52,9 @@ class ChannelRows(QWidget):
         swatch = QPixmap(12, 12)
         swatch.fill(QColor(channel.colour))
         switch.setIcon(QIcon(swatch))
-        switch.clicked.connect(lambda on: self._controls.change_channel(position, on=on))
+        switch.clicked.connect(
+            lambda: self._controls.change_channel(position, on=switch.isChecked())
+        )
         slider = QRangeSlider(Qt.Orientation.Horizontal)
         slider.setRange(0, round(HEADROOM ** (1 / _POWER) * _STEPS))
         slider.setToolTip(tooltip("Black up to the left handle, and brightest from the right one."))

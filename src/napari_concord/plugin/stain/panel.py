@@ -169,7 +169,7 @@ class StainPanel(QWidget):
                 box = self.class_boxes[each.id] = QCheckBox(caption(name))
                 box.setToolTip(tooltip(each.name))
                 box.setIcon(ring(each.colour))
-                box.clicked.connect(lambda _, id_=each.id: self._raters.switch_class(id_))
+                box.clicked.connect(partial(self._on_class, each.id))
                 self._class_grid.addWidget(box, *divmod(position, 2))
                 box.show()
         for class_id, box in self.class_boxes.items():
@@ -177,18 +177,23 @@ class StainPanel(QWidget):
 
     def _fit_popup(self) -> None:
         """It was placed before its rows were known, and keeps its lower edge."""
-        areas = (self._channel_area, _CHANNELS_PX), (self._class_area, _CLASSES_PX)
-        for area, most_px in areas:
-            area.setFixedHeight(min(area.widget().sizeHint().height() + 2, most_px))
+        for area, content, most_px in (
+            (self._channel_area, self.channels, _CHANNELS_PX),
+            (self._class_area, self._class_holder, _CLASSES_PX),
+        ):
+            area.setFixedHeight(min(content.sizeHint().height() + 2, most_px))
         popup = self.window()
         bottom = popup.geometry().bottom()
-        self.layout().activate()
-        popup.layout().activate()
+        for layout in filter(None, (self.layout(), popup.layout())):
+            layout.activate()
         popup.adjustSize()
         popup.move(popup.x(), bottom - popup.height())
 
     def _on_stain(self, stain: Stain, *_: object) -> None:
         self.controls.change(stain=stain)
+
+    def _on_class(self, class_id: int, *_: object) -> None:
+        self._raters.switch_class(class_id)
 
     def _on_slid(self, name: str, position: int) -> None:
         self.controls.change(**{name: _SCALES[name].value(position / _STEPS)})
