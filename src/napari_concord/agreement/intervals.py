@@ -1,16 +1,19 @@
 """How much a score would move with other control patches: a bootstrap over patches."""
 
-from math import nan
+from math import nan, sqrt
 
 import numpy as np
 import pandas as pd
 
-from napari_concord.agreement.coefficients import mean_f1
+from napari_concord.agreement.coefficients import f1, mean_f1
 from napari_concord.agreement.crowd import Floats, Ints
 from napari_concord.agreement.scores import FEW_PATCHES_BELOW, Scores
 
 RESAMPLES = 2000
 APPROXIMATE_BELOW = 30
+FEWEST_UNITS = 3
+WIDENED_BELOW = 30
+Z_95 = 1.959964
 _BATCH = 250  # resamples drawn at once, which bounds memory however many patches there are
 
 
@@ -32,6 +35,29 @@ def percentile_interval(values: Floats, level: float = 0.95) -> tuple[float, flo
     if not len(defined):
         return nan, nan
     low, high = np.quantile(defined, ((1 - level) / 2, (1 + level) / 2))
+    return float(low), float(high)
+
+
+def widened_interval(estimate: float, resampled: Floats, units: int) -> tuple[float, float]:
+    low, high = percentile_interval(resampled)
+    return estimate + (low - estimate) * widening(units), estimate + (high - estimate) * widening(units)
+
+
+def widening(units: int) -> float:
+    """A bootstrap of few units is too bold. This is what a t interval gains on it."""
+    from scipy.special import stdtrit
+
+    if not FEWEST_UNITS <= units < WIDENED_BELOW:
+        return 1.0
+    return float(stdtrit(units - 1, 0.975) / Z_95 * sqrt(units / (units - 1)))
+
+
+def f1_interval(counts: Ints, seed: int = 0) -> tuple[float, float]:
+    """The 95% interval of one F1, from counts by [document, TP/FP/FN]."""
+    if len(counts) < FEWEST_UNITS:
+        return nan, nan
+    resampled = resampled_mf1(counts[:, None], seed)
+    low, high = np.clip(widened_interval(float(f1(counts.sum(axis=0))), resampled, len(counts)), 0, 1)
     return float(low), float(high)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from napari_concord.agreement.coefficients import counts_of, defined_mean, mean_f1
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, Mask, patch_reaches
-from napari_concord.agreement.intervals import percentile_interval, resampled_mf1
+from napari_concord.agreement.intervals import FEWEST_UNITS, Z_95, resampled_mf1, widened_interval, widening
 from napari_concord.agreement.matching import Rule, confusions
 from napari_concord.agreement.neighbours import naming_patch
 from napari_concord.model.errors import ConcordError
@@ -19,9 +19,8 @@ from napari_concord.model.reading_set import ReadingSet
 
 DEFAULT_MARGIN = 0.05
 LARGEST_PANEL = 20  # the work grows with its square, and the interval hardly narrows beyond it
-FEWEST_UNITS = 3
-WIDENED_BELOW = 30
-_Z_95, _Z_POWER_80 = 1.959964, 0.841621
+MOST_MODELS = 10  # that are candidates unasked
+_Z_POWER_80 = 0.841621
 
 
 class Answer(StrEnum):
@@ -53,11 +52,11 @@ class Difference:
         """How many times as much data would settle it 4 times in 5, if the estimate is true."""
         distance = self.estimate + self.margin
         towards_margin = self.estimate - self.low if distance > 0 else self.high - self.estimate
-        error = towards_margin / _widening(self.units) / _Z_95
+        error = towards_margin / widening(self.units) / Z_95
         if math.isnan(error) or distance == 0:
             return math.nan if distance else math.inf
-        units = max(self.units + 1, self.units * (error * (_Z_95 + _Z_POWER_80) / distance) ** 2)
-        while (error * (_Z_95 * _widening(int(units)) + _Z_POWER_80) / distance) ** 2 > (
+        units = max(self.units + 1, self.units * (error * (Z_95 + _Z_POWER_80) / distance) ** 2)
+        while (error * (Z_95 * widening(int(units)) + _Z_POWER_80) / distance) ** 2 > (
             units / self.units * (1 + 1e-9)
         ):
             units += 1
@@ -71,6 +70,7 @@ class PanelComparison:
     patches: int
     prefilled: int  # panel readings left out because the candidate pre-filled them
     beyond_largest: int  # people left out of a panel that was too large
+    trained_on: int = 0  # what is left out because the candidate learnt from it
 
 
 def checked_margin(margin: float) -> float:
@@ -140,15 +140,6 @@ def difference(counts: Ints, margin: float = DEFAULT_MARGIN, seed: int = 0) -> D
     estimate, low, high = float(candidate - panel), math.nan, math.nan
     if units >= FEWEST_UNITS and not math.isnan(estimate):
         resampled: Floats = resampled_mf1(counts, seed)
-        bounds = percentile_interval(defined_mean(resampled[:, 0] - resampled[:, 1]))
-        low, high = (estimate + (bound - estimate) * _widening(units) for bound in bounds)
+        differences = defined_mean(resampled[:, 0] - resampled[:, 1])
+        low, high = widened_interval(estimate, differences, units)
     return Difference(estimate, low, high, float(candidate), float(panel), units, margin)
-
-
-def _widening(units: int) -> float:
-    """A bootstrap of few units is too bold. This is what a t interval gains on it."""
-    from scipy.special import stdtrit
-
-    if not FEWEST_UNITS <= units < WIDENED_BELOW:
-        return 1.0
-    return float(stdtrit(units - 1, 0.975) / _Z_95 * math.sqrt(units / (units - 1)))

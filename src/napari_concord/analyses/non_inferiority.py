@@ -1,17 +1,18 @@
 """Is a model, or a new colleague, as good as the panel?"""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from napari_concord.agreement.intervals import FEWEST_UNITS, WIDENED_BELOW
 from napari_concord.agreement.non_inferiority import (
     DEFAULT_MARGIN,
-    FEWEST_UNITS,
     LARGEST_PANEL,
-    WIDENED_BELOW,
+    MOST_MODELS,
     Answer,
     PanelComparison,
     compare_with_panel,
@@ -26,8 +27,28 @@ from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.words import counted
 
 _TITLE = "As good as the panel?"
-_MOST_MODELS = 10
 _HOPELESS_GROWTH = 100
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What things are called. A patch is what one reading covers, and slides are resampled."""
+
+    measure: str
+    patch: str
+    patches: str
+    slide: str
+    slides: str
+    mark: str
+    lone: str  # on a patch that has no slide
+    enough: str  # on how many slides it takes
+
+
+_OF_POINTS = Terms(
+    *("mF1", "patch", "patches", "slide", "slides", "a cell of a scored class"),
+    lone="An image with no slide is its own.",
+    enough="Ten slides often settle it.",
+)
 
 
 @once
@@ -36,7 +57,7 @@ def comparisons(scored: ScoredReadings) -> dict[str, PanelComparison]:
     readings, rows = scored.readings, scored.scores.selection.all_rows
     rater = readings.readings["rater"].to_numpy(np.int64)[rows]
     models = np.intersect1d(np.flatnonzero(readings.raters["kind"] == Kind.MODEL), rater)
-    candidates = scored.candidates or models[:_MOST_MODELS].tolist()
+    candidates = scored.candidates or models[:MOST_MODELS].tolist()
     panel = rows[readings.by_person()[rows] & ~np.isin(rater, candidates)]
     return {
         readings.raters["name"].iloc[own]: compare_with_panel(
@@ -55,12 +76,16 @@ def comparisons(scored: ScoredReadings) -> dict[str, PanelComparison]:
 
 def _result(scored: ScoredReadings) -> Result:
     found = comparisons(scored)
-    rows = [_row(name, own) for name, own in found.items()]
-    json = {"non_inferiority": rows}
     if not found:
         name_one = Remedy("Name any rater with --candidate.", "")
         absent = Message("No model read these patches, to be tested against the panel.", name_one)
-        return Result(_TITLE, absent=absent, json=json)
+        return Result(_TITLE, absent=absent, json={"non_inferiority": []})
+    return panel_result(found, _OF_POINTS, with_verdicts=not _was_asked(scored))
+
+
+def panel_result(found: Mapping[str, PanelComparison], terms: Terms, with_verdicts: bool) -> Result:
+    """The section on at least one candidate."""
+    rows = [_row(name, own, terms) for name, own in found.items()]
     whole = pd.DataFrame(rows)
     table = pd.DataFrame(
         {
@@ -70,34 +95,35 @@ def _result(scored: ScoredReadings) -> Result:
             "within the panel": whole["panel_mf1"],
             "difference": whole["difference"],
             "95% interval": list(map(interval, whole["low"], whole["high"])),
-            "patches": whole["patches"],
-            "slides": whole["units"],
+            terms.patches: whole["patches"],
+            terms.slides: whole["units"],
         }
     )
-    margin = scored.margin or DEFAULT_MARGIN
-    verdicts = () if _was_asked(scored) else map(_finding, found, found.values())
+    margin, measure = rows[0]["margin"], terms.measure
+    verdicts = [panel_finding(name, own, terms) for name, own in found.items() if with_verdicts]
     parts: list[Part] = [
         *(" ".join([own.headline, *own.evidence]) for own in verdicts),
-        Table(table, "Agreement (mF1) with a member of the panel"),
+        Table(table, f"Agreement ({measure}) with a member of the panel"),
         Note(
             "No truth is needed: each member judges the candidate and every other member. A "
-            f"candidate passes if the whole interval lies above −{margin:g}. An image with no "
-            f"slide is its own. By default the first {_MOST_MODELS} models are the candidates."
+            f"candidate passes if the whole interval lies above −{margin:g}. {terms.lone} "
+            f"By default the first {MOST_MODELS} models are the candidates."
         ),
     ]
     methods = (
         "Non-inferiority was tested on the mean, over ordered pairs (j, k) of panel members, of "
-        f"mF1(candidate, k) − mF1(j, k), with a margin of {margin:g} and a 95% percentile "
-        f"bootstrap interval over slides, widened as a t interval under {WIDENED_BELOW} slides."
+        f"{measure}(candidate, k) − {measure}(j, k), with a margin of {margin:g} and a 95% "
+        f"percentile bootstrap interval over {terms.slides}, widened as a t interval under "
+        f"{WIDENED_BELOW} {terms.slides}."
     )
     tables = {"non_inferiority": whole.assign(panel=whole["panel"].map("; ".join))}
-    return Result(_TITLE, parts, tables, methods=methods, json=json)
+    return Result(_TITLE, parts, tables, methods=methods, json={"non_inferiority": rows})
 
 
-def _row(name: str, own: PanelComparison) -> dict[str, Any]:
+def _row(name: str, own: PanelComparison, terms: Terms) -> dict[str, Any]:
     found = own.difference
     return (
-        {"candidate": name, "answer": found.answer.value, "text": _headline(name, own)}
+        {"candidate": name, "answer": found.answer.value, "text": _headline(name, own, terms)}
         | {"difference": found.estimate, "low": found.low, "high": found.high}
         | {"margin": found.margin, "candidate_mf1": found.candidate_mf1}
         | {"panel_mf1": found.panel_mf1, "panel": own.panel, "patches": own.patches}
@@ -110,8 +136,8 @@ def _more_patches(own: PanelComparison) -> int | None:
     return math.ceil(own.patches * (growth - 1)) if 1 < growth < _HOPELESS_GROWTH else None
 
 
-def _headline(name: str, own: PanelComparison) -> str:
-    within = f"{own.difference.margin:g} in mF1"
+def _headline(name: str, own: PanelComparison, terms: Terms) -> str:
+    within = f"{own.difference.margin:g} in {terms.measure}"
     return {
         Answer.NON_INFERIOR: f"{name} is non-inferior: as good as the panel, to within {within}.",
         Answer.INFERIOR: f"{name} is inferior: worse than the panel by more than {within}.",
@@ -120,44 +146,53 @@ def _headline(name: str, own: PanelComparison) -> str:
     }[own.difference.answer]
 
 
-def _finding(name: str, own: PanelComparison) -> Finding:
+def panel_finding(name: str, own: PanelComparison, terms: Terms) -> Finding:
     found, evidence = own.difference, []
     if not math.isnan(found.estimate):
         span = "" if math.isnan(found.low) else f" (95% interval {interval(found.low, found.high)})"
         evidence.append(
-            f"On {counted(own.patches, 'patch')} {name} agrees with a member at "
+            f"On {counted(own.patches, terms.patch)} {name} agrees with a member at "
             f"{shown(found.candidate_mf1)}, and they with each other at {shown(found.panel_mf1)}: "
             f"a difference of {shown(found.estimate, 3)}{span}. The panel is {joined(own.panel)}."
         )
     if found.answer is Answer.UNDECIDED:
-        evidence.append(_to_settle(own))
+        evidence.append(_to_settle(own, terms))
     if own.prefilled:
         evidence.append(
             f"Left out: {counted(own.prefilled, 'reading')} of the panel that began, or may have "
             "begun, from its pre-fill. Those cannot judge it."
         )
+    if own.trained_on:
+        evidence.append(f"Left out: {counted(own.trained_on, terms.patch)} that it learnt from.")
     if own.beyond_largest:
-        evidence.append(f"The panel is the {LARGEST_PANEL} people who finished the most patches.")
+        most = f"finished the most {terms.patches}"
+        evidence.append(f"The panel is the {LARGEST_PANEL} people who {most}.")
     severity = Severity.INFO if found.answer is Answer.NON_INFERIOR else Severity.WARNING
-    return Finding(_headline(name, own), evidence, severity, name)
+    return Finding(_headline(name, own, terms), evidence, severity, name)
 
 
-def _to_settle(own: PanelComparison) -> str:
+def _to_settle(own: PanelComparison, terms: Terms) -> str:
     found = own.difference
     if not own.patches:
-        return "It needs patches that the candidate and two other people finished. There are none."
+        return (
+            f"It needs {terms.patches} that the candidate and two other people finished. "
+            "There are none."
+        )
     if math.isnan(found.estimate):
-        return "Nobody marked a cell of a scored class on those patches."
+        return f"Nobody marked {terms.mark} on those {terms.patches}."
     if found.units < FEWEST_UNITS:
         return (
-            f"An interval needs patches from {FEWEST_UNITS} slides or more, and these are from "
-            f"{found.units}. Ten slides often settle it."
+            f"An interval needs {terms.patches} from {FEWEST_UNITS} {terms.slides} or more, and "
+            f"these are from {found.units}. {terms.enough}"
         )
     if more := _more_patches(own):
         slides = math.ceil(more * found.units / own.patches)
-        where = ", each from a new slide," if slides == more else f" from {slides:,} new slides"
-        return f"About {counted(more, 'more patch')}{where} would probably settle it."
-    return "The difference lies so near the margin that more patches would hardly settle it."
+        each, several = f", each from a new {terms.slide},", f" from {slides:,} new {terms.slides}"
+        where = each if slides == more else several
+        return f"About {counted(more, f'more {terms.patch}')}{where} would probably settle it."
+    return (
+        f"The difference lies so near the margin that more {terms.patches} would hardly settle it."
+    )
 
 
 def _was_asked(scored: ScoredReadings) -> bool:
@@ -167,7 +202,7 @@ def _was_asked(scored: ScoredReadings) -> bool:
 def _findings(scored: ScoredReadings) -> Iterable[Finding]:
     """It matches every two people, so it joins the findings only where the user set its terms."""
     found = comparisons(scored) if _was_asked(scored) else {}
-    return map(_finding, found, found.values())
+    return [panel_finding(name, own, _OF_POINTS) for name, own in found.items()]
 
 
 ANALYSIS = Analysis(_result, _findings, position=57)

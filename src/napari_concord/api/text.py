@@ -16,6 +16,9 @@ from napari_concord.model.outputs import check_output
 from napari_concord.model.reporting import current_progress
 from napari_concord.render.frames import findings_frame
 from napari_concord.text import scoring
+from napari_concord.text.trust import BOUNDS
+from napari_concord.agreement.non_inferiority import DEFAULT_MARGIN
+from napari_concord.analyses.documents.text_verdicts import shared_sections
 
 _PAGES, _TABLES = (".html", ".htm"), (".csv", ".tsv")
 _READ = (".jsonl", ".json", ".ann", ".txt")
@@ -27,15 +30,32 @@ def score_text(
     pattern: str | None = None,
     models: Names = (),
     lookup: str | os.PathLike[str] | None = None,
+    assisted: Names = (),
+    document_key: str | None = None,
+    candidates: Names = (),
+    margin: float | None = None,
+    seed: int = 0,
 ) -> "TextAgreement":
     """Compare every two raters of Prodigy, doccano or PubTator files, or brat folders.
 
     A `pattern` such as "round{round}/{rater}.jsonl" takes names from the path. `models` names the
-    raters that are models. `lookup` is a table of phrase, concept and code.
+    raters that are models. `lookup` is a table of phrase, concept and code. `assisted` names
+    raters, files or folders that began from a pre-fill but do not say so. `document_key` is the
+    key under which a task names its note. `candidates`, by default the models, are tested for
+    being as good as the other people, to within `margin` in F1.
     """
     files, table = path_list(paths), os.fspath(lookup) if lookup else None
     scores = scoring.score_text(
-        files, pattern=pattern, models=name_list(models), lookup=table, progress=current_progress()
+        files,
+        pattern=pattern,
+        models=name_list(models),
+        lookup=table,
+        assisted=name_list(assisted),
+        document_key=document_key,
+        candidates=name_list(candidates),
+        margin=DEFAULT_MARGIN if margin is None else margin,
+        seed=seed,
+        progress=current_progress(),
     )
     return TextAgreement(scores, [*files, table])
 
@@ -68,6 +88,28 @@ class TextAgreement:
     def pairs(self) -> pd.DataFrame:
         """Concordance, kappa and F1 of each pair and round, for spans, labels and any codes."""
         return self._scores.pairs.copy()
+
+    @property
+    def intervals(self) -> pd.DataFrame:
+        """For each pair and round, each task's F1 with its 95% interval over documents."""
+        scores = self._scores
+        figures = [f"{task}_{name}" for task in scores.tasks for name in ("f1", *BOUNDS)]
+        table = scores.pairs.join(scores.intervals)
+        return table[["round", "first", "second", "kind", "documents", *figures]]
+
+    @property
+    def non_inferiority(self) -> pd.DataFrame:
+        """For each candidate and task, whether it is as good as the people."""
+        return self._table("non_inferiority")
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """Each rater's mF1 against the consensus, with its interval. It takes three people."""
+        return self._table("ranking")
+
+    def _table(self, name: str) -> pd.DataFrame:
+        tables = (section.tables for section in shared_sections(self._scores))
+        return next((own[name].copy() for own in tables if name in own), pd.DataFrame())
 
     @property
     def by_round(self) -> pd.DataFrame:
@@ -109,6 +151,13 @@ def check_text_output(path: Path, inputs: Iterable[object]) -> None:
     """Refuse before the work what `TextAgreement.write` would refuse after it."""
     if path.suffix.lower() not in (*_PAGES, *_TABLES):
         raise ConcordError(f"{path} must end in .html for the report, or in .csv for the spans.")
+    check_text_target(path, inputs)
+
+
+def check_text_target(path: Path, inputs: Iterable[object]) -> None:
+    """A file must be writable at `path`, and replace none of the notes."""
+    if os.path.isdir(path):  # noqa: PTH112
+        raise ConcordError(f"Cannot write {path}: it is a folder. Name a file.")
     if not os.path.isdir(path.parent):  # noqa: PTH112 (pathlib's raises on an overlong name)
         raise ConcordError(f"Cannot write {path}: there is no folder {path.parent}.")
     check_output(path, inputs, _READ)

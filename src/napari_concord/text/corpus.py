@@ -14,38 +14,56 @@ from napari_concord.formats.names import unified
 from napari_concord.model.annotations import Caveat
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.messages import Remedy
-from napari_concord.model.names import folded
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import listed
 from napari_concord.text.brat import read_brat
 from napari_concord.text.collecting import Collector
 from napari_concord.text.offsets import BadLine
+from napari_concord.text.prefill import Prefill
 from napari_concord.text.prodigy import read_prodigy
 from napari_concord.text.pubtator import read_pubtator
+from napari_concord.text.raters import among, known_raters, set_assisted_apart
 from napari_concord.text.sources import SpanFile, find_span_files, is_pubtator, pattern_remedy
+
+_READING_COLUMNS = ["rater", "round", "screen", "text", "file", "line", "document", "name"]
 
 
 @dataclass(frozen=True)
 class Corpus:
     """What the raters completed and marked. A screen has one number for all raters and rounds.
 
-    - `readings`: rater, round, screen, text (a place in `texts`), file, line. One for each rater,
-      round and screen.
+    - `readings`: rater, round, screen, text (a place in `texts`), file, line, document (a number that
+      the screens of one note share) and its name if it has one, and trained_on (whether this is a model's reading of a screen
+      that it learnt from). One for each rater, round and screen.
     - `spans`: reading (a row of `readings`), line, start, end, fragments (of a discontinuous span,
-      as "0 5;9 12"), text, label, and concept and code if the files or a look-up table give any.
+      as "0 5;9 12"), pieces (the same, without the cuts at which only spaces were left out), text,
+      label and code. For scoring, there are concept and code only if they can be compared.
+    - `assisted`: the raters who corrected a pre-fill. Someone who also worked unassisted is two
+      raters, so that the two kinds of work are never pooled.
     """
 
     texts: list[str]
     readings: pd.DataFrame
     spans: pd.DataFrame
     models: frozenset[str]
+    assisted: frozenset[str]
     notices: list[str]
 
 
 def read_corpus(
-    paths: Sequence[Path], pattern: str | None, models: Collection[str], progress: Progress
+    paths: Sequence[Path],
+    pattern: str | None,
+    models: Collection[str],
+    progress: Progress,
+    assisted: Collection[str] = (),
+    document_key: str | None = None,
+    is_whole: bool = True,
 ) -> Corpus:
-    found = Collector()
+    """`assisted` declares raters, files or folders so, beside those that carry the mark.
+
+    Unless `is_whole`, the names and the pattern were given for other files too, and need not apply.
+    """
+    found = Collector(document_key)
     _read_files(find_span_files(paths, pattern, found.notices), found, progress)
     refuse_all(list(dict.fromkeys(found.problems)), "Some files cannot be read:")
     notices: list[str] = [
@@ -60,35 +78,40 @@ def read_corpus(
     readings, spans, texts = found.readings(), found.spans(), list(found.texts)
     readings["rater"] = unified(readings["rater"], notices)
     spans["label"] = unified(spans["label"], notices)
-    model_names = _known_models(models, readings["rater"].cat.categories)
-    _check_unplaced(readings, found.files, model_names, pattern)
+    raters = readings["rater"].cat.categories
+    if not is_whole:
+        models, assisted = among(models, raters), among(assisted, raters)
+    model_names = frozenset(known_raters(models, raters, "a model"))
+    if is_whole:
+        _check_unplaced(readings, found.files, model_names, pattern)
     _check_documents(readings, found.files, texts)
+    assisted_names = set_assisted_apart(readings, found.files, model_names, assisted, notices)
+    readings["trained_on"] = readings["rater"].isin(list(model_names)) & (
+        readings["prefill"] == Prefill.TRAINED_ON
+    )
     readings["screen"] = _screens(readings)
+    readings["document"] = _documents(readings)
+    if document_key and is_whole and readings["name"].isna().all():
+        raise ConcordError(
+            f"No task has '{document_key}', by itself or under 'meta'.",
+            Remedy("Check --document-key.", "", "document_key"),
+        )
     readings["file"] = categorical([_shown(file.path) for file in found.files], readings["file"])
-
-    spans = _with_own_codes(spans, readings, notices)
 
     kept = _latest_answers(readings, notices)
     spans = spans[kept[spans["reading"]]]
     spans = spans.assign(reading=(np.cumsum(kept) - 1)[spans["reading"]])
-    spans = spans.drop_duplicates(["reading", "start", "end", "fragments", "label"])
-    readings = readings.loc[kept, ["rater", "round", "screen", "text", "file", "line"]]
-    return Corpus(
-        texts, readings.reset_index(drop=True), spans.reset_index(drop=True), model_names, notices
-    )
+    spans = spans.drop_duplicates(["reading", "start", "end", "pieces", "label"])
+    readings = readings.loc[kept, [*_READING_COLUMNS, "trained_on"]].reset_index(drop=True)
+    spans = spans.reset_index(drop=True)
+    return Corpus(texts, readings, spans, model_names, assisted_names, notices)
 
 
-def _with_own_codes(
-    spans: pd.DataFrame, readings: pd.DataFrame, notices: list[str]
-) -> pd.DataFrame:
-    """The files' codes are compared only if every rater gave some."""
-    raters = readings["rater"].iloc[spans["reading"]]
-    coding = raters[spans["code"].notna().to_numpy()].nunique()
-    if coding and coding == raters.nunique():
-        return spans.assign(concept=categorical([], np.full(len(spans), -1)))
-    if coding:
-        notices.append(Caveat("Only some raters' spans have codes, so those were not compared."))
-    return spans.drop(columns="code")
+def _documents(readings: pd.DataFrame) -> np.ndarray:
+    """A text belongs to the first document that is named for it, or else is one by itself."""
+    named = readings["name"].cat.codes.where(readings["name"].notna())
+    first = named.groupby(readings["text"]).transform("first")
+    return pd.factorize(first.fillna(-1 - readings["text"]))[0]
 
 
 def _read_files(files: list[SpanFile], found: Collector, progress: Progress) -> None:
@@ -123,16 +146,6 @@ def _size(path: Path) -> int:
 
 def _shown(path: Path) -> str:
     return os.fsencode(path).decode(errors="replace")
-
-
-def _known_models(models: Collection[str], raters: Collection[str]) -> frozenset[str]:
-    known = {folded(name): name for name in raters}
-    if unknown := [name for name in models if folded(name) not in known]:
-        raise ConcordError(
-            f"There is no rater {listed(unknown)} to take as a model. The files have "
-            f"{listed(raters, most=20)}."
-        )
-    return frozenset(known[folded(name)] for name in models)
 
 
 def _check_unplaced(

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from napari_concord.text.corpus import Corpus
+from napari_concord.text.offsets import parsed_fragments
 
 MISSED, BOUNDARY, LABEL = KINDS = ("missed", "boundary", "label")
 _COLUMNS = "round screen kind among_people before passage after answers file line".split()  # noqa: SIM905
@@ -21,8 +22,8 @@ _TITLE = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|St|vs|[A-Z])$")
 def find_disagreements(corpus: Corpus, marks: pd.DataFrame) -> pd.DataFrame:
     """A row for each run of overlapping spans that not all readers of a screen marked alike.
 
-    Columns: round, screen, kind (one of `KINDS`), among_people (false if only a model differs),
-    before, passage, after (together the sentence), answers (a line for each), file, line.
+    Columns: round, screen, kind (one of `KINDS`), among_people (false if only a model differs,
+    or only those who corrected one), before, passage, after (together the sentence), answers (a line for each), file, line.
     """
     readings = corpus.readings
     readers = readings.groupby(["round", "screen"])["rater"].transform("size").to_numpy()
@@ -63,7 +64,12 @@ def _described(run: list[Any], raters: Collection[str], corpus: Corpus) -> tuple
     sides = defaultdict(list)
     for rater, marks in own.items():
         sides[frozenset((mark.item, mark.label) for mark in marks)].append(rater)
-    of_people = [side for side, names in sides.items() if not corpus.models.issuperset(names)]
+    # People who corrected a pre-fill are set only against each other.
+    by_way = [
+        [side for side, names in sides.items() if set(names) & people]
+        for people in (own.keys() - corpus.models - corpus.assisted, corpus.assisted)
+    ]
+    of_people = max(by_way, key=len)
     among_people = len(of_people) > 1
     given = [side for side in (of_people if among_people else sides) if side]
     places = {frozenset(item for item, _ in side) for side in given}
@@ -82,8 +88,7 @@ def _described(run: list[Any], raters: Collection[str], corpus: Corpus) -> tuple
 def _quoted(mark: Any, text: str) -> str:
     phrase = mark.text
     if isinstance(mark.fragments, str):
-        pairs = map(str.split, mark.fragments.split(";"))
-        phrase = " … ".join(text[int(start) : int(end)] for start, end in pairs)
+        phrase = " … ".join(text[start:end] for start, end in parsed_fragments(mark.fragments))
     # Spaces at the ends stay, since they can be the whole difference between two raters.
     phrase = re.sub(r"\s+", " ", phrase)
     code = getattr(mark, "code", None)

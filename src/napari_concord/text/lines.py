@@ -8,7 +8,7 @@ from napari_concord.formats.inputs import MAX_TABLE_BYTES, opening
 from napari_concord.model.errors import ConcordError
 from napari_concord.text.offsets import BadLine
 
-_LINES_PER_REPORT = 2_000
+_BYTES_PER_REPORT = 2**16
 
 
 def numbered_lines(
@@ -17,6 +17,7 @@ def numbered_lines(
     """`reached` is told how many bytes have been read. `advice` is for an overlong line."""
     with opening(path, MAX_TABLE_BYTES), path.open("rb") as stream:
         lines = iter(partial(stream.readline, max_bytes + 1), b"")
+        done = reported = 0
         for line, raw in enumerate(lines, start=1):
             if len(raw) > max_bytes:
                 raise ConcordError(
@@ -24,8 +25,8 @@ def numbered_lines(
                     f"{max_bytes // 2**20} MB. {advice}"
                 )
             yield line, raw
-            if line % _LINES_PER_REPORT == 0:
-                reached(stream.tell())
+            if (done := done + len(raw)) - reported >= _BYTES_PER_REPORT:
+                reached(reported := done)
 
 
 def decoded(raw: bytes) -> str:

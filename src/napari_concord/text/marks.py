@@ -14,8 +14,11 @@ def marks_of(corpus: Corpus) -> pd.DataFrame:
     """
     owners = corpus.readings[["rater", "round", "screen"]].iloc[corpus.spans["reading"]]
     marks = corpus.spans.join(owners.reset_index(drop=True))
-    place = [marks["screen"], marks["start"], marks["end"], marks["fragments"].cat.codes]
+    place = [marks["screen"], marks["start"], marks["end"], marks["pieces"].cat.codes]
     marks["item"] = marks.groupby(place, sort=False).ngroup()
+    if marks["fragments"].notna().any():
+        # One span reads the same for all, whether or not it was cut at a line end.
+        marks["text"] = marks.groupby("item")["text"].transform("first")
     key = ["reading", "item"]
     if (several := marks.duplicated(key, keep=False)).any():
         labels = marks["label"].astype(object)

@@ -1,6 +1,10 @@
 """A note with one set of spans: what a model learns from, and what it gives back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from napari_concord.text.offsets import Fragments
 
 
 @dataclass(frozen=True)
@@ -16,14 +20,23 @@ class Span:
     guessed_from: str | None = None
     """If the code is a guess: the nearest known phrase, whose code it is."""
     long_form: str | None = None
-    """What the note says that an abbreviation in the span stands for."""
+    """The span's text with its abbreviations spelt out, as the note defines them."""
+    concept: str | None = None
+    pieces: Fragments = ()
+    """Of a discontinuous span."""
 
 
 @dataclass(frozen=True)
 class Note:
     text: str
     name: str = ""
-    """The document that it is, or is a screen of."""
+    """The document that it is, or is a screen of, if that is known."""
     spans: tuple[Span, ...] = ()
     certainty: float = 1.0
     """A model's probability for its least sure word, whether marked or not."""
+    disputed: tuple[Span, ...] = ()
+    """What exactly half of its raters marked."""
+    trained_on: bool = False
+    """Whether the model that marked it had learnt from it."""
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """What else its task held, to be written out with it."""

@@ -39,9 +39,40 @@ def _same(stored: str, found: str, fragments: int) -> bool:
     """A line of standoff cannot hold a line break, and brat once joined fragments with nothing."""
     if stored == found:
         return True
-    glue = " " if fragments == 1 else ""
+    if fragments > 1:
+        return "".join(stored.split()) == "".join(found.split())
     takes_in_a_space = found != found.strip() and len(found) != len(stored)
-    return not takes_in_a_space and glue.join(stored.split()) == glue.join(found.split())
+    return not takes_in_a_space and stored.split() == found.split()
+
+
+def trimmed(text: str, fragments: Fragments) -> Fragments:
+    """A discontinuous span's fragments in order, without the spaces at their ends."""
+    kept = set()
+    for start, end in fragments:
+        if words := (part := text[start:end]).strip():
+            start += len(part) - len(part.lstrip())
+            kept.add((start, start + len(words)))
+    return sorted(kept or fragments)
+
+
+def bridged(text: str, fragments: Fragments) -> Fragments:
+    """Ordered fragments, joined where no more than spaces or line ends lie between them."""
+    joined = [fragments[0]]
+    for start, end in fragments[1:]:
+        if text[joined[-1][1] : start].strip():
+            joined.append((start, end))
+        else:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+    return joined
+
+
+def fragments_text(fragments: Fragments) -> str:
+    """As in "0 5;9 12", or "" for a span in one piece."""
+    return ";".join(f"{start} {end}" for start, end in fragments) if len(fragments) > 1 else ""
+
+
+def parsed_fragments(text: str) -> Fragments:
+    return tuple((int(start), int(end)) for start, end in map(str.split, text.split(";")))
 
 
 def _in_units(encoding: str, width: int) -> Callable[[str, int, int], str]:

@@ -16,6 +16,8 @@ from napari_concord.model.progress import Progress, tracked
 from napari_concord.text.corpus import Corpus
 
 FIGURES = ("concordance", "kappa", "f1")
+HUMAN_ASSISTED, ASSISTED_ASSISTED = "human–assisted", "assisted–assisted"
+ASSISTED_MODEL = "assisted–model"
 _NONE = -1  # a rating that no text, label or code can equal
 _RATERS_NAMED = 5
 
@@ -32,7 +34,7 @@ class _Ratings(NamedTuple):
         return _Ratings(*(column[kept] for column in self))
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
     """One rater's work in one round."""
 
     rater: str
@@ -46,20 +48,18 @@ def tasks_of(corpus: Corpus) -> tuple[str, ...]:
     return ("span", "label", "code") if "code" in corpus.spans else ("span", "label")
 
 
-def compare_pairs(corpus: Corpus, marks: pd.DataFrame, progress: Progress) -> pd.DataFrame:
+def compare_pairs(corpus: Corpus, works: list[Work], progress: Progress) -> pd.DataFrame:
     """A row for each round's pair with a screen in common.
 
     Columns: round, first, second, kind, screens, items, and `FIGURES` for each task.
     """
-    works = _works(corpus, marks)
     rounds = sorted({work.round for work in works})
     pairs = [pair for r in rounds for pair in combinations([w for w in works if w.round == r], 2)]
     rows = []
     for one, other in tracked(pairs, progress):
         shared = np.intersect1d(one.screens, other.screens, assume_unique=True)
         if len(shared):
-            models = (one.rater in corpus.models) + (other.rater in corpus.models)
-            kind = (HUMAN_HUMAN, HUMAN_MODEL, MODEL_MODEL)[models]
+            kind = _kind(corpus, one.rater, other.rater)
             figures = _compare(one, other, shared)
             rows.append((one.round, one.rater, other.rater, kind, len(shared), *figures))
     measures = [f"{task}_{figure}" for task in tasks_of(corpus) for figure in FIGURES]
@@ -67,7 +67,14 @@ def compare_pairs(corpus: Corpus, marks: pd.DataFrame, progress: Progress) -> pd
     return pd.DataFrame(rows, columns=columns)
 
 
-def _works(corpus: Corpus, marks: pd.DataFrame) -> list[_Work]:
+def _kind(corpus: Corpus, *raters: str) -> str:
+    models, assisted = (sum(r in own for r in raters) for own in (corpus.models, corpus.assisted))
+    if assisted:
+        return ASSISTED_MODEL if models else (HUMAN_ASSISTED, ASSISTED_ASSISTED)[assisted - 1]
+    return (HUMAN_HUMAN, HUMAN_MODEL, MODEL_MODEL)[models]
+
+
+def works_of(corpus: Corpus, marks: pd.DataFrame) -> list[Work]:
     """Screens that only one rater completed are dropped first, since they are often most."""
     readings = corpus.readings.assign(empty=~corpus.readings.index.isin(marks["reading"]))
     shared = readings.duplicated(["round", "screen"], keep=False).to_numpy()
@@ -87,7 +94,7 @@ def _works(corpus: Corpus, marks: pd.DataFrame) -> list[_Work]:
     }
     rows = {task: own.groupby(key, observed=True).indices for task, own in rated.items()}
     return [
-        _Work(
+        Work(
             rater,
             round,
             np.sort(own["screen"].to_numpy()),
@@ -98,7 +105,7 @@ def _works(corpus: Corpus, marks: pd.DataFrame) -> list[_Work]:
     ]
 
 
-def _compare(one: _Work, other: _Work, shared: Ints) -> list[float]:
+def _compare(one: Work, other: Work, shared: Ints) -> list[float]:
     """The number of items in the span task, and then each task's `FIGURES`."""
     null_items = len(np.intersect1d(one.empty, other.empty, assume_unique=True))
     figures: list[float] = []
@@ -114,6 +121,18 @@ def _compare(one: _Work, other: _Work, shared: Ints) -> list[float]:
         figures += rating_agreement(first.tolist() + nulls, second.tolist() + nulls)
         figures.append(float(f1(counts)))
     return figures
+
+
+def counts_by_unit(judge: Work, other: Work, task: str, screens: Ints, unit_of: Ints) -> Ints:
+    """[unit, TP/FP/FN] on these screens. `unit_of` gives every screen's unit, from 0."""
+    true, given = judge.tasks[task].on(screens), other.tasks[task].on(screens)
+    _, one, two = np.intersect1d(true.items, given.items, assume_unique=True, return_indices=True)
+    agreed = true.screens[one[true.values[one] == given.values[two]]]
+    hits, givens, trues = (
+        np.bincount(unit_of[own], minlength=unit_of.max() + 1)
+        for own in (agreed, given.screens, true.screens)
+    )
+    return np.column_stack([hits, givens - hits, trues - hits])
 
 
 def _aligned(one: _Ratings, other: _Ratings) -> tuple[Ints, Ints]:

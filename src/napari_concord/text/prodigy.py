@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from napari_concord.model.errors import ConcordError
@@ -13,10 +14,12 @@ from napari_concord.text.collecting import Collector
 from napari_concord.text.doccano import as_prodigy_span, doccano_key, holds_spans
 from napari_concord.text.lines import decoded, numbered_lines
 from napari_concord.text.offsets import BadLine, covered
+from napari_concord.text.prefill import prefill_of_task
 from napari_concord.text.sources import SpanFile, pattern_remedy
 
 MAX_LINE_BYTES = 2**25
 _NO_ANSWERS = ("tokens", "options", "meta", "sentences", "sents", "Comments")
+_DOCUMENT_KEYS = ("document", "document_id", "doc_id", "doc", "note_id", "file", "filename")
 _NESTED_SPANS = ("ents", "annotations")
 _OTHER_ANSWERS = {
     "relations": "Relations",
@@ -68,18 +71,16 @@ def _add_task(
     if (answer := _answer(task)) != "accept":
         found.left_out[_LEFT_OUT[answer]] += 1
         return ""
-    text = task.get("text", task.get("data"))  # doccano 1.3 to 1.6 write "data"
-    if not isinstance(text, str):
-        raise BadLine("the task has no 'text'. Give an export of a task that marks spans in text.")
-    spans = _spans(task, found)
-    text, own = _whole(text), _name(task, "_annotator_id") or _name(task, "_session_id")
+    text, spans = _text(task), _spans(task, found)
+    own = _name(task, "_annotator_id") or _name(task, "_session_id")
     tag = _name(task, "_input_hash")
     if not tag and "id" in task and "answer" not in task:
         # doccano lists a document once, so the same text again is another. Its ids differ
         # between projects, so the copies are told apart by their order.
         repeats[hash(text)] += 1
         tag = f"copy {repeats[hash(text)]}"
-    found.add_reading(own or file.rater, line, text, tag)
+    document = document_of(task, found.document_key)
+    found.add_reading(own or file.rater, line, text, tag, document, prefill_of_task(task))
     for span in spans:
         if not isinstance(span, dict):
             raise BadLine("each span must be an object with 'start', 'end' and 'label'.")
@@ -88,8 +89,43 @@ def _add_task(
             continue
         fragments, stored = [(_offset(span, "start"), _offset(span, "end"))], span.get("text")
         phrase = covered(text, fragments, None if stored is None else _whole(str(stored)))
-        found.add_span(line, fragments, phrase, _name(span, "label"), _name(span, "kb_id"))
+        found.add_span(line, fragments, phrase, _name(span, "label"), _code(span, task))
     return own
+
+
+def tasks_in(path: Path, reached: Callable[[int], None]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line's number and task, whatever its answer, with its text under "text"."""
+    for line, raw in numbered_lines(path, reached, MAX_LINE_BYTES, _EXPORT):
+        try:
+            if (task := _parsed(decoded(raw))) is not None:
+                yield line, task | {"text": _text(task)}
+        except BadLine as fault:
+            raise ConcordError(f"{path}, line {line}: {fault}") from None
+
+
+def _text(task: dict[str, Any]) -> str:
+    text = task.get("text", task.get("data"))  # doccano 1.3 to 1.6 write "data"
+    if not isinstance(text, str):
+        raise BadLine("the task has no 'text'. Give an export of a task that marks spans in text.")
+    return _whole(text)
+
+
+def document_of(task: dict[str, Any], key: str | None = None) -> str:
+    """The note that a screen is part of, as the task or its `meta` names it, or ""."""
+    for fields in (task, task.get("meta")):
+        if isinstance(fields, dict):
+            for name in (key,) if key else _DOCUMENT_KEYS:
+                if name in fields and isinstance(fields[name], str | int):
+                    return _whole(str(fields[name]))
+    return ""
+
+
+def _code(span: dict[str, Any], task: dict[str, Any]) -> str:
+    """Whoever corrects a model's spans is not shown its guesses at codes, so has not chosen them."""
+    code = span.get("code")
+    if not isinstance(code, str | int) or (span.get("guess") and "answer" in task):
+        code = ""
+    return _name(span, "kb_id") or str(code).strip()
 
 
 def _spans(task: dict[str, Any], found: Collector) -> list[Any]:

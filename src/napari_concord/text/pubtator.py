@@ -1,8 +1,9 @@
 """PubTator: each document's title and abstract, then a line for each mention."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.text.collecting import Collector
@@ -54,11 +55,34 @@ def read_pubtator(file: SpanFile, found: Collector, reached: Callable[[int], Non
     add(document)
 
 
+def pubtator_texts(path: Path, reached: Callable[[int], None]) -> Iterator[tuple[str, str]]:
+    """Each document's id and text, one at a time. Mentions are passed over."""
+    name, text = "", ""
+    for line, raw in numbered_lines(path, reached, MAX_LINE_BYTES, _LAYOUT):
+        try:
+            content = decoded(raw).rstrip("\r\n")
+            passage = _PASSAGE.fullmatch(content)
+            if passage and passage[2] == "t":
+                yield from [(name, text)] * bool(name)
+                name, text = passage[1], passage[3]
+            elif passage and passage[1] == name:
+                text += f" {passage[3]}"
+            elif content.strip() and content.partition("\t")[0].strip() != name:
+                raise _stray(content)
+        except BadLine as fault:
+            raise ConcordError(f"{path}, line {line}: {fault}") from None
+    yield from [(name, text)] * bool(name)
+
+
+def _stray(content: str) -> BadLine:
+    return BadLine(f"{content[:40]!r} does not continue the document above it. {_LAYOUT}")
+
+
 def _add_mention(
     fields: list[str], line: int, document: _Document | None, found: Collector
 ) -> None:
     if document is None or fields[0].strip() != document.id or len(fields) < 4:
-        raise BadLine(f"{fields[0][:40]!r} does not continue the document above it. {_LAYOUT}")
+        raise _stray(fields[0])
     if not fields[1].strip()[:1].isdigit() and not fields[2].strip().isdigit():
         found.left_out["Relations"] += 1
         return

@@ -20,7 +20,12 @@ from napari_concord.text.corpus import Corpus, read_corpus
 from napari_concord.text.disagreements import find_disagreements
 from napari_concord.text.lookup import normalised, read_lookup, unknown_phrases
 from napari_concord.text.marks import marks_of
-from napari_concord.text.pairs import FIGURES, compare_pairs, tasks_of, unpaired
+from napari_concord.text.pairs import FIGURES, compare_pairs, tasks_of, unpaired, works_of
+from napari_concord.text.raters import known_raters
+from napari_concord.text.trust import BOUNDS, against_people, pair_intervals
+from napari_concord.text.as_points import SpansAsPoints, spans_as_points
+from napari_concord.formats.columns import categorical
+from napari_concord.agreement.non_inferiority import DEFAULT_MARGIN, MOST_MODELS, PanelComparison, checked_margin
 
 UNDEFINED = (
     "A dash is an undefined figure: kappa where both raters gave one and the same rating "
@@ -41,11 +46,22 @@ class TextScores:
     - `notices`: what was left out or read in a particular way.
     """
 
-    def __init__(self, corpus: Corpus, progress: Progress = no_progress) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        progress: Progress = no_progress,
+        candidates: Collection[str] = (),
+        margin: float = DEFAULT_MARGIN,
+        seed: int = 0,
+    ) -> None:
         self._corpus, self._marks = corpus, marks_of(corpus)
+        self.margin, self.seed = margin, seed
+        named = known_raters(candidates, corpus.readings["rater"].unique(), "a candidate")
+        self.candidates = list(dict.fromkeys(named)) or sorted(corpus.models)[:MOST_MODELS]
         self.tasks = tasks_of(corpus)
         self.measures = [f"{task}_{figure}" for task in self.tasks for figure in FIGURES]
-        self.pairs = compare_pairs(corpus, self._marks, progress)
+        self._works = works_of(corpus, self._marks)
+        self.pairs = compare_pairs(corpus, self._works, progress)
         self.notices = [*corpus.notices, *unpaired(corpus, self.pairs)]
         spans = self.raters.groupby("rater")["spans"].sum()
         if spans.any():
@@ -55,7 +71,10 @@ class TextScores:
 
     @cached_property
     def raters(self) -> pd.DataFrame:
-        """round, rater, kind, and how many screens were completed, left empty, and spans marked."""
+        """round, rater, kind, and how many screens were completed, left empty, and spans marked.
+
+        The last column says whether the rater was assisted.
+        """
         readings = self._corpus.readings
         spans = np.bincount(self._corpus.spans["reading"], minlength=len(readings))
         counts = pd.DataFrame({"screens": 1, "empty": spans == 0, "spans": spans})
@@ -63,7 +82,39 @@ class TextScores:
         table = table.reset_index().astype({"rater": str})
         is_model = table["rater"].isin(list(self._corpus.models))
         table.insert(2, "kind", np.where(is_model, Kind.MODEL.value, Kind.PERSON.value))
-        return table
+        return table.assign(assisted=table["rater"].isin(list(self._corpus.assisted)))
+
+    @cached_property
+    def intervals(self) -> pd.DataFrame:
+        """For each row of `pairs`: documents, and each task's F1 interval, as span_f1_low."""
+        return pair_intervals(self._corpus, self._works, self.pairs, self.tasks, self.seed)
+
+    @cached_property
+    def comparisons(self) -> dict[str, dict[str, PanelComparison]]:
+        """By task and candidate: whether it is as good as the other, unassisted people."""
+        tasks = ["span", *["label"] * (self._marks["label"].nunique() > 1)]
+        return {
+            task: {
+                name: against_people(
+                    self._corpus, self._works, name, self.candidates, task, self.margin, self.seed
+                )
+                for name in self.candidates
+            }
+            for task in tasks
+        }
+
+    @cached_property
+    def as_points(self) -> SpansAsPoints | None:
+        """For the analyses that rank raters, if there are enough people to form a consensus."""
+        return spans_as_points(self._corpus, self._marks, self.seed)
+
+    @cached_property
+    def trained_on(self) -> dict[str, int]:
+        """For each model that did, how many of the people's screens it had learnt from."""
+        readings = self._corpus.readings
+        by_people = readings["screen"][~readings["rater"].isin(list(self._corpus.models))]
+        own = readings[readings["trained_on"] & readings["screen"].isin(by_people)]
+        return own.groupby("rater", observed=True)["screen"].nunique().to_dict()
 
     @cached_property
     def by_round(self) -> dict[str, Anova]:
@@ -84,7 +135,7 @@ class TextScores:
         spans = self._corpus.spans
         owners = self._corpus.readings.iloc[spans["reading"]].reset_index(drop=True)
         table = owners[["round", "rater"]].assign(screen=owners["screen"] + 1)
-        table = table.join(spans.drop(columns=["reading", "line"]))
+        table = table.join(spans.drop(columns=["reading", "line", "pieces"]))
         return table.assign(file=owners["file"], line=spans["line"])
 
     @cached_property
@@ -105,11 +156,13 @@ class TextScores:
 
     def to_dict(self) -> dict[str, Any]:
         """As plain values, with None for undefined: what `concord text --json` prints."""
+        figures = (*FIGURES, *BOUNDS)
         pairs = [
             {"raters": [row["first"], row["second"]]}
             | {name: row[name] for name in ("round", "kind", "screens", "items")}
-            | {task: {name: row[f"{task}_{name}"] for name in FIGURES} for task in self.tasks}
-            for row in json_value(self.pairs)
+            | {"documents": row["documents"]}
+            | {task: {name: row[f"{task}_{name}"] for name in figures} for task in self.tasks}
+            for row in json_value(self.pairs.join(self.intervals))
         ]
         result = {"pairs": pairs, "raters": self.raters}
         result |= {"by_round": self.by_round, "by_kind": self.by_kind, "note": PAIRS_CAVEAT}
@@ -130,6 +183,11 @@ def score_text(
     pattern: str | None = None,
     models: Collection[str] = (),
     lookup: str | Path | None = None,
+    assisted: Collection[str] = (),
+    document_key: str | None = None,
+    candidates: Collection[str] = (),
+    margin: float = DEFAULT_MARGIN,
+    seed: int = 0,
     progress: Progress = no_progress,
 ) -> TextScores:
     """Measure agreement on the spans in Prodigy, doccano and PubTator files and brat folders.
@@ -137,11 +195,12 @@ def score_text(
     `pattern`, such as "round{round}/{rater}", takes rounds and raters from the paths. `models`
     names the raters that are not people. `lookup` is a table of phrase, concept and code.
     """
-    notices: list[str] = []
+    margin, notices = checked_margin(margin), list[str]()
     table = None if lookup is None else read_lookup(Path(lookup), notices)
     named = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
     names = [models] if isinstance(models, str) else models
-    corpus = read_corpus(named, pattern, names, stage(progress, 0, 2))
+    corpus = read_corpus(named, pattern, names, stage(progress, 0, 2), assisted, document_key)
+    corpus = _with_own_codes(corpus)
     if table is not None:
         if "code" in corpus.spans:
             notices.append(
@@ -149,4 +208,16 @@ def score_text(
             )
         spans = normalised(corpus.spans.drop(columns=["concept", "code"], errors="ignore"), table)
         corpus = replace(corpus, spans=spans, notices=[*corpus.notices, *notices])
-    return TextScores(corpus, stage(progress, 1, 2))
+    return TextScores(corpus, stage(progress, 1, 2), candidates, margin, seed)
+
+
+def _with_own_codes(corpus: Corpus) -> Corpus:
+    """The files' codes are compared only if every rater gave some."""
+    spans = corpus.spans
+    raters = corpus.readings["rater"].iloc[spans["reading"]]
+    coding = raters[spans["code"].notna().to_numpy()].nunique()
+    if coding and coding == raters.nunique():
+        return replace(corpus, spans=spans.assign(concept=categorical([], np.full(len(spans), -1))))
+    partly = [Caveat("Only some raters' spans have codes, so those were not compared.")]
+    notices = [*corpus.notices, *partly * bool(coding)]
+    return replace(corpus, spans=spans.drop(columns="code"), notices=notices)

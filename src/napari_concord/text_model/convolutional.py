@@ -7,7 +7,8 @@ import numpy as np
 import spacy
 from spacy.tokens import Doc
 from thinc.api import Adam, Model, NumpyOps, get_ops, set_dropout_rate, use_ops
-from thinc.util import has_cupy_gpu, to_numpy
+from thinc.compat import has_cupy_gpu
+from thinc.util import to_numpy
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy

@@ -34,13 +34,11 @@ class Position:
     seconds: float = 0.0
 
 
-def examples_of(
-    notes: Sequence[Note], labels: Sequence[str], network: Network, unlearnt: Counter[str]
-) -> list[Example]:
+def examples_of(notes: Sequence[Note], labels: Sequence[str], network: Network) -> list[Example]:
     examples = []
     for note in notes:
         words = split_words(note.text)
-        tags = tags_of(words, note.spans, labels, unlearnt)
+        tags = tags_of(words, note, labels, Counter())
         for part in passages(words, list(map(network.size, words.forms))):
             own = np.full(part.high - part.low, IGNORED)
             own[part.first - part.low : part.last - part.low] = tags[part.first : part.last]

@@ -2,11 +2,11 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from napari_concord.text.notes import Span
+from napari_concord.text.notes import Note, Span
 from napari_concord.text_model.words import Words
 
 ROLES = "BILU"  # a span's beginning, inside and last word, and a span of one word
@@ -15,31 +15,43 @@ _O = 4
 IGNORED = -100
 """The tag of a word that teaches nothing. Tag 0 is outside any span."""
 
-OVERLAPPING, INSIDE_A_WORD = "overlap a longer span", "start or end inside a word"
+OVERLAPPING, DISCONTINUOUS, INSIDE_A_WORD = "overlapping", "discontinuous", "not whole words"
 
 
 def tag_names(labels: Sequence[str]) -> list[str]:
     return ["O", *(f"{role}-{label}" for label in labels for role in ROLES)]
 
 
-def tags_of(
-    words: Words, spans: Iterable[Span], labels: Sequence[str], unlearnt: Counter[str]
-) -> np.ndarray:
-    """A word has one tag, so the longer of two spans wins. `unlearnt` counts the rest by cause."""
+def tags_of(words: Words, note: Note, labels: Sequence[str], unlearnt: Counter[str]) -> np.ndarray:
+    """A word has one tag, so the longer of two spans wins. `unlearnt` counts the rest by cause.
+
+    The words of those, and of disputed spans, are not taught as being outside a span either.
+    """
+
+    def touched(start: int, end: int) -> slice:
+        return slice(bisect_right(words.ends, start), bisect_left(words.starts, end))
+
     tags = np.zeros(len(words.forms), np.int64)
-    parts = []
-    for span in sorted(spans, key=lambda span: (span.start - span.end, span.start, span.label)):
-        first, last = bisect_right(words.ends, span.start), bisect_left(words.starts, span.end)
-        if first >= last or words.starts[first] < span.start or words.ends[last - 1] > span.end:
-            unlearnt[INSIDE_A_WORD] += 1
-            parts.append(slice(first, last))
-        elif tags[first:last].any():
-            unlearnt[OVERLAPPING] += 1
+    left = list(note.disputed)
+    for span in sorted(note.spans, key=lambda span: span.start - span.end):
+        own = touched(span.start, span.end)
+        first, last, cause = own.start, own.stop, ""
+        if span.pieces:
+            cause = DISCONTINUOUS
+        elif first >= last or words.starts[first] < span.start or words.ends[last - 1] > span.end:
+            cause = INSIDE_A_WORD
+        elif tags[own].any():
+            cause = OVERLAPPING
+        if cause:
+            unlearnt[cause] += 1
+            left.append(span)
         else:
             roles = [_U] if last - first == 1 else [_B, *[_I] * (last - first - 2), _L]
             tags[first:last] = 1 + len(ROLES) * labels.index(span.label) + np.array(roles)
-    for part in parts:
-        tags[part][tags[part] == 0] = IGNORED
+    for span in left:
+        for piece in span.pieces or [(span.start, span.end)]:
+            part = tags[touched(*piece)]
+            part[part == 0] = IGNORED
     return tags
 
 

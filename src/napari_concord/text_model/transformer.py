@@ -1,22 +1,30 @@
 """A pretrained encoder from `transformers`, with that library's head for tagging words."""
 
 import json
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from tokenizers import Tokenizer
-from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+    PreTrainedConfig,
+)
+from transformers.initialization import no_init_weights
 from transformers.utils import logging
 
-from napari_concord.detector.devices import fast_dtype, pick_device
+from napari_concord.detector.devices import device_notices, fast_dtype, pick_device
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
+from napari_concord.model.reporting import tell
 from napari_concord.text_model.network import Arrays, Batch, Schedule
 from napari_concord.text_model.tags import IGNORED
 from napari_concord.text_model.words import MAX_WORD_PIECES
@@ -24,6 +32,7 @@ from napari_concord.text_model.words import MAX_WORD_PIECES
 _LEARNING_RATE = 1.3e-4
 _HEAD_LEARNING_RATE = 1e-3
 _CACHED_WORDS = 2**15
+_FAMILIES = ("bert", "camembert", "deberta-v2", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
 _ATTENTION_DROPOUTS = ("attention_dropout", "attention_probs_dropout_prob")
 
 
@@ -32,6 +41,7 @@ class Transformer:
 
     def __init__(self, model: Any, tokenizer: Tokenizer, device: str) -> None:
         self.device = pick_device(device)
+        tell(*device_notices(device))
         self.model, self.tokenizer = model.to(self.device), tokenizer
         tokenizer.no_truncation()
         tokenizer.no_padding()
@@ -108,7 +118,8 @@ class Transformer:
 
     def settings(self) -> dict[str, Any]:
         config = json.loads(self.model.config.to_json_string(use_diff=False))
-        return {"config": _public(config), "tokenizer": self.tokenizer.to_str()}
+        config.pop("_name_or_path", None)
+        return {"config": config, "tokenizer": self.tokenizer.to_str()}
 
     def weights(self) -> Arrays:
         return {name: value.cpu().numpy() for name, value in self.model.state_dict().items()}
@@ -137,32 +148,71 @@ def pretrained(encoder: str, tags: Sequence[str], device: str, seed: int) -> Tra
     torch.manual_seed(seed)
     try:
         with _quiet():
-            config = AutoConfig.from_pretrained(encoder, trust_remote_code=False)
+            config = _config(PreTrainedConfig.get_config_dict(encoder)[0], len(tags))
             config.id2label = dict(enumerate(tags))
             config.label2id = {tag: number for number, tag in enumerate(tags)}
             # Drawing these masks takes a CPU a fifth of the time, and bars the fused attention.
             config.update({key: 0.0 for key in _ATTENTION_DROPOUTS if hasattr(config, key)})
             tokenizer = AutoTokenizer.from_pretrained(encoder, trust_remote_code=False)
-            model = AutoModelForTokenClassification.from_pretrained(
+            if len(tokenizer) <= len(tokenizer.all_special_tokens):
+                raise ValueError("it has no tokenizer")
+            model, report = AutoModelForTokenClassification.from_pretrained(
                 encoder,
                 config=config,
                 dtype=torch.float32,
                 use_safetensors=True,
                 trust_remote_code=False,
-                ignore_mismatched_sizes=True,
+                ignore_mismatched_sizes=True,  # a head for other labels is replaced
+                output_loading_info=True,
             )
+            lacking = [*report["missing_keys"], *(own[0] for own in report["mismatched_keys"])]
+            if any("embeddings" in name or "layer" in name for name in lacking):
+                raise ValueError("its weights do not fit its configuration")
             return Transformer(model, tokenizer.backend_tokenizer, device)
     except Exception as error:  # The hub's client and each architecture raise their own kinds.
-        cause = str(error).strip().partition("\n")[0]
-        raise ConcordError(f"The encoder '{encoder}' cannot be fetched ({cause}).", Remedy("", "", "encoder")) from None
+        raise _unavailable(encoder, error) from error
 
 
-def rebuilt(settings: dict[str, Any], device: str) -> Transformer:
-    """Only an architecture that `transformers` itself holds, whatever the settings ask for."""
-    config = AutoConfig.for_model(**_public(settings["config"]))
-    with _quiet():
-        model = AutoModelForTokenClassification.from_config(config, trust_remote_code=False)
+def _unavailable(encoder: str, error: Exception) -> ConcordError:
+    cause = str(error).strip().partition("\n")[0][:200].rstrip(". ")
+    other = Remedy("Or give --recipe cnn, which needs no download.", "", "recipe")
+    if os.path.isdir(encoder):  # noqa: PTH112 (pathlib's raises on an overlong name)
+        return ConcordError(
+            f"The folder {encoder} cannot be used as an encoder ({cause}). It needs config.json, "
+            "model.safetensors and the tokenizer's files.",
+            other,
+        )
+    return ConcordError(
+        f"The encoder '{encoder}' cannot be fetched, and is no folder ({cause}). Check its name "
+        "and the connection to huggingface.co, or download it elsewhere and name its folder.",
+        other,
+    )
+
+
+def rebuilt(settings: dict[str, Any], tags: int, device: str) -> Transformer:
+    with _quiet(), no_init_weights():
+        model = AutoModelForTokenClassification.from_config(
+            _config(settings["config"], tags), dtype=torch.float32, trust_remote_code=False
+        )
     return Transformer(model, Tokenizer.from_str(settings["tokenizer"]), device)
+
+
+def _config(given: dict[str, Any], tags: int) -> Any:
+    """Only what describes the network's shape.
+
+    A configuration can also name code to fetch and run: a class under `auto_map`, or a kernel as
+    an `attn_implementation`. A few architectures fetch kernels by themselves.
+    """
+    if (family := given.get("model_type")) not in _FAMILIES:
+        kind = f"it is a '{family}' model" if family else "it has no configuration"
+        raise ValueError(f"{kind}, and these are supported: {', '.join(_FAMILIES)}")
+    known = AutoConfig.for_model(family).to_dict()
+    shape = {
+        key: value
+        for key, value in given.items()
+        if key in known and not key.startswith(("_", "id2label", "label2id", "output_", "return_"))
+    }
+    return AutoConfig.for_model(**shape, num_labels=tags)
 
 
 def _freeze_lower_third(model: Any) -> None:
@@ -174,16 +224,16 @@ def _freeze_lower_third(model: Any) -> None:
             return
 
 
-def _public(config: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in config.items() if not key.startswith("_")}
-
-
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The library warns that the head is new, and advises training it."""
-    level = logging.get_verbosity()
+    """The library warns that the head is new, and draws a bar for reading a file."""
+    level, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
     try:
         yield
     finally:
         logging.set_verbosity(level)
+        if has_bars:
+            logging.enable_progress_bar()

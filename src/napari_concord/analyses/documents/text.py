@@ -14,16 +14,22 @@ from napari_concord.analyses.base.result import (
     Part,
     Result,
     Table,
+    worst_first,
 )
 from napari_concord.analyses.base.words import (
     ANOVA_METHODS,
     anova_data,
     anova_table,
     heading,
+    interval,
     joined,
     p_value,
     shown,
 )
+from napari_concord.analyses.documents.text_verdicts import shared_findings, shared_sections
+from napari_concord.agreement.intervals import APPROXIMATE_BELOW, FEWEST_UNITS, RESAMPLES, WIDENED_BELOW
+from napari_concord.text.pairs import FIGURES
+from napari_concord.text.trust import MOST_PAIRS
 from napari_concord.analyses.pairs import pair_map
 from napari_concord.model.version import __version__
 from napari_concord.model.words import counted
@@ -32,6 +38,7 @@ from napari_concord.text.scoring import UNDEFINED, TextScores
 
 MAX_EXCERPTS = 10_000  # in one section; a browser struggles with more
 _ROWS_SHOWN = 100
+_PAIRS_IN_FINDING = 3
 _PAIRS_WITHOUT_MAP = 10  # up to five raters, the tables are quicker to read
 _KINDS = {
     MISSED: "marked by some and not by others",
@@ -43,7 +50,7 @@ _KINDS = {
 def text_report(scores: TextScores) -> Document:
     """The figures, then the disagreements, which quote the notes, and the methods."""
     summary = text_summary(scores)
-    sections = [*summary.sections, *_disagreements(scores), _methods(scores)]
+    sections = [*summary.sections, *_disagreements(scores), _methods(scores, summary)]
     opening = Result("Findings", [*summary.findings, *map(Note, scores.notices)])
     subtitle = f"{summary.subtitle} This page quotes the notes."
     return Document(summary.title, subtitle, [opening, *sections[1:]])
@@ -52,19 +59,27 @@ def text_report(scores: TextScores) -> Document:
 def text_summary(scores: TextScores) -> Document:
     """The findings and the figures."""
     opening = Result("Findings", text_findings(scores))
-    sections = [opening, _pairs(scores), *_comparisons(scores), *_lookup(scores)]
+    sections = [opening, _pairs(scores), *shared_sections(scores), *_comparisons(scores), *_lookup(scores)]
     raters, rounds = scores.raters["rater"].nunique(), scores.raters["round"].nunique()
     subtitle = f"{counted(raters, 'rater')}, {counted(rounds, 'round')}."
     return Document("Agreement on text spans", subtitle, sections)
 
 
 def text_findings(scores: TextScores) -> list[Finding]:
-    parts = []
+    parts, has_rounds = shared_findings(scores), scores.raters["round"].nunique() > 1
     for kind, pairs in scores.pairs.groupby("kind"):
         evidence = [
             f"{task.capitalize()} task: concordance {_mean(pairs[f'{task}_concordance'])}, "
             f"kappa {_mean(pairs[f'{task}_kappa'])}, F1 {_mean(pairs[f'{task}_f1'])}."
             for task in scores.tasks
+        ]
+        own = scores.intervals.loc[pairs.index]
+        evidence += [
+            f"Span F1 of {row.first} with {row.second}{f' in round {row.round}' * has_rounds}: "
+            f"{shown(row.span_f1)} (95% interval {interval(row.span_f1_low, row.span_f1_high)}, "
+            f"from {counted(row.documents, 'document')})."
+            for row in pairs.join(own).dropna(subset="span_f1_low").itertuples()
+            if len(pairs) <= _PAIRS_IN_FINDING
         ]
         headline = f"Span kappa is {_mean(pairs['span_kappa'])} over "
         parts.append(Finding(headline + counted(len(pairs), f"{kind} pair"), evidence))
@@ -77,7 +92,7 @@ def text_findings(scores: TextScores) -> list[Finding]:
     if len(among := found[found["among_people"]]):
         evidence = [_kinds(among), "The report lists each in its sentence."]
         parts.append(Finding(f"People disagree on {counted(len(among), 'passage')}", evidence))
-    return parts
+    return worst_first(parts)
 
 
 def _mean(values: pd.Series) -> str:
@@ -91,22 +106,32 @@ def _kinds(found: pd.DataFrame) -> str:
 
 
 def _pairs(scores: TextScores) -> Result:
-    pairs, has_rounds = scores.pairs, scores.raters["round"].nunique() > 1
+    pairs, has_rounds = scores.pairs.join(scores.intervals), scores.raters["round"].nunique() > 1
     worst = pairs.sort_values("span_concordance", kind="stable").head(_ROWS_SHOWN).sort_index()
     cut = f" (the {len(worst)} least concordant of {len(pairs):,})" * (len(worst) < len(pairs))
     parts: list[Part] = ["Every two raters, compared on the screens that both completed."]
     for task in scores.tasks:
-        own = {name: heading(name.removeprefix(f"{task}_")) for name in pairs if task in name}
+        own = {f"{task}_{name}": heading(name) for name in FIGURES}
         table = worst[["first", "second", *["round"] * has_rounds, "screens", *own, "kind"]]
+        if (low := worst[f"{task}_f1_low"]).notna().any():
+            bounds = list(map(interval, low, worst[f"{task}_f1_high"]))
+            table.insert(len(table.columns) - 1, "95% interval", bounds)
         parts.append(Table(table.rename(columns=own), f"{task.capitalize()} task{cut}"))
     parts.append(Note(UNDEFINED * bool(pairs[scores.measures].isna().any(axis=None))))
+    if len(pairs) > MOST_PAIRS:
+        parts.append(Note(f"Of more than {MOST_PAIRS} pairs, no intervals are computed."))
+    elif pairs["documents"].min() < APPROXIMATE_BELOW:
+        rough = f"An interval needs {FEWEST_UNITS} documents, and is approximate under "
+        parts.append(Note(f"{rough}{APPROXIMATE_BELOW}."))
     for round, rows in pairs.groupby("round"):
         if len(rows) > _PAIRS_WITHOUT_MAP and rows["span_kappa"].notna().any():
             half = rows.pivot(index="first", columns="second", values="span_kappa")
             caption = f"Span kappa of each pair{f' in round {round}' * has_rounds}."
             parts.append(pair_map(half.combine_first(half.T), "span_kappa", caption))
     raters = scores.raters if has_rounds else scores.raters.drop(columns="round")
-    parts.append(Table(raters.rename(columns={"empty": "left empty"}), "What each rater did"))
+    assisted = raters["assisted"]
+    raters = raters.assign(kind=raters["kind"].mask(assisted, "person, assisted"))
+    parts.append(Table(raters.drop(columns="assisted").rename(columns={"empty": "left empty"}), "What each rater did"))
     return Result("Pairs", parts, {"pairs": pairs, "raters": scores.raters})
 
 
@@ -146,8 +171,10 @@ def _disagreements(scores: TextScores) -> list[Result]:
     if found.empty:
         return [Result("Disagreements", ["There are none on the screens that raters share."])]
     sections = []
+    helped = ", or those who corrected one," * bool(scores.raters["assisted"].any())
+    model_title = f"Where only a model{helped} differs"
     for (round, only_model), rows in found.groupby(["round", ~found["among_people"]]):
-        title = "Where only a model differs" if only_model else "Disagreements between people"
+        title = model_title if only_model else "Disagreements between people"
         parts: list[Part] = [f"{counted(len(rows), 'passage')}: {_kinds(rows)}"]
         if len(rows) > MAX_EXCERPTS:
             cut = f"The first {MAX_EXCERPTS:,} are shown. The table at the end holds them all."
@@ -165,7 +192,7 @@ def _disagreements(scores: TextScores) -> list[Result]:
     return sections
 
 
-def _methods(scores: TextScores) -> Result:
+def _methods(scores: TextScores, summary: Document) -> Result:
     sentences = [
         f"Agreement was computed with napari-concord {__version__}.",
         "Each pair of raters was compared on the screens that both completed in a round.",
@@ -175,6 +202,9 @@ def _methods(scores: TextScores) -> Result:
         "task, or “none”.",
         "Concordance is the share of items rated alike, and kappa is Cohen's.",
         "F1 ignores null items; in the label task it needs both span and label to agree.",
+        f"Its 95% intervals are percentile bootstrap intervals over documents ({RESAMPLES:,} "
+        f"resamples, seed {scores.seed}), widened as t intervals under {WIDENED_BELOW} documents.",
+        *filter(None, (section.methods for section in summary.sections)),
     ]
     if "code" in scores.tasks:
         sentences.append(
