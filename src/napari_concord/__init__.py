@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from napari_concord.api.report import write_report
     from napari_concord.api.study import Study
     from napari_concord.api.text import TextAgreement, score_text
+    from napari_concord.api.text_model import detect_text, mark_text, train_text
     from napari_concord.api.upkeep import restore
 
 _MODULES = {
@@ -28,10 +29,13 @@ _MODULES = {
     "convert_points": "points",
     "counts": "counts",
     "detect": "detection",
+    "detect_text": "text_model",
+    "mark_text": "text_model",
     "read_points": "points",
     "restore": "upkeep",
     "score": "agreement",
     "score_text": "text",
+    "train_text": "text_model",
     "write_points": "points",
     "write_report": "report",
 }
@@ -46,11 +50,14 @@ __all__ = [
     "convert_points",
     "counts",
     "detect",
+    "detect_text",
+    "mark_text",
     "read_points",
     "reporting",
     "restore",
     "score",
     "score_text",
+    "train_text",
     "write_points",
     "write_report",
 ]

@@ -40,7 +40,9 @@ def percentile_interval(values: Floats, level: float = 0.95) -> tuple[float, flo
 
 def widened_interval(estimate: float, resampled: Floats, units: int) -> tuple[float, float]:
     low, high = percentile_interval(resampled)
-    return estimate + (low - estimate) * widening(units), estimate + (high - estimate) * widening(units)
+    return estimate + (low - estimate) * widening(units), estimate + (high - estimate) * widening(
+        units
+    )
 
 
 def widening(units: int) -> float:
@@ -57,7 +59,9 @@ def f1_interval(counts: Ints, seed: int = 0) -> tuple[float, float]:
     if len(counts) < FEWEST_UNITS:
         return nan, nan
     resampled = resampled_mf1(counts[:, None], seed)
-    low, high = np.clip(widened_interval(float(f1(counts.sum(axis=0))), resampled, len(counts)), 0, 1)
+    low, high = np.clip(
+        widened_interval(float(f1(counts.sum(axis=0))), resampled, len(counts)), 0, 1
+    )
     return float(low), float(high)
 
 

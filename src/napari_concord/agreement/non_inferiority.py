@@ -10,7 +10,13 @@ from numpy.typing import ArrayLike
 
 from napari_concord.agreement.coefficients import counts_of, defined_mean, mean_f1
 from napari_concord.agreement.crowd import Crowd, Floats, Ints, Mask, patch_reaches
-from napari_concord.agreement.intervals import FEWEST_UNITS, Z_95, resampled_mf1, widened_interval, widening
+from napari_concord.agreement.intervals import (
+    FEWEST_UNITS,
+    Z_95,
+    resampled_mf1,
+    widened_interval,
+    widening,
+)
 from napari_concord.agreement.matching import Rule, confusions
 from napari_concord.agreement.neighbours import naming_patch
 from napari_concord.model.errors import ConcordError

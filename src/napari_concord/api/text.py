@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from napari_concord.agreement.non_inferiority import DEFAULT_MARGIN
 from napari_concord.agreement.summary import Anova
 from napari_concord.analyses.base.result import Document
 from napari_concord.analyses.documents.text import text_findings, text_report, text_summary
+from napari_concord.analyses.documents.text_verdicts import shared_sections
 from napari_concord.api.arguments import Names, Paths, name_list, path_list
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.errors import ConcordError
@@ -17,8 +19,6 @@ from napari_concord.model.reporting import current_progress
 from napari_concord.render.frames import findings_frame
 from napari_concord.text import scoring
 from napari_concord.text.trust import BOUNDS
-from napari_concord.agreement.non_inferiority import DEFAULT_MARGIN
-from napari_concord.analyses.documents.text_verdicts import shared_sections
 
 _PAGES, _TABLES = (".html", ".htm"), (".csv", ".tsv")
 _READ = (".jsonl", ".json", ".ann", ".txt")

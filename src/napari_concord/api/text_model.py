@@ -90,7 +90,9 @@ def train_text(
 
     def documents(given: list[str | Path], is_whole: bool) -> list[Document]:
         own = list(map(Path, given))
-        corpus = read_corpus(own, pattern, model_names, no_progress, declared, document_key, is_whole)
+        corpus = read_corpus(
+            own, pattern, model_names, no_progress, declared, document_key, is_whole
+        )
         tell(*corpus.notices)
         if rater and not is_whole and not among([rater], corpus.readings["rater"].unique()):
             tell(f"The validation files have no rater '{rater}', so their majority is taken.")
@@ -240,10 +242,14 @@ def mark_text(
     if wrong := [number for number, note in enumerate(notes) if not isinstance(note.text, str)]:
         raise ConcordError(f"Note {wrong[0]} is {notes[wrong[0]].text!r:.40}, which is not text.")
     loaded, codebook = _opened(model, lookup, device)
-    progress, done, rows = current_progress(), 0, []
-    for note in mark_notes(loaded, notes, codebook, guess, lambda: progress(done, len(notes))):
-        rows += ({"note": done} | span_fields(span, note.text) for span in note.spans)
-        done += 1
+    progress, done = current_progress(), list[Note]()
+    for note in mark_notes(loaded, notes, codebook, guess, lambda: progress(len(done), len(notes))):
+        done.append(note)
+    rows = [
+        {"note": number} | span_fields(span, note.text)
+        for number, note in enumerate(done)
+        for span in note.spans
+    ]
     table = pd.DataFrame(rows, columns=_SPAN_COLUMNS)
     return table.assign(guess=table["guessed_from"].notna())
 

@@ -7,7 +7,14 @@ import typer
 
 from napari_concord.cli._console import notice, print_document, print_json, progress_bar
 from napari_concord.cli._options import AGREEMENT_PANEL, AsJson, Candidates, Seed
-from napari_concord.cli._text_options import AssistedText, DocumentKey, Lookup, SpanFiles, SpanPattern, TextModels
+from napari_concord.cli._text_options import (
+    AssistedText,
+    DocumentKey,
+    Lookup,
+    SpanFiles,
+    SpanPattern,
+    TextModels,
+)
 
 app = typer.Typer()
 
@@ -44,7 +51,17 @@ def text(
     for output in outputs or ():
         check_text_output(output, [*files, lookup])
     with progress_bar("Comparing"):
-        agreement = score_text(files, pattern=pattern, models=models or (), lookup=lookup, assisted=assisted or (), document_key=document_key, candidates=candidates or (), margin=margin, seed=seed)
+        agreement = score_text(
+            files,
+            pattern=pattern,
+            models=models or (),
+            lookup=lookup,
+            assisted=assisted or (),
+            document_key=document_key,
+            candidates=candidates or (),
+            margin=margin,
+            seed=seed,
+        )
     for output in outputs or ():
         with progress_bar("Writing"):
             agreement.write(output)

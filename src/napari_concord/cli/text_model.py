@@ -59,7 +59,7 @@ def text_train(
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Train a model to mark spans as people did. After an interruption, the same command resumes."""
+    """Train a model to mark spans. After an interruption, the same command resumes."""
     from napari_concord.agreement.json_values import json_value
     from napari_concord.api.text_model import train_text
 

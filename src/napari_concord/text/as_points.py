@@ -34,7 +34,9 @@ def spans_as_points(corpus: Corpus, marks: pd.DataFrame, seed: int) -> SpansAsPo
         people = readings[~is_model & (is_assisted == assisted)]
         if people["rater"].nunique() < FEWEST_PEOPLE:
             continue
-        people = people[people.groupby(["round", "screen"])["rater"].transform("size") >= FEWEST_PEOPLE]
+        people = people[
+            people.groupby(["round", "screen"])["rater"].transform("size") >= FEWEST_PEOPLE
+        ]
         if len(people):
             round = int(people["round"].max())
             people = people[people["round"] == round]
@@ -59,4 +61,6 @@ def _points(readings: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:
     place = marked.groupby("image")["item"].rank(method="dense")
     marked = marked.assign(x=place % _IN_A_ROW * _SPACING_UM, y=place // _IN_A_ROW * _SPACING_UM)
     marked["class"] = marked["label"].astype(str)
-    return pd.concat([marked[[*read, "x", "y", "class"]], read.drop_duplicates()], ignore_index=True)
+    return pd.concat(
+        [marked[[*read, "x", "y", "class"]], read.drop_duplicates()], ignore_index=True
+    )

@@ -32,7 +32,9 @@ def read_brat(file: SpanFile, found: Collector) -> None:
     for line, content in enumerate(_LINE_END.split(lines), start=1):
         try:
             if _OTHER.match(content):
-                found.left_out["Relations, events, attributes and notes"] += BRAT_NOTE not in content
+                found.left_out["Relations, events, attributes and notes"] += (
+                    BRAT_NOTE not in content
+                )
             elif content.strip():
                 _add_span(content, line, text, found)
         except BadLine as fault:

@@ -110,7 +110,10 @@ class Collector:
         (start, end), parts = fragments[0], (0, 0)
         if len(fragments) > 1:
             end = pieces[-1][1]
-            parts = self._fragments[fragments_text(fragments)], self._fragments[fragments_text(pieces)]
+            parts = (
+                self._fragments[fragments_text(fragments)],
+                self._fragments[fragments_text(pieces)],
+            )
         codes = self._phrases[phrase], self._labels[label or UNCLASSIFIED], self._concepts[code]
         self._spans.extend((self.count - 1, line, start, end, *parts, *codes))
 

@@ -32,9 +32,9 @@ _READING_COLUMNS = ["rater", "round", "screen", "text", "file", "line", "documen
 class Corpus:
     """What the raters completed and marked. A screen has one number for all raters and rounds.
 
-    - `readings`: rater, round, screen, text (a place in `texts`), file, line, document (a number that
-      the screens of one note share) and its name if it has one, and trained_on (whether this is a model's reading of a screen
-      that it learnt from). One for each rater, round and screen.
+    - `readings`, one for each rater, round and screen: rater, round, screen, text (a place in
+      `texts`), file, line, document (a number that the screens of one note share), name (of that
+      note, if known), and trained_on (true for a model's reading of a screen that it learnt from).
     - `spans`: reading (a row of `readings`), line, start, end, fragments (of a discontinuous span,
       as "0 5;9 12"), pieces (the same, without the cuts at which only spaces were left out), text,
       label and code. For scoring, there are concept and code only if they can be compared.

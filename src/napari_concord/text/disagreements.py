@@ -23,7 +23,8 @@ def find_disagreements(corpus: Corpus, marks: pd.DataFrame) -> pd.DataFrame:
     """A row for each run of overlapping spans that not all readers of a screen marked alike.
 
     Columns: round, screen, kind (one of `KINDS`), among_people (false if only a model differs,
-    or only those who corrected one), before, passage, after (together the sentence), answers (a line for each), file, line.
+    or only those who corrected one), before, passage, after (together the sentence), answers (a
+    line for each), file, line.
     """
     readings = corpus.readings
     readers = readings.groupby(["round", "screen"])["rater"].transform("size").to_numpy()

@@ -40,10 +40,14 @@ def voted_documents(corpus: Corpus, rater: str | None = None) -> list[Document]:
     readings = readings.assign(assisted=readings["rater"].isin(list(corpus.assisted)))
     readings = readings.sort_values("round", kind="stable")
     readings = readings.drop_duplicates(["rater", "screen"], keep="last").sort_index()
-    readings = readings[readings["assisted"] == readings.groupby("screen")["assisted"].transform("min")]
+    readings = readings[
+        readings["assisted"] == readings.groupby("screen")["assisted"].transform("min")
+    ]
 
     spans = corpus.spans[corpus.spans["reading"].isin(readings.index)]
-    places: dict[int, dict[tuple[int, int, str], list[Any]]] = defaultdict(lambda: defaultdict(list))
+    places: dict[int, dict[tuple[int, int, str], list[Any]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for screen, span in zip(readings["screen"][spans["reading"]], spans.itertuples(), strict=True):
         places[screen][span.start, span.end, _text(span.pieces)].append(span)
     usage = spans["label"].value_counts().to_dict()

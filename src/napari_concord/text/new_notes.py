@@ -31,7 +31,9 @@ def note_files(paths: Sequence[Path], notices: list[str]) -> dict[Path, str]:
             continue
         inside = [file for file in files_under(path) if file.name != BRAT_MARK]
         if not (notes := [file for file in inside if file.suffix.lower() in SUFFIXES]):
-            raise ConcordError(f"{path} holds no notes. Those are files ending in {listed(SUFFIXES)}.")
+            raise ConcordError(
+                f"{path} holds no notes. Those are files ending in {listed(SUFFIXES)}."
+            )
         if rest := [file for file in inside if file.suffix.lower() not in (*SUFFIXES, *_OF_BRAT)]:
             notices.append(f"Files that are not text were passed over: {listed(rest, most=3)}.")
         for file in notes:

@@ -121,7 +121,7 @@ def document_of(task: dict[str, Any], key: str | None = None) -> str:
 
 
 def _code(span: dict[str, Any], task: dict[str, Any]) -> str:
-    """Whoever corrects a model's spans is not shown its guesses at codes, so has not chosen them."""
+    """Whoever corrects a model's spans is not shown its guesses, so has not chosen those."""
     code = span.get("code")
     if not isinstance(code, str | int) or (span.get("guess") and "answer" in task):
         code = ""

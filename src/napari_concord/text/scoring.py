@@ -10,12 +10,20 @@ import numpy as np
 import pandas as pd
 
 from napari_concord.agreement.json_values import json_value
+from napari_concord.agreement.non_inferiority import (
+    DEFAULT_MARGIN,
+    MOST_MODELS,
+    PanelComparison,
+    checked_margin,
+)
 from napari_concord.agreement.pairs import HUMAN_HUMAN, HUMAN_MODEL
 from napari_concord.agreement.summary import PAIRS_CAVEAT, Anova, anova
+from napari_concord.formats.columns import categorical
 from napari_concord.formats.reading import Paths
 from napari_concord.model.annotations import Caveat
 from napari_concord.model.entities import Kind
 from napari_concord.model.progress import Progress, no_progress, stage
+from napari_concord.text.as_points import SpansAsPoints, spans_as_points
 from napari_concord.text.corpus import Corpus, read_corpus
 from napari_concord.text.disagreements import find_disagreements
 from napari_concord.text.lookup import normalised, read_lookup, unknown_phrases
@@ -23,9 +31,6 @@ from napari_concord.text.marks import marks_of
 from napari_concord.text.pairs import FIGURES, compare_pairs, tasks_of, unpaired, works_of
 from napari_concord.text.raters import known_raters
 from napari_concord.text.trust import BOUNDS, against_people, pair_intervals
-from napari_concord.text.as_points import SpansAsPoints, spans_as_points
-from napari_concord.formats.columns import categorical
-from napari_concord.agreement.non_inferiority import DEFAULT_MARGIN, MOST_MODELS, PanelComparison, checked_margin
 
 UNDEFINED = (
     "A dash is an undefined figure: kappa where both raters gave one and the same rating "

@@ -35,7 +35,9 @@ def pair_intervals(
         bounds = [(nan, nan)] * len(tasks)
         if len(pairs) <= MOST_PAIRS:
             unit_of, _ = _units(documents, shared)
-            bounds = [f1_interval(counts_by_unit(one, other, t, shared, unit_of), seed) for t in tasks]
+            bounds = [
+                f1_interval(counts_by_unit(one, other, t, shared, unit_of), seed) for t in tasks
+            ]
         rows.append([len(np.unique(documents[shared])), *(end for own in bounds for end in own)])
     columns = ["documents", *(f"{task}_{bound}" for task in tasks for bound in BOUNDS)]
     return pd.DataFrame(rows, pairs.index, columns)

@@ -109,7 +109,9 @@ def _features(phrase: str) -> list[str]:
     """The letter triples of its words, in any order and without accents or a plural's s."""
     plain = unicodedata.normalize("NFKD", phrase.casefold())
     plain = "".join(letter for letter in plain if not unicodedata.combining(letter))
-    words = [f" {word.removesuffix('s') if len(word) > 3 else word} " for word in _WORD.findall(plain)]
+    words = [
+        f" {word.removesuffix('s') if len(word) > 3 else word} " for word in _WORD.findall(plain)
+    ]
     return sorted({word[at : at + 3] for word in words for at in range(len(word) - 2)})
 
 

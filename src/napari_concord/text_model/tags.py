@@ -85,7 +85,9 @@ def _best_roles(rows: list[list[float]]) -> np.ndarray:
     for begin, inside, last, unit, outside in rows:
         alone, role = (outside, _O) if outside >= unit else (unit, _U)
         closing = (closed + alone, role) if closed + alone >= opened + last else (opened + last, _L)
-        opening = (closed + begin, _B) if closed + begin >= opened + inside else (opened + inside, _I)
+        opening = (
+            (closed + begin, _B) if closed + begin >= opened + inside else (opened + inside, _I)
+        )
         closed, opened = closing[0], opening[0]
         choices.append((closing[1], opening[1]))
     roles, is_open = [], False

@@ -32,7 +32,16 @@ from napari_concord.text_model.words import MAX_WORD_PIECES
 _LEARNING_RATE = 1.3e-4
 _HEAD_LEARNING_RATE = 1e-3
 _CACHED_WORDS = 2**15
-_FAMILIES = ("bert", "camembert", "deberta-v2", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
+_FAMILIES = (
+    "bert",
+    "camembert",
+    "deberta-v2",
+    "distilbert",
+    "electra",
+    "mpnet",
+    "roberta",
+    "xlm-roberta",
+)
 _ATTENTION_DROPOUTS = ("attention_dropout", "attention_probs_dropout_prob")
 
 

@@ -26,7 +26,9 @@ class Accuracy:
     """The share with the right code, among the rightly found spans that have one."""
 
 
-def accuracy(documents: Sequence[Sequence[Note]], marked: Iterable[Note], seed: int = 0) -> Accuracy:
+def accuracy(
+    documents: Sequence[Sequence[Note]], marked: Iterable[Note], seed: int = 0
+) -> Accuracy:
     """`marked` follows the documents' notes. A disputed span counts neither for nor against."""
     counts = np.zeros((len(documents), 2, 3), np.int64)
     codes: list[bool] = []

@@ -58,7 +58,8 @@ def task_of(note: Note, model: str) -> Task:
     kept = {
         key: value
         for key, value in note.fields.items()
-        if key == "_input_hash" or not (key in _OF_A_READING or key[:1] == "_" or holds_spans(value))
+        if key == "_input_hash"
+        or not (key in _OF_A_READING or key[:1] == "_" or holds_spans(value))
     }
     meta = dict(own) if isinstance(own := note.fields.get("meta"), dict) else {}
     meta.pop(TRAINED_ON, None)
@@ -154,7 +155,13 @@ def _write_brat(
             lines += _standoff(count, span, kind, model)
         (folder / f"{name}.txt").write_bytes(task["text"].encode())
         (folder / f"{name}.ann").write_bytes("".join(lines).encode())
-    sections = ["[entities]", *sorted(set(types.values())), "[relations]", "[events]", "[attributes]"]
+    sections = [
+        "[entities]",
+        *sorted(set(types.values())),
+        "[relations]",
+        "[events]",
+        "[attributes]",
+    ]
     (folder / "annotation.conf").write_bytes("\n".join([*sections, ""]).encode())
     write_brat_mark(folder, model, trained_on)
     if changed := [label for label, kind in types.items() if kind != label]:

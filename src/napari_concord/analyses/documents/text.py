@@ -4,6 +4,12 @@ from collections import Counter
 
 import pandas as pd
 
+from napari_concord.agreement.intervals import (
+    APPROXIMATE_BELOW,
+    FEWEST_UNITS,
+    RESAMPLES,
+    WIDENED_BELOW,
+)
 from napari_concord.agreement.pairs import HUMAN_HUMAN, HUMAN_MODEL
 from napari_concord.agreement.summary import PAIRS_CAVEAT, mean_sd
 from napari_concord.analyses.base.result import (
@@ -27,14 +33,13 @@ from napari_concord.analyses.base.words import (
     shown,
 )
 from napari_concord.analyses.documents.text_verdicts import shared_findings, shared_sections
-from napari_concord.agreement.intervals import APPROXIMATE_BELOW, FEWEST_UNITS, RESAMPLES, WIDENED_BELOW
-from napari_concord.text.pairs import FIGURES
-from napari_concord.text.trust import MOST_PAIRS
 from napari_concord.analyses.pairs import pair_map
 from napari_concord.model.version import __version__
 from napari_concord.model.words import counted
 from napari_concord.text.disagreements import BOUNDARY, LABEL, MISSED
+from napari_concord.text.pairs import FIGURES
 from napari_concord.text.scoring import UNDEFINED, TextScores
+from napari_concord.text.trust import MOST_PAIRS
 
 MAX_EXCERPTS = 10_000  # in one section; a browser struggles with more
 _ROWS_SHOWN = 100
@@ -59,7 +64,13 @@ def text_report(scores: TextScores) -> Document:
 def text_summary(scores: TextScores) -> Document:
     """The findings and the figures."""
     opening = Result("Findings", text_findings(scores))
-    sections = [opening, _pairs(scores), *shared_sections(scores), *_comparisons(scores), *_lookup(scores)]
+    sections = [
+        opening,
+        _pairs(scores),
+        *shared_sections(scores),
+        *_comparisons(scores),
+        *_lookup(scores),
+    ]
     raters, rounds = scores.raters["rater"].nunique(), scores.raters["round"].nunique()
     subtitle = f"{counted(raters, 'rater')}, {counted(rounds, 'round')}."
     return Document("Agreement on text spans", subtitle, sections)
@@ -131,7 +142,12 @@ def _pairs(scores: TextScores) -> Result:
     raters = scores.raters if has_rounds else scores.raters.drop(columns="round")
     assisted = raters["assisted"]
     raters = raters.assign(kind=raters["kind"].mask(assisted, "person, assisted"))
-    parts.append(Table(raters.drop(columns="assisted").rename(columns={"empty": "left empty"}), "What each rater did"))
+    parts.append(
+        Table(
+            raters.drop(columns="assisted").rename(columns={"empty": "left empty"}),
+            "What each rater did",
+        )
+    )
     return Result("Pairs", parts, {"pairs": pairs, "raters": scores.raters})
 
 

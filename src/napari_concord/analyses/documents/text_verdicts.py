@@ -25,6 +25,7 @@ from napari_concord.analyses.base.result import (
 from napari_concord.analyses.base.scored import ScoredReadings
 from napari_concord.analyses.base.words import interval, shown
 from napari_concord.analyses.non_inferiority import Terms, panel_finding, panel_result
+from napari_concord.model.reporting import current_progress
 from napari_concord.model.words import counted
 from napari_concord.text.as_points import MOST_DOCUMENTS, RADIUS_UM, SpansAsPoints
 from napari_concord.text.scoring import TextScores
@@ -117,7 +118,7 @@ def _ranking(scores: TextScores) -> list[Result]:
 def _ranked(points: SpansAsPoints, scores: TextScores) -> Result:
     readings = points.readings
     against = score(readings, anchor="consensus", radius_um=RADIUS_UM)
-    scored = ScoredReadings(readings, against, scores.seed)
+    scored = ScoredReadings(readings, against, scores.seed).report_to(current_progress())
     worded = partial(_for_text, names=[*readings.raters["name"], *readings.classes["name"]])
     gaps, rows = figures.gaps(scored), figures.rater_details(scored)
     rows = rows.assign(
@@ -132,7 +133,9 @@ def _ranked(points: SpansAsPoints, scores: TextScores) -> Result:
     when += " when assisted" * points.assisted
     below = figures.below(scored)
     parts: list[Part] = [
-        Chart(partial(charts.ranking, raters=rows, flagged=below), f"Conformity{when}, best first."),
+        Chart(
+            partial(charts.ranking, raters=rows, flagged=below), f"Conformity{when}, best first."
+        ),
         Table(
             table,
             f"Against the consensus of the other people{when}",
