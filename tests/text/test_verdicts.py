@@ -65,7 +65,7 @@ def test_models_are_tested_against_the_people(concord):
         with_people = (f1(places(path), places(a)) + f1(places(path), places(b))) / 2
         assert rows[name]["difference"] == pytest.approx(with_people - f1(places(a), places(b)))
     assert found["findings"][0]["text"].startswith("bad is inferior")
-    assert found["pairs"][0]["span"]["f1_low"] < found["pairs"][0]["span"]["f1"]
+    assert found["intervals"][0]["span_f1_low"] < found["pairs"][0]["span"]["f1"]
     lenient = napari_concord.score_text(".", models=["good", "bad"], candidates="bad", margin=0.9)
     assert set(lenient.non_inferiority["answer"]) == {"non-inferior"}
     alone = napari_concord.score_text([a, good], models="good").findings

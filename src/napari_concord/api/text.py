@@ -18,7 +18,6 @@ from napari_concord.model.outputs import check_output
 from napari_concord.model.reporting import current_progress
 from napari_concord.render.frames import findings_frame
 from napari_concord.text import scoring
-from napari_concord.text.trust import BOUNDS
 
 _PAGES, _TABLES = (".html", ".htm"), (".csv", ".tsv")
 _READ = (".jsonl", ".json", ".ann", ".txt")
@@ -92,10 +91,7 @@ class TextAgreement:
     @property
     def intervals(self) -> pd.DataFrame:
         """For each pair and round, each task's F1 with its 95% interval over documents."""
-        scores = self._scores
-        figures = [f"{task}_{name}" for task in scores.tasks for name in ("f1", *BOUNDS)]
-        table = scores.pairs.join(scores.intervals)
-        return table[["round", "first", "second", "kind", "documents", *figures]]
+        return self._scores.intervals.copy()
 
     @property
     def non_inferiority(self) -> pd.DataFrame:

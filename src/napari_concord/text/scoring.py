@@ -60,7 +60,7 @@ class TextScores:
         seed: int = 0,
     ) -> None:
         self._corpus, self._marks = corpus, marks_of(corpus)
-        self.margin, self.seed = margin, seed
+        self.margin, self.seed, self.assisted = margin, seed, sorted(corpus.assisted)
         named = known_raters(candidates, corpus.readings["rater"].unique(), "a candidate")
         self.candidates = list(dict.fromkeys(named)) or sorted(corpus.models)[:MOST_MODELS]
         self.tasks = tasks_of(corpus)
@@ -76,10 +76,7 @@ class TextScores:
 
     @cached_property
     def raters(self) -> pd.DataFrame:
-        """round, rater, kind, and how many screens were completed, left empty, and spans marked.
-
-        The last column says whether the rater was assisted.
-        """
+        """round, rater, kind, and how many screens were completed, left empty, and spans marked."""
         readings = self._corpus.readings
         spans = np.bincount(self._corpus.spans["reading"], minlength=len(readings))
         counts = pd.DataFrame({"screens": 1, "empty": spans == 0, "spans": spans})
@@ -87,12 +84,14 @@ class TextScores:
         table = table.reset_index().astype({"rater": str})
         is_model = table["rater"].isin(list(self._corpus.models))
         table.insert(2, "kind", np.where(is_model, Kind.MODEL.value, Kind.PERSON.value))
-        return table.assign(assisted=table["rater"].isin(list(self._corpus.assisted)))
+        return table
 
     @cached_property
     def intervals(self) -> pd.DataFrame:
-        """For each row of `pairs`: documents, and each task's F1 interval, as span_f1_low."""
-        return pair_intervals(self._corpus, self._works, self.pairs, self.tasks, self.seed)
+        """For each row of `pairs`: documents, and each task's F1 and interval, as span_f1_low."""
+        found = pair_intervals(self._corpus, self._works, self.pairs, self.tasks, self.seed)
+        figures = [f"{task}_{name}" for task in self.tasks for name in ("f1", *BOUNDS)]
+        return self.pairs.join(found)[["round", "first", "second", "kind", "documents", *figures]]
 
     @cached_property
     def comparisons(self) -> dict[str, dict[str, PanelComparison]]:
@@ -161,15 +160,14 @@ class TextScores:
 
     def to_dict(self) -> dict[str, Any]:
         """As plain values, with None for undefined: what `concord text --json` prints."""
-        figures = (*FIGURES, *BOUNDS)
         pairs = [
             {"raters": [row["first"], row["second"]]}
             | {name: row[name] for name in ("round", "kind", "screens", "items")}
-            | {"documents": row["documents"]}
-            | {task: {name: row[f"{task}_{name}"] for name in figures} for task in self.tasks}
-            for row in json_value(self.pairs.join(self.intervals))
+            | {task: {name: row[f"{task}_{name}"] for name in FIGURES} for task in self.tasks}
+            for row in json_value(self.pairs)
         ]
         result = {"pairs": pairs, "raters": self.raters}
+        result |= {"intervals": self.intervals, "assisted": self.assisted}
         result |= {"by_round": self.by_round, "by_kind": self.by_kind, "note": PAIRS_CAVEAT}
         if "code" in self.tasks:
             result["unknown_phrases"] = self.unknown_phrases

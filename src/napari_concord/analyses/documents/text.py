@@ -84,12 +84,11 @@ def text_findings(scores: TextScores) -> list[Finding]:
             f"kappa {_mean(pairs[f'{task}_kappa'])}, F1 {_mean(pairs[f'{task}_f1'])}."
             for task in scores.tasks
         ]
-        own = scores.intervals.loc[pairs.index]
         evidence += [
             f"Span F1 of {row.first} with {row.second}{f' in round {row.round}' * has_rounds}: "
             f"{shown(row.span_f1)} (95% interval {interval(row.span_f1_low, row.span_f1_high)}, "
             f"from {counted(row.documents, 'document')})."
-            for row in pairs.join(own).dropna(subset="span_f1_low").itertuples()
+            for row in scores.intervals.loc[pairs.index].dropna(subset="span_f1_low").itertuples()
             if len(pairs) <= _PAIRS_IN_FINDING
         ]
         headline = f"Span kappa is {_mean(pairs['span_kappa'])} over "
@@ -117,7 +116,7 @@ def _kinds(found: pd.DataFrame) -> str:
 
 
 def _pairs(scores: TextScores) -> Result:
-    pairs, has_rounds = scores.pairs.join(scores.intervals), scores.raters["round"].nunique() > 1
+    pairs, has_rounds = scores.pairs.assign(**scores.intervals), scores.raters["round"].nunique() > 1
     worst = pairs.sort_values("span_concordance", kind="stable").head(_ROWS_SHOWN).sort_index()
     cut = f" (the {len(worst)} least concordant of {len(pairs):,})" * (len(worst) < len(pairs))
     parts: list[Part] = ["Every two raters, compared on the screens that both completed."]
@@ -140,11 +139,11 @@ def _pairs(scores: TextScores) -> Result:
             caption = f"Span kappa of each pair{f' in round {round}' * has_rounds}."
             parts.append(pair_map(half.combine_first(half.T), "span_kappa", caption))
     raters = scores.raters if has_rounds else scores.raters.drop(columns="round")
-    assisted = raters["assisted"]
+    assisted = raters["rater"].isin(scores.assisted)
     raters = raters.assign(kind=raters["kind"].mask(assisted, "person, assisted"))
     parts.append(
         Table(
-            raters.drop(columns="assisted").rename(columns={"empty": "left empty"}),
+            raters.rename(columns={"empty": "left empty"}),
             "What each rater did",
         )
     )
@@ -187,7 +186,7 @@ def _disagreements(scores: TextScores) -> list[Result]:
     if found.empty:
         return [Result("Disagreements", ["There are none on the screens that raters share."])]
     sections = []
-    helped = ", or those who corrected one," * bool(scores.raters["assisted"].any())
+    helped = ", or those who corrected one," * bool(scores.assisted)
     model_title = f"Where only a model{helped} differs"
     for (round, only_model), rows in found.groupby(["round", ~found["among_people"]]):
         title = model_title if only_model else "Disagreements between people"
