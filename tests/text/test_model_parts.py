@@ -36,7 +36,18 @@ def documents(**options):
 @pytest.mark.parametrize("seed", range(20))
 def test_passages_tag_each_word_once_and_fit_the_network(seed):
     rng = random.Random(seed)
-    pieces = ["ataxia ", "😀", "\r\n", ". No", "e\u0301", "頭痛", "x" * 200, "\ud83d", "_", "\ufeff"]
+    pieces = [
+        "ataxia ",
+        "😀",
+        "\r\n",
+        ". No",
+        "e\u0301",
+        "頭痛",
+        "x" * 200,
+        "\ud83d",
+        "_",
+        "\ufeff",
+    ]
     text = "".join(rng.choices(pieces, [rng.random() ** 4 for _ in pieces], k=rng.randrange(900)))
     words = split_words(text)
     kept = "".join(text[start:end] for start, end in zip(words.starts, words.ends, strict=True))

@@ -266,3 +266,19 @@ def test_damaged_files_are_read_soundly_or_refused(brat, jsonl, tmp_path):
                 assert spans["start"].between(0, spans["end"] - 1).all()
                 assert (spans["end"] <= len(text)).all()
         (tmp_path / name).write_bytes(whole)
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n", "  \n"])
+def test_pubtator_as_an_editor_saves_it(tmp_path, end):
+    lines = ["7|t|Gait.", "7|a|It is ataxic.", "7\t12\t18\tataxic\tSIGN\tC1", ""]
+    (tmp_path / "a.txt").write_bytes("\n".join(lines).encode())
+    (tmp_path / "b.txt").write_bytes(end.join(lines).encode())
+    assert score_text(".").pairs[["items", "code_f1"]].to_numpy().tolist() == [[1, 1]]
+
+
+def test_doccanos_export_as_one_list(jsonl, tmp_path):
+    jsonl("a.jsonl", ("ataxic", (0, 6, "SIGN")))
+    (tmp_path / "b.json").write_text(
+        '[\n {"id": 1, "text": "ataxic", "label": [[0, 6, "SIGN"]]}\n]'
+    )
+    assert score_text(["a.jsonl", "b.json"]).pairs["label_f1"].tolist() == [1]

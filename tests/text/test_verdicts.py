@@ -92,7 +92,10 @@ def test_a_careless_rater_is_found_as_with_points():
     assert first["text"].startswith("cell (mF1 0.")
     assert "on the same 60 documents" in str(first["evidence"])
     assert "patch" not in str(first["evidence"])
-    assert scores.ranking.iloc[-1][["rater", "verdict"]].tolist() == ["cell", "clearly below the rest"]
+    assert scores.ranking.iloc[-1][["rater", "verdict"]].tolist() == [
+        "cell",
+        "clearly below the rest",
+    ]
 
 
 def test_assisted_work_is_never_pooled_with_the_rest():

@@ -58,7 +58,8 @@ def comparisons(scored: ScoredReadings) -> dict[str, PanelComparison]:
     rater = readings.readings["rater"].to_numpy(np.int64)[rows]
     models = np.intersect1d(np.flatnonzero(readings.raters["kind"] == Kind.MODEL), rater)
     candidates = scored.candidates or models[:MOST_MODELS].tolist()
-    panel = rows[readings.by_person()[rows] & ~np.isin(rater, candidates)]
+    may_judge = readings.by_person() & ~readings.is_rejected()
+    panel = rows[may_judge[rows] & ~np.isin(rater, candidates)]
     return {
         readings.raters["name"].iloc[own]: compare_with_panel(
             readings,

@@ -15,8 +15,9 @@ def numbered_lines(
     path: Path, reached: Callable[[int], None], max_bytes: int, advice: str
 ) -> Iterator[tuple[int, bytes]]:
     """`reached` is told how many bytes have been read. `advice` is for an overlong line."""
-    with opening(path, MAX_TABLE_BYTES), path.open("rb") as stream:
-        lines = iter(partial(stream.readline, max_bytes + 1), b"")
+    # Latin-1 passes each byte through, so that any line end is found and a bad line is named.
+    with opening(path, MAX_TABLE_BYTES), path.open(encoding="latin-1", newline="") as stream:
+        lines = iter(partial(stream.readline, max_bytes + 1), "")
         done = reported = 0
         for line, raw in enumerate(lines, start=1):
             if len(raw) > max_bytes:
@@ -24,7 +25,7 @@ def numbered_lines(
                     f"{path}, line {line} is longer than the limit of "
                     f"{max_bytes // 2**20} MB. {advice}"
                 )
-            yield line, raw
+            yield line, raw.encode("latin-1")
             if (done := done + len(raw)) - reported >= _BYTES_PER_REPORT:
                 reached(reported := done)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from napari_concord.formats.inputs import MAX_TABLE_BYTES, load_json, opening
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Message
 from napari_concord.model.words import listed
@@ -27,7 +28,11 @@ _OTHER_ANSWERS = {
     "cats": "Labels of whole texts",
     "label": "Labels of whole texts",
 }
-_EXPORT = "Export it again with `prodigy db-out`, which writes one task on each line."
+_EXPORT = (
+    "These are read: JSONL with one task on each line, from `prodigy db-out` or doccano; PubTator, "
+    "which begins with 'id|t|title'; and brat's .ann files."
+)
+_ARRAY = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*\{")
 _LEFT_OUT = {"reject": "Rejected screens", "ignore": "Ignored screens"}
 # A session that nobody named is called after the moment it began, so one person has several.
 _UNNAMED_SESSION = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$")
@@ -37,7 +42,7 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 def read_prodigy(file: SpanFile, found: Collector, reached: Callable[[int], None]) -> None:
     """Add the accepted tasks. `reached` is told how many bytes have been read."""
     first, ids, tasks, repeats = found.count, set(), 0, Counter[int]()
-    for line, raw in numbered_lines(file.path, reached, MAX_LINE_BYTES, _EXPORT):
+    for line, raw in _records(file.path, reached):
         try:
             if (task := _parsed(decoded(raw))) is not None:
                 tasks += 1
@@ -48,6 +53,15 @@ def read_prodigy(file: SpanFile, found: Collector, reached: Callable[[int], None
     if not tasks:
         raise ConcordError(f"{file.path} is empty.")
     _settle_raters(sorted(filter(None, ids)), first, file, found)
+
+
+def _records(path: Path, reached: Callable[[int], None]) -> Iterator[tuple[int, bytes]]:
+    """Each line. In doccano's JSON export, which is one list, each task counts as a line."""
+    with opening(path, MAX_TABLE_BYTES), path.open("rb") as stream:
+        is_array = _ARRAY.match(stream.read(200))
+    if is_array:
+        return enumerate((json.dumps(task).encode() for task in load_json(path)), start=1)
+    return numbered_lines(path, reached, MAX_LINE_BYTES, _EXPORT)
 
 
 def _parsed(text: str) -> dict[str, Any] | None:
@@ -95,7 +109,7 @@ def _add_task(
 
 def tasks_in(path: Path, reached: Callable[[int], None]) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line's number and task, whatever its answer, with its text under "text"."""
-    for line, raw in numbered_lines(path, reached, MAX_LINE_BYTES, _EXPORT):
+    for line, raw in _records(path, reached):
         try:
             if (task := _parsed(decoded(raw))) is not None:
                 yield line, task | {"text": _text(task)}

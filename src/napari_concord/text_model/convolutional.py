@@ -19,7 +19,7 @@ _LEARNING_RATE = 3e-3
 _DROPOUT = 0.2
 _WORD_DROPOUT = 0.15
 """The share of words known only by their ends and shape, as a new note's rare words are."""
-_WIDTH = 96
+_WIDTH, _ROWS = 96, [8000, 250, 2000, 500]
 _TAGGER = {
     "@architectures": "spacy.Tagger.v2",
     "normalize": True,
@@ -29,7 +29,7 @@ _TAGGER = {
             "@architectures": "spacy.MultiHashEmbed.v2",
             "width": _WIDTH,
             "attrs": ["NORM", "PREFIX", "SUFFIX", "SHAPE"],
-            "rows": [8000, 250, 2000, 500],
+            "rows": _ROWS,
             "include_static_vectors": False,
         },
         "encode": {
@@ -80,7 +80,7 @@ class Convolutional:
         docs, rng = self._docs(batch), np.random.default_rng(seed)
         for doc in docs:
             for at in np.flatnonzero(rng.random(len(doc)) < _WORD_DROPOUT).tolist():
-                doc[at].norm = int(rng.integers(2**40, 2**62))
+                doc[at].norm_ = f"unknown {rng.integers(_ROWS[0])}"
         guesses, backpropagate = self._model.begin_update(docs)
         errors = []
         for guess, wanted in zip(guesses, tags, strict=True):

@@ -116,7 +116,10 @@ def _kinds(found: pd.DataFrame) -> str:
 
 
 def _pairs(scores: TextScores) -> Result:
-    pairs, has_rounds = scores.pairs.assign(**scores.intervals), scores.raters["round"].nunique() > 1
+    pairs, has_rounds = (
+        scores.pairs.assign(**scores.intervals),
+        scores.raters["round"].nunique() > 1,
+    )
     worst = pairs.sort_values("span_concordance", kind="stable").head(_ROWS_SHOWN).sort_index()
     cut = f" (the {len(worst)} least concordant of {len(pairs):,})" * (len(worst) < len(pairs))
     parts: list[Part] = ["Every two raters, compared on the screens that both completed."]
