@@ -128,8 +128,9 @@ class LoginsDialog(FormDialog):
         self.table.select(None)
         self.table.set_frame(rows.drop(columns="Address") if self.workspace.masked else rows)
         self._on_selected()
-        for field in (self.password, self.again, self.person.lineEdit()):
+        for field in (self.password, self.again):
             field.clear()
+        self.person.clearEditText()
         self._unlock()
         self.person.setFocus()
         self.bar.say(*said)

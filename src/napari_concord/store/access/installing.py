@@ -57,7 +57,7 @@ def _run(db: sa.Connection, statements: str) -> None:
 
 def _shared_with_python(db: sa.Connection) -> Iterator[str]:
     anchor_id = cast(Any, sa.literal_column("(SELECT concord_access.anchor_id())"))
-    query = sa.select(sa.literal_column("1")).join_from(schema.reading, schema.patch)
+    query = sa.select(schema.patch.c.id).join_from(schema.reading, schema.patch)
     query = query.where(schema.reading.c.uuid == sa.literal_column("$1"), is_served(anchor_id))
     served = query.compile(db, compile_kwargs={"literal_binds": True})
     yield (
