@@ -38,6 +38,7 @@ def with_review(hand: Hand, folder: Path) -> None:
     launch.open_window(crowd_study(folder / "crowd.concord", 120), None, ANCHOR, context.viewer)
     hand.settle()
     launch.find_dock(context, "Annotate").widget().edit_as(context.workspace.study.rater(RATER))
+    launch.annotate_beside_review(context)
     panel = launch.find_dock(context, "Review").widget().scores
     panel.choose_rater(RATER)
     hand.settle()

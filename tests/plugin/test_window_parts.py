@@ -18,6 +18,7 @@ from napari_concord.plugin.dock_parts.dock import section
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.jobs import Job
 from napari_concord.plugin.widgets.banner import Banner
+from napari_concord.plugin.widgets.long_names import shortened
 from napari_concord.plugin.widgets.table import FrameTable
 from napari_concord.plugin.widgets.text import stack_in
 from napari_concord.plugin.workspace import Workspace
@@ -172,3 +173,16 @@ def test_a_notice_across_the_canvas_stays_until_it_is_clicked(qtbot):
         ["Notice 5.", "Click to close."],
     ]
     assert not banner.isVisible()
+
+
+def test_long_names_keep_what_tells_them_apart():
+    slides = "TCGA-A2-A0T0-01Z-00-DX1.0F7C21AB-7D3E", "TCGA-A2-A0YM-01Z-00-DX1.55E1B0C4-19AA"
+    names = sorted(
+        f"{slide}.svs x{x} y{y} at 40x, second scan"
+        for slide in slides
+        for x in (100, 1000)
+        for y in (2048, 4096)
+    )
+    short = [shortened(name, names, lambda text: len(text) <= 28) for name in names]
+    assert (len(set(short)), max(map(len, short)) <= 28) == (8, True)
+    assert shortened("a.png", ["a.png"], lambda _: True) == "a.png"

@@ -3,21 +3,28 @@
 from contextlib import suppress
 from pathlib import Path
 
-from napari import Viewer
-
 from napari_concord.campaign.archive import PACKET_SUFFIX, RESULTS_SUFFIX
-from napari_concord.campaign.opened_packet import is_packet, is_packet_study, packet_rater
-from napari_concord.model.entities import Rater
+from napari_concord.campaign.opened_packet import is_packet, is_packet_study
+from napari_concord.model.entities import Kind, Rater
 from napari_concord.model.errors import Cancelled, message_of
 from napari_concord.model.messages import for_window
+from napari_concord.model.names import folded
+from napari_concord.model.person import person_name
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.restore_dialog import RestoreDialog
 from napari_concord.plugin.dock_parts.waiting import wait_for
 from napari_concord.plugin.files import choose_file, home_of
-from napari_concord.plugin.launch import joined, open_window, show_study, study_at
-from napari_concord.plugin.recent import remember
+from napari_concord.plugin.launch import (
+    fixed_annotator,
+    joined,
+    new_window,
+    open_window,
+    show_study,
+    study_at,
+)
 from napari_concord.plugin.server import ServerDialog
 from napari_concord.plugin.who import WhoDialog
+from napari_concord.plugin.workspace import is_informal
 from napari_concord.store import Study
 from napari_concord.store.database import STUDY_SUFFIX, Damaged, Disconnected, is_url
 from napari_concord.store.postgres import address_of
@@ -32,7 +39,6 @@ def ask_and_show(context: WindowContext, study: Study) -> bool:
     finally:
         if context.workspace.study is not study:
             study.close()
-    _remember(context, study)
     return True
 
 
@@ -56,9 +62,9 @@ def open_location(context: WindowContext, location: str | Path) -> None:
 def open_in_new_window(study: Study, as_rater: str | None, anchor: str | None) -> bool:
     """As `concord open` does. Returns whether there is a window to work in."""
     if as_rater or anchor:
-        _remember(open_window(study, as_rater, anchor), study)
+        open_window(study, as_rater, anchor)
         return True
-    context = WindowContext.of(Viewer(title="Concord"))
+    context = new_window()
     shown = ask_and_show(context, study)
     if not shown:
         context.viewer.close()
@@ -81,8 +87,13 @@ def connect_and_open(context: WindowContext) -> None:
 
 def _ask_who(context: WindowContext, study: Study) -> Rater | None:
     """The annotator at the window, or None for the lead. Raises `Cancelled`."""
-    if is_packet_study(study):  # which says itself whom it is for
-        return packet_rater(study)
+    if study.login or is_packet_study(study):  # which say themselves whom they are for
+        return fixed_annotator(study)
+    people = [each for each in study.raters() if each.kind == Kind.PERSON]
+    if [folded(each.name) for each in people] == [folded(person_name())] and is_informal(
+        study, people
+    ):
+        return people[0]
     dialog = WhoDialog(context.window, study)
     accepted, name = dialog.exec(), dialog.name
     dialog.deleteLater()
@@ -140,10 +151,3 @@ def _merge(context: WindowContext, path: str | Path) -> None:
     merged = wait_for(context, "Merging…", lambda _: campaign.merge(path))
     context.workspace.refresh(readings=True)
     context.workspace.hint.emit(f"Merged {merged}.")
-
-
-def _remember(context: WindowContext, study: Study) -> None:
-    name = study.path.name if study.path else study.location
-    if (annotator := context.workspace.annotator) and is_packet_study(study):
-        name = f"The packets of {annotator.name}"
-    remember(study.location, name)

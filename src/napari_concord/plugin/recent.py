@@ -10,7 +10,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.store.database import is_url
 
-_MOST = 4
+_MOST = 6
 
 
 def recent_file() -> Path:

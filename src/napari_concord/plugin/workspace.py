@@ -15,9 +15,21 @@ from napari_concord.model.messages import for_window
 from napari_concord.model.regions import CountedArea
 from napari_concord.model.reporting import reporting
 from napari_concord.store.changes import Change
+from napari_concord.store.creating import StartFromImage
 from napari_concord.store.editor import Editor
+from napari_concord.store.events import last_event
 from napari_concord.store.regions import counted_area
 from napari_concord.store.study import Settings, Study
+
+
+def is_informal(study: Study, people: list[Rater]) -> bool:
+    """Whether it was started from an image and has no team yet, and so has no lead either."""
+    return (
+        0 < len(people) <= 2
+        and study.login is None
+        and last_event(study, StartFromImage) is not None
+        and not (study.settings.campaign or study.patches(set=PatchSet.CONTROL))
+    )
 
 
 class Workspace:
@@ -50,6 +62,7 @@ class Workspace:
         self.raters: dict[int, Rater] = {}
         self.settings = Settings()
         self.is_in_charge = True  # the lead, or an annotator who has the study to themselves
+        self.is_informal = False  # see `is_informal`
         self.masked = False
         self._masks: dict[str, str] = {}
         self.revision = 0
@@ -57,6 +70,11 @@ class Workspace:
     @property
     def is_lead(self) -> bool:
         return self.annotator is None
+
+    @property
+    def people(self) -> list[Rater]:
+        """The raters who are people, in the order in which they joined."""
+        return [each for _, each in sorted(self.raters.items()) if each.kind == Kind.PERSON]
 
     @property
     def actions(self) -> library.Study:
@@ -168,9 +186,11 @@ class Workspace:
             self.revision = study.revision()
             self.classes, self.settings = study.classes(), study.settings
             self.raters = {each.id: each for each in study.raters()}
-        people = [each for each in self.raters.values() if each.kind == Kind.PERSON]
-        alone = len(people) == 1 and not self.settings.campaign
-        self.is_in_charge = self.is_lead or (alone and not study.patches(set=PatchSet.CONTROL))
+        alone = len(self.people) == 1 and not (self.settings.campaign or study.is_blind)
+        self.is_informal = is_informal(study, self.people)
+        self.is_in_charge = (
+            self.is_lead or self.is_informal or (alone and not study.patches(set=PatchSet.CONTROL))
+        )
         self._masks = people_aliases(study.uuid, self.raters.values())
 
     def _follow_structure(self, study: Study) -> None:

@@ -184,6 +184,7 @@ def test_keys_queue_and_blindness(study, context, hand, dock, monkeypatch, tmp_p
     assert not any("rater_1" in layer.name for layer in context.viewer.layers)
     assert list(context.viewer.window.dock_widgets) == ["Annotate (Concord)"]
 
+    dock.key_section.heading.click()
     hand.settle()
     flag = next(
         x for x in dock.keys.findChildren(QPushButton) if x.text() == "U" and not x.isHidden()

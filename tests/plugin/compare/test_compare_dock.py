@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from napari.layers import Image, Points
+from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.plugin.compare.dock import CompareDock
@@ -83,6 +85,30 @@ def test_scores_follow_the_layers_into_a_study(context, hand, dock, tmp_path):
     viewer.layers.remove(junior)
     assert mf1(dock, hand) == {}
     assert "needs a second rater" in dock.notices.text.text()
+
+
+def test_a_newcomer_with_default_names(context, hand, dock):
+    viewer, form = context.viewer, dock.form
+    viewer.add_image(np.full((256, 256, 3), 200, np.uint8), scale=(0.5, 0.5), units=("um", "um"))
+    assert mf1(dock, hand) == {}
+    assert "Add a rater" in dock.notices.text.text()
+    viewer.add_points(YX / 2)  # in pixels, as napari makes them, over an image in µm
+    viewer.add_points(YX[:2] / 2)
+    assert mf1(dock, hand) == {"Points [1]": 0.8}
+    assert form.mpp.native.placeholderText() == "0.5, as the image states"
+    assert (form.advice.visible, form.columns.visible) == (True, False)
+
+    table = form.roles.native
+    hand.press(table.viewport(), table.visualRect(table.model().index(1, 0)).center())
+    QTest.keyClicks(editor := QApplication.focusWidget(), "Ben")
+    QTest.keyClick(editor, Qt.Key.Key_Return)
+    hand.press(dock.add)
+    assert mf1(dock, hand) == {"Ben": 0.8, "Rater 3": 0.0}
+    hand.click((40, 40))
+    assert mf1(dock, hand) == {"Ben": 0.8, "Rater 3": 0.5}
+    QTest.keyClicks(form.mpp.native, "0,x")
+    assert mf1(dock, hand) == {}
+    assert "must be a number" in dock.notices.text.text()
 
 
 def test_feature_columns_and_the_planes_of_a_stack(context, hand, dock):

@@ -1,4 +1,4 @@
-"""The Annotate dock. It shows nothing of other raters, and nothing that names a patch."""
+"""The Annotate dock. It shows nothing of other raters, and names no patch to one of a team."""
 
 from contextlib import suppress
 
@@ -11,12 +11,15 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.plugin import launch
 from napari_concord.plugin.annotate.classes import ClassButtons, Guideline
 from napari_concord.plugin.annotate.clock import ActiveClock
+from napari_concord.plugin.annotate.doubts import AnnotatorDoubts
 from napari_concord.plugin.annotate.marking import Marking
-from napari_concord.plugin.annotate.navigator import STATE_NAMES, QueueNavigator, patch_list
+from napari_concord.plugin.annotate.navigator import QueueNavigator, patch_list, state_name
 from napari_concord.plugin.annotate.rater_choice import RaterChoice
+from napari_concord.plugin.annotate.readers import Readers
 from napari_concord.plugin.annotate.results import SaveResults
 from napari_concord.plugin.canvas.modes import Action, Mode
 from napari_concord.plugin.counting.count_lines import CountLines
+from napari_concord.plugin.counting.slide_note import SlideNote
 from napari_concord.plugin.counting.tools import CountingTools
 from napari_concord.plugin.dock_parts.dock import Dock, section
 from napari_concord.plugin.dock_parts.key_list import KeyList, key_text
@@ -26,16 +29,27 @@ from napari_concord.plugin.dock_parts.view_bar import ViewBar
 from napari_concord.plugin.open_buttons import OpenButtons
 from napari_concord.plugin.prefill.offer import Offer
 from napari_concord.plugin.prefill.panel import PrefillPanel
+from napari_concord.plugin.stain.panel import StainPanel
 from napari_concord.plugin.widgets.table import FrameTable
-from napari_concord.plugin.widgets.text import button, caption, label, row, stack_in
+from napari_concord.plugin.widgets.text import (
+    MAIN_BUTTON_STYLE,
+    button,
+    caption,
+    label,
+    path_label,
+    row,
+    stack_in,
+    tooltip,
+)
 
 _MOUSE = {
-    "Click": "Add a point",
+    "Click": "Add a point, or relabel one",
     "Right click": "Remove a point or a cross",
     "Drag": "Move a point, or pan",
     "Shift+drag": "Lasso several",
     "Scroll": "Zoom",
 }
+_FIRST_STEPS = "Click marks a cell, and a right click removes it. Drag to pan; scroll to zoom."
 _LOOK_AHEAD_MS = 250  # once the patch in hand is on screen
 _UNSEEN_SHARE = 0.01  # less is a sliver along an edge
 _GO_ON = "Finish again to go on all the same."
@@ -43,7 +57,7 @@ _REASONS = ("Out of focus", "Folded or torn", "No tissue", "Poor staining", "Wro
 
 
 class AnnotateDock(Dock):
-    lead_only = False
+    lead_only, is_narrow = False, True
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
@@ -65,6 +79,7 @@ class AnnotateDock(Dock):
         self.fronted.connect(self._claim_input)
         self.navigator.moved.connect(self.context.guarded(self._show_place))
         self.navigator.finished.connect(self.prefill.learn_after_finish)
+        self.navigator.stayed.connect(self._on_stayed)
         self._offer.changed.connect(self._show_history)
         self.context.keymap.changed.connect(self._show_finish_key)
         self.context.mouse.hovered.connect(self._clock.tick)
@@ -96,6 +111,8 @@ class AnnotateDock(Dock):
 
     def _add_features(self) -> None:
         """Each puts itself into the slots."""
+        parts = self.context, self.slots, self.marking, self.navigator
+        self.stain, self.doubts = StainPanel.of(self.context), AnnotatorDoubts(*parts)
 
     def _mode(self) -> Mode:
         mode = Mode("Annotate")
@@ -111,7 +128,12 @@ class AnnotateDock(Dock):
         )
         self.rater_choice = RaterChoice(context)
         self.rater_choice.chosen.connect(context.guarded(self.edit_as))
-        self.place = label(bold=True)
+        self.beside = button("Scores beside", self._arrange, "See the scores follow each click.")
+        self.beside.setCheckable(True)
+        self.beside.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._lead_row, self.readers = row(self.rater_choice, self.beside), Readers(context)
+        self._lead_row.layout().setStretch(0, 1)
+        self.place, self.patch_name = label(bold=True), path_label()
         self._progress = QProgressBar(format="%v of %m done")
         self._progress.setMaximumHeight(self.fontMetrics().height() + 4)
         self.classes, self.guideline = (
@@ -119,11 +141,12 @@ class AnnotateDock(Dock):
             Guideline(context, self.marking),
         )
         self.counting, self.count_lines = CountingTools(context), CountLines(context)
+        self.slide_note = SlideNote(context, self.counting.take_view)
         self.buttons = {
             name: self._button(self._actions[f"annotate.{name}"])
             for name in ("undo", "redo", "finish", "previous", "skip", "flag")
         }
-        self.buttons["finish"].setStyleSheet("font-weight: bold; padding: 8px")
+        self.buttons["finish"].setStyleSheet(f"QPushButton:enabled {{ {MAIN_BUTTON_STYLE} }}")
         self.patches = FrameTable()
         self.patches.setFixedHeight(170)
         self.patches.chosen.connect(context.guarded(self.navigator.jump))
@@ -131,26 +154,37 @@ class AnnotateDock(Dock):
         self.patch_section.heading.toggled.connect(context.guarded(lambda _: self._show_place()))
         self._guideline_section = section("Guideline", self.guideline, expanded=True)
         self.keys = KeyList(context, self.mode, _MOUSE)
+        self._steps = row(self.buttons["previous"], self.buttons["skip"], self.buttons["flag"])
+        self.key_section = section("Mouse and keys", self.keys)
         self._work = QWidget()
         stack_in(
             self._work,
             self.place,
+            self.patch_name,
             self._progress,
             self.slots.notes,
             self.classes,
             self.count_lines,
+            self.slide_note,
             row(self.buttons["undo"], self.buttons["redo"]),
             self.buttons["finish"],
-            row(self.buttons["previous"], self.buttons["skip"], self.buttons["flag"]),
+            self._steps,
             self.slots.tools,
             self.results,
             self.prefill,  # which grows and shrinks, and so must not move Finish under the cursor
             self._guideline_section,
             self.slots.sections,
             self.patch_section,
-            section("Mouse and keys", self.keys),
+            self.key_section,
+            label(_FIRST_STEPS),
         ).setSpacing(5)
-        for widget in (OpenButtons(context), self.rater_choice, self.counting, self._work):
+        for widget in (
+            OpenButtons(context),
+            self._lead_row,
+            self.readers,
+            self.counting,
+            self._work,
+        ):
             self.body.addWidget(widget)
         self.body.addStretch()
         self._show_finish_key()
@@ -161,17 +195,20 @@ class AnnotateDock(Dock):
         return widget
 
     def edit_as(self, rater: Rater | None) -> None:
-        """The lead edits as a rater, with this dock on the left and the scores on the right.
-
-        With nobody else in the study but models there is nothing to score, so Review stays away.
-        """
+        """The lead edits as a rater."""
         self.workspace.edit_as(rater)
         self.navigator.start()
-        raters = self.workspace.raters.values()
-        if rater and sum(each.kind != Kind.MODEL for each in raters) > 1:
-            launch.annotate_beside_review(self.context)
+
+    def _arrange(self) -> None:
+        """Two docks leave a laptop half its width, so the scores come only when asked for."""
+        beside = self.beside.isChecked()
+        (launch.annotate_beside_review if beside else launch.annotate_among_tabs)(self.context)
+
+    def _on_stayed(self) -> None:
+        self.workspace.hint.emit(self.readers.after_finish())
 
     def _on_opened(self) -> None:
+        self.beside.setChecked(False)
         with self.workspace.reporting():
             self._rebuild()
             self.navigator.start()
@@ -180,7 +217,9 @@ class AnnotateDock(Dock):
 
     def _rebuild(self) -> None:
         workspace = self.workspace
-        self.rater_choice.setVisible(workspace.study is not None and workspace.is_lead)
+        leads = workspace.study is not None and workspace.is_lead and not workspace.is_informal
+        self._lead_row.setVisible(leads)
+        self.beside.setVisible(sum(r.kind != Kind.MODEL for r in workspace.raters.values()) > 1)
         for widget in (self.rater_choice, self.classes, self.guideline):
             widget.rebuild()
         self._guideline_section.setVisible(not self.guideline.is_empty)
@@ -205,14 +244,20 @@ class AnnotateDock(Dock):
         self._work.setVisible(editing is not None)
         self._idle.start()
         done, total = self.navigator.counts()
-        self._progress.setVisible(total > 0)
+        has_queue = total > 1 or not self.workspace.is_informal
+        for widget in (self._steps, self.patch_section):
+            widget.setVisible(has_queue)
+        self._progress.setVisible(total > 0 and has_queue)
+        self._show_name()
+        self._show_finish_key()
         self._progress.setRange(0, max(total, 1))
         self._progress.setValue(done)
         number = self.navigator.number()
         if editor:
             note = f": {editor.reading.note}" if editor.reading.note else ""
-            where = f"Patch {number}" if number else "Not in the queue"
-            self.place.setText(f"{where} · {STATE_NAMES[editor.reading.state]}{note}")
+            kind = "Image" if self.workspace.is_informal else "Patch"
+            where = f"{kind} {number}" if number else "Not in the queue"
+            self.place.setText(f"{where} · {state_name(editor.reading)}{note}")
         else:
             thanks = "Save the results, and send them." if self.results.in_packet else "Thank you!"
             done_text = f"All done. {thanks}" if total else "There are no patches for you."
@@ -222,6 +267,15 @@ class AnnotateDock(Dock):
         if self.patch_section.heading.isChecked():
             self.patches.set_frame(patch_list(self.navigator.readings()))
             self.patches.select(number - 1 if number else None)
+
+    def _show_name(self) -> None:
+        workspace = self.workspace
+        may_know = workspace.is_lead or workspace.is_informal
+        name = workspace.patch.name if workspace.patch and may_know else ""
+        self.patch_name.setVisible(bool(name))
+        if name != self.patch_name.text():
+            self.patch_name.setText(name)
+            self.patch_name.setToolTip(tooltip(name))
 
     def _look_ahead(self) -> None:
         study = self.workspace.study
@@ -238,9 +292,8 @@ class AnnotateDock(Dock):
 
     def _show_finish_key(self) -> None:
         action = self._actions["annotate.finish"]
-        self.buttons["finish"].setText(
-            caption(f"{action.label}  ({key_text(self.context, action)})")
-        )
+        text = "Finish" if self._steps.isHidden() else action.label
+        self.buttons["finish"].setText(caption(f"{text}  ({key_text(self.context, action)})"))
 
     def _let_go(self) -> None:
         self.marking.deselect()

@@ -8,6 +8,7 @@ from psygnal import Signal
 from napari_concord.campaign.queue import RaterQueue
 from napari_concord.model.entities import Reading, State
 from napari_concord.plugin.workspace import Workspace
+from napari_concord.store.qualification import is_practice
 
 STATE_NAMES = {
     State.QUEUED: "to do",
@@ -16,7 +17,7 @@ STATE_NAMES = {
     State.UNUSABLE: "unusable",
 }
 # A second press sooner than this is a bounce or a double click; a later one is a new thought.
-_CONFIRM_WINDOW_S = 0.35, 6.0
+_CONFIRM_WINDOW_S = 0.35, 12.0
 
 
 class QueueNavigator:
@@ -24,6 +25,7 @@ class QueueNavigator:
 
     moved = Signal()  # the patch, its state or the queue's counts changed
     finished = Signal()  # a reading was finished, and is about to be left
+    stayed = Signal()  # Finish found nowhere to go, and left the patch on screen
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -42,8 +44,11 @@ class QueueNavigator:
         self.resume()
 
     def resume(self) -> None:
-        if self._queue and self._workspace.patch is None and (reading := self._queue.resume()):
-            self.go(reading)
+        if self._queue and self._workspace.patch is None:
+            if reading := self._queue.resume():
+                self.go(reading)
+            elif self._workspace.is_informal and (total := self.counts()[1]):
+                self.jump(total - 1)
         self.moved.emit()
 
     def go(self, reading: Reading | None) -> None:
@@ -72,7 +77,13 @@ class QueueNavigator:
         if self._touched or not finished:
             editor.finish()
             self.finished.emit()
-        self.go(self.upcoming())
+            if not finished and is_practice(editor.study, editor.reading):
+                return  # its answer is shown on it, and the next Finish goes on
+        upcoming = self.upcoming()
+        if upcoming is None and self._workspace.is_informal:
+            self.stayed.emit()  # the counts are what was wanted, so they stay on screen
+        else:
+            self.go(upcoming)
 
     def flag(self, reason: str) -> None:
         if editor := self._workspace.editor:
@@ -138,12 +149,17 @@ class QueueNavigator:
             self.moved.emit()
 
 
+def state_name(reading: Reading) -> str:
+    is_sent_back = reading.state == State.OPEN and reading.finished_at
+    return "sent back" if is_sent_back else STATE_NAMES[reading.state]
+
+
 def patch_list(readings: list[Reading]) -> pd.DataFrame:
     """A rater's own list, indexed by position. It names no patch."""
     return pd.DataFrame(
         {
             "Patch": range(1, len(readings) + 1),
             "Cells": [each.cells for each in readings],
-            "State": [STATE_NAMES[each.state] for each in readings],
+            "State": [state_name(each) for each in readings],
         }
     )

@@ -74,6 +74,7 @@ class Keyboard(QObject):
         self._held: dict[int, Action] = {}
         window.installEventFilter(self)
         QApplication.instance().focusChanged.connect(self._on_focus_changed)
+        self._on_focus_changed(None, QApplication.focusWidget())
 
     def _on_focus_changed(self, _old: QWidget | None, new: QWidget | None) -> None:
         owner = new

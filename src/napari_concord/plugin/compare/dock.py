@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from magicgui.widgets import PushButton
 from napari import Viewer
 from napari.layers import Image, Layer, Points
 from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QWidget
 
 from napari_concord.agreement.scores import Scores
 from napari_concord.agreement.scoring import patch_cells, score, with_kappa_all
@@ -25,15 +27,20 @@ from napari_concord.plugin.compare.reading import (
     frame_of,
     needs_pixel_size,
     read_layers,
+    stated_mpp,
 )
 from napari_concord.plugin.compare.saving import draft_of, save_study
 from napari_concord.plugin.dock_parts.dock import Dock, section
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.files import choose_target, home_of
+from napari_concord.plugin.recent import remember
 from napari_concord.plugin.review.scores import ScoresPanel
 from napari_concord.plugin.widgets.notices import Notices
+from napari_concord.plugin.widgets.text import button, stack_in
 
 _WIDTH_PX = 380
+_MARKER_PX = 14
+_COLOURS = "#ffd400", "#00dcdc", "#ff3df2", "#ff8c00", "#a4e600"  # none is the overlay's
 _GATHER_MS = 30  # one edit sends several events
 # Pasting sends no `data` event, and a drag none until it ends; both send `set_data`.
 _EVENTS = (
@@ -71,10 +78,14 @@ class CompareDock(Dock):
         self.scores = ScoresPanel(self.context, "comparison")
         self.setMinimumWidth(_WIDTH_PX)
         self.save = PushButton(text="Save as a study…")
-        self.body.addWidget(section("Layers", self.form.mapping.native, expanded=True))
+        self.add = button("Add a rater", self._add_rater, "A new Points layer, ready to click on.")
+        layers = QWidget()
+        stack_in(layers, self.form.mapping.native, self.add)
+        self.body.addWidget(section("Layers", layers, expanded=True))
         self.body.addWidget(self.form.matching.native)
         self.body.addWidget(self.notices)
         self.body.addWidget(self.scores, 1)
+        self.body.addStretch()
         self.body.addWidget(self.save.native)
         self.body.addWidget(self.saving)
         self._connect()
@@ -89,7 +100,32 @@ class CompareDock(Dock):
         chosen = self._result.scores.selection
         anchor = None if chosen.by_consensus else chosen.anchor
         work = partial(save_study, path, draft, self._result.scores.radius_um, anchor)
-        self.saving.run("Saving…", work, self.saving.say)
+
+        def on_saved(outcome: str) -> None:
+            remember(str(path.resolve()), path.name)
+            self.saving.say(outcome)
+
+        self.saving.run("Saving…", work, on_saved)
+
+    def _add_rater(self) -> None:
+        """Coloured rings, since napari's white discs hide the cells and all look alike."""
+        viewer, layers = self.context.viewer, self._layers()
+        under = finest(layers)
+        taken = {each.name for each in viewer.layers}
+        start = sum(isinstance(each, Points) for each in layers) + 1
+        number = next(each for each in count(start) if f"Rater {each}" not in taken)
+        points = viewer.add_points(
+            name=f"Rater {number}",
+            ndim=under.ndim,
+            scale=under.scale,
+            translate=under.translate,
+            units=under.units,
+            size=_MARKER_PX,
+            face_color="transparent",
+            border_color=_COLOURS[(number - 1) % len(_COLOURS)],
+            border_width=0.2,
+        )
+        points.mode = "add"
 
     def _connect(self) -> None:
         viewer = self.context.viewer
@@ -131,15 +167,17 @@ class CompareDock(Dock):
         dims = self.context.viewer.dims
         self.scores.set_drawing(working and dims.displayed == (dims.ndim - 2, dims.ndim - 1))
         self.form.set_layers([each for each in layers if isinstance(each, Points)])
+        self.add.setEnabled(bool(layers))
         self.form.mpp.visible = needs_pixel_size(layers)
         if not layers:
-            nothing = "Open an image, and add a Points layer for each rater."
+            nothing = "Open an image first, or drop one on the window."
             self._show(None, [_STUDY_IS_OPEN if self.workspace.study else nothing])
             self.scores.overlay.remove_layers()
             return
         try:
-            self.context.canvas.view.frame = frame = frame_of(layers, self.form.mpp.value)
             image = finest(layers)
+            mpp = self.form.pixel_size(stated_mpp(image)) if needs_pixel_size(layers) else None
+            self.context.canvas.view.frame = frame = frame_of(layers, mpp)
             name = image.name if isinstance(image, Image) else "image"
             marked = read_layers(self.form.choice(), frame, name)
         except ConcordError as error:
@@ -152,6 +190,7 @@ class CompareDock(Dock):
         self._result = result
         self.notices.say(notices)
         self.save.enabled = result is not None
+        self.scores.setVisible(result is not None)
         self.scores.set_single_patch(result is None or len(result.readings.patches) <= 1)
         if result is None:
             self.scores.show_scores(None)

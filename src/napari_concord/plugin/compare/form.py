@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 
-from magicgui.widgets import ComboBox, Container, FloatSpinBox, Table, Widget
+from magicgui.widgets import ComboBox, Container, FloatSpinBox, Label, LineEdit, Table, Widget
 from napari.layers import Points
 from psygnal import Signal
-from qtpy.QtWidgets import QHeaderView
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy
 
 from napari_concord.agreement.selection import CONSENSUS
-from napari_concord.model.units import DEFAULT_RADIUS_UM, MAX_MPP, MAX_RADIUS_UM
+from napari_concord.model.annotations import UNCLASSIFIED
+from napari_concord.model.units import DEFAULT_RADIUS_UM, MAX_RADIUS_UM
 from napari_concord.plugin.compare.reading import Choice, Role
+from napari_concord.plugin.widgets.fields import typed_number
 
 _FROM_LIST = ("The list below", None)
 _FIRST = ("The first rater", None)
 _MOST_ROWS = 4
+_ROLES_ADVICE = (
+    "Each layer is taken as one rater. Click a cell to name its rater or its class: "
+    "layers with the same rater are that person's classes."
+)
 
 
 class Form:
@@ -26,9 +32,8 @@ class Form:
         self._typed: dict[object, Role] = {}  # by the layer's unique id
         self._columns: list[str] = []
         self._raters: list[str] = []
-        self.mpp = FloatSpinBox(label="Pixel size (µm)", max=MAX_MPP, step=0.0001)
-        self.mpp.native.setSpecialValueText("Not set")
-        self.mpp.native.setSingleStep(0.05)
+        self.mpp = LineEdit(label="Pixel size (µm)")
+        self.mpp.native.setPlaceholderText("such as 0.25")
         self.radius_um = FloatSpinBox(
             label="Radius (µm)", value=DEFAULT_RADIUS_UM, min=0.1, max=MAX_RADIUS_UM, step=0.5
         )
@@ -39,13 +44,16 @@ class Form:
         self.rater_column = ComboBox(label="Rater from", choices=self._sources)
         self.class_column = ComboBox(label="Class from", choices=self._sources)
         self.roles = Table(columns=["Rater", "Class"])
-        self.roles.tooltip = "Double-click to edit. Clear a layer's rater to leave it out."
+        self.roles.tooltip = "Clear a layer's rater to leave it out."
+        self.roles.native.setEditTriggers(QAbstractItemView.EditTrigger.AllEditTriggers)
+        self.advice = Label(value=_ROLES_ADVICE)
+        self.advice.native.setWordWrap(True)
+        self.advice.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.columns = _compact(self.rater_column, self.class_column)
         self.roles.native.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.roles.native.verticalHeader().setMaximumWidth(160)
         self.matching = _compact(self.mpp, self.radius_um, self.anchor, self.planes)
-        self.mapping = Container(
-            widgets=[_compact(self.rater_column, self.class_column), self.roles], labels=False
-        )
+        self.mapping = Container(widgets=[self.advice, self.roles, self.columns], labels=False)
         self.mapping.margins = 0, 0, 0, 0
         for widget in (*self.matching, self.rater_column, self.class_column):
             widget.changed.connect(self._on_changed)
@@ -54,6 +62,14 @@ class Form:
     def choice(self) -> Choice:
         roles = [(layer, self._role(layer)) for layer in self._layers]
         return Choice(roles, self.rater_column.value, self.class_column.value, self.planes.value)
+
+    def pixel_size(self, stated: float | None) -> float | None:
+        """What is typed, or else what the image states."""
+        self.mpp.native.setPlaceholderText(
+            f"{stated:.4g}, as the image states" if stated else "such as 0.25"
+        )
+        typed = typed_number(self.mpp.value, "pixel size", "0.25")
+        return stated if typed is None else typed
 
     def set_layers(self, layers: Sequence[Points]) -> None:
         self._layers = layers
@@ -69,7 +85,10 @@ class Form:
         self._offer_columns(sorted({str(name) for each in layers for name in each.features}))
         from_column = all(self.class_column.value in each.features for each in layers)
         self.roles.native.setColumnHidden(1, bool(layers) and from_column)
-        self.roles.visible = bool(layers)
+        self.roles.visible, self.columns.visible = bool(layers), bool(self._columns)
+        self.advice.visible = (
+            any(self._role(each).cell_class == UNCLASSIFIED for each in layers) and not from_column
+        )
         self.planes.visible = any(layer.ndim > 2 for layer in layers)
 
     def set_raters(self, names: Sequence[str]) -> None:

@@ -1,8 +1,11 @@
 """A user's own Points layers as a points table. Nothing here needs a window."""
 
+import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +15,11 @@ from napari.layers import Image, Layer, Points
 from napari_concord.agreement.crowd import Floats
 from napari_concord.model.annotations import UNCLASSIFIED
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.units import MAX_MPP, MIN_MPP
+from napari_concord.model.units import MAX_MPP, MIN_MPP, checked_mpp
 from napari_concord.model.words import counted, listed
 from napari_concord.plugin.canvas.frame import Frame
 from napari_concord.plugin.canvas.placement import in_frame, in_world, um_per_unit
+from napari_concord.slides import is_image, open_slide
 
 _SEPARATOR = re.compile(r"\s+[·|/–-]\s+|:\s+")
 
@@ -64,6 +68,24 @@ def needs_pixel_size(layers: Sequence[Layer]) -> bool:
     return any(um_per_unit(each) is None for each in layers)
 
 
+def stated_mpp(layer: Layer) -> float | None:
+    """The pixel size of an image, from its units or else from its file."""
+    if not isinstance(layer, Image):
+        return None
+    if unit_um := um_per_unit(layer):
+        return abs(float(layer.scale[-1])) * unit_um
+    return _file_mpp(layer.source.path, int(layer.level_shapes[0][layer.ndim - 1]))
+
+
+@lru_cache(16)
+def _file_mpp(path: str | None, width_px: int) -> float | None:
+    if path and is_image(path):
+        with suppress(ConcordError), open_slide(path) as slide:
+            if slide.mpp and slide.width == width_px and math.isclose(*slide.mpp, rel_tol=0.01):
+                return checked_mpp(slide.mpp[0], path)
+    return None
+
+
 def frame_of(layers: Sequence[Layer], mpp: float | None) -> Frame:
     """Square pixels laid over the layers' world. `mpp` is used only if they have no units."""
     reference = finest(layers)
@@ -84,7 +106,11 @@ def read_layers(choice: Choice, frame: Frame, image: str) -> Marked:
     """Every rater is taken to have read every plane on which anyone marked a cell."""
     used = [(layer, role) for layer, role in choice.layers if role.rater]
     if not used:
-        raise ConcordError("Add a Points layer for each rater, and name its rater in the list.")
+        raise ConcordError(
+            "Name the rater of at least one layer in the list."
+            if choice.layers
+            else "Press “Add a rater”, and click on the cells. Then do the same for a second rater."
+        )
     if len({layer.ndim for layer, _ in used}) > 1:
         raise ConcordError(
             "Some Points layers have more dimensions than others. Leave some out by clearing "

@@ -1,15 +1,16 @@
 """The row from which regions are drawn, indices chosen and the case sheet made."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import shapely
 from qtpy.QtCore import Qt, QUrl
 from qtpy.QtGui import QAction, QDesktopServices, QKeySequence, QShortcut
 from qtpy.QtWidgets import QMenu, QWidget
 
 from napari_concord.model.entities import State
+from napari_concord.model.files import file_name
 from napari_concord.model.indices import PRESETS
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.counting.areas import USUAL_AREAS_MM2, AreaDialog
@@ -72,12 +73,16 @@ class CountingTools(QWidget):
             self.drawing.stop()
         self._offer()
 
+    def take_view(self, leave_out: bool = False) -> None:
+        self.edits.add([shapely.box(*self._context.canvas.view.box().ravel())], leave_out)
+
     def _fill_regions(self, menu: QMenu) -> None:
         drawing = self.drawing
         for verb, leave_out in (("Count in", False), ("Leave out", True)):
             circle = partial(drawing.circle, leave_out=leave_out)
             usual = () if leave_out else USUAL_AREAS_MM2
             entries = {
+                "this view": partial(self.take_view, leave_out),
                 "a freehand outline": partial(drawing.freehand, leave_out),
                 "a polygon": partial(drawing.polygon, leave_out),
                 "a rectangle": partial(drawing.rectangle, leave_out),
@@ -169,7 +174,7 @@ class CountingTools(QWidget):
 
     def _choose_sheet(self) -> None:
         image, rater = self._case(), self._workspace.editing
-        name = re.sub(r'[\\/:*?"<>|]', "_", f"{Path(image).stem} sheet.html")
+        name = file_name(f"{Path(image).stem} sheet.html")
         folder = self._folder or home_of(self._workspace)
         if path := choose_target(self, f"Save the sheet of {image}", folder / name):
             write, self._folder = self._workspace.actions.write_case_sheet, path.parent

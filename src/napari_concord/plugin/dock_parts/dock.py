@@ -13,6 +13,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_concord.plugin.context import WindowContext
+from napari_concord.plugin.dock_parts.layout import DockWidths
 from napari_concord.plugin.widgets.reveal import reveal
 from napari_concord.plugin.widgets.text import caption, label, stack_in
 
@@ -21,6 +22,7 @@ class Dock(QWidget):
     """Fill `body`, which scrolls when the screen is short. napari can make a subclass itself."""
 
     lead_only = True  # an annotator who opens it from the Plugins menu sees only a note
+    is_narrow = False  # it is for marking, and leaves the tissue more room
     fronted = Signal(bool)  # its tab was raised, or it was covered or closed
 
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -54,6 +56,8 @@ class Dock(QWidget):
 
     def _on_visibility_changed(self, visible: bool) -> None:
         self._visible = visible
+        if visible and isinstance(frame := self.parent(), QDockWidget) and not self.context.closed:
+            DockWidths.of(self.context).follow(frame, annotating=self.is_narrow)
         self._admit()
 
     def _admit(self) -> None:

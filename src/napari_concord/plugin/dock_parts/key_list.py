@@ -3,7 +3,7 @@
 from functools import partial
 
 from qtpy.QtCore import QEvent, Qt, Signal
-from qtpy.QtGui import QKeyEvent, QKeySequence
+from qtpy.QtGui import QKeyEvent, QKeySequence, QShowEvent
 from qtpy.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from napari_concord.plugin.canvas.keyboard import CAPTURES_KEYS, key_names
@@ -80,6 +80,17 @@ class KeyList(QWidget):
 
     def refresh(self) -> None:
         """Call this after changing the mode's actions."""
+        self._is_stale = True
+        if self.isVisible():
+            self._fill()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """It is mostly folded away, and its many buttons are slow to make."""
+        if self._is_stale:
+            self._fill()
+
+    def _fill(self) -> None:
+        self._is_stale = False
         clear_layout(self._grid)
         rows: list[tuple[QWidget, str]] = [(QLabel(how), what) for how, what in self._mouse.items()]
         for action in self._actions():
@@ -93,6 +104,9 @@ class KeyList(QWidget):
             "Restore the default keys", self._context.guarded(self._context.keymap.reset)
         )
         self._grid.addWidget(reset, len(rows), 0, 1, 2)
+        for position in range(self._grid.count()):  # Qt would wait for the event loop
+            if (item := self._grid.itemAt(position)) and (made := item.widget()):
+                made.show()
 
     def _actions(self) -> list[Action]:
         return [*self._mode.actions, *self._context.modes.always.actions]

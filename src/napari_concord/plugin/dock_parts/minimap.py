@@ -27,6 +27,7 @@ from napari_concord.plugin.canvas.modes import XY
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.seen_area import COUNTING_MAGNIFICATION, SeenArea
 from napari_concord.plugin.widgets.text import tooltip
+from napari_concord.slides.looks import Look
 from napari_concord.slides.opening import open_slide
 
 COUNT_IN, LEAVE_OUT = "#00b341", "#e8112d"
@@ -55,13 +56,14 @@ class Minimap(QWidget):
         self._tissue = context.canvas.tissue
         self._seen, self._job = SeenArea.of(context), context.job(report=False)
         self._edges: XY | None = None
-        self._asked = False  # for the picture
+        self._look: Look | None = None  # that the picture was asked for in
         self._paths: list[tuple[QPainterPath, str]] | None = None
         self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)  # or a click would mark a cell
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.hide()
         self._view.moved.connect(self._on_moved)
         self._view.settled.connect(self._place)
+        self._tissue.look_changed.connect(self._view.settle_again)
         self._seen.changed.connect(self._redraw)
         self._workspace.patch_shown.connect(self._on_patch_shown)
         self._workspace.editor_changed.connect(self._redraw)
@@ -140,7 +142,7 @@ class Minimap(QWidget):
     def _on_patch_shown(self) -> None:
         patch = self._workspace.patch
         self._job.cancel()
-        self.picture, self._asked, self._paths = None, False, None
+        self.picture = self._look = self._paths = None
         self._edges, self._seen.covered = patch_box(patch) if patch else None, None
         self.hide()
 
@@ -171,9 +173,9 @@ class Minimap(QWidget):
         self.setGeometry(_MARGIN_PX, self._canvas.height() - height - _MARGIN_PX, width, height)
         ends = QRectF(self.geometry()).topLeft(), QRectF(self.geometry()).bottomRight()
         self._seen.covered = np.sort([self._view.at(each) for each in ends], axis=0)
-        if not self._asked:
-            self._asked = True
-            self._job.start(partial(_overview, self._tissue.slide.path, patch), self._on_read)
+        if self._look != self._tissue.look:
+            self._look = look = self._tissue.look
+            self._job.start(partial(_overview, self._tissue.slide.path, patch, look), self._on_read)
 
     def _on_read(self, pixels: NDArray[np.uint8]) -> None:
         height, width = pixels.shape[:2]
@@ -182,14 +184,17 @@ class Minimap(QWidget):
         self.update()
 
 
-def _overview(path: Path, patch: Patch, _progress: Progress) -> NDArray[np.uint8]:
+def _overview(path: Path, patch: Patch, look: Look, _progress: Progress) -> NDArray[np.uint8]:
     """From a slide of its own, since the canvas closes its slide whenever the patch changes."""
     assert patch.width
     assert patch.height
     most_px = 2 * _SIDE_LIMITS_PX[1]
     with open_slide(path) as slide:
+        source = look.source(slide)  # a control's own colours could give it away
         if (patch.width, patch.height) == (slide.width, slide.height):
-            return slide.thumbnail(most_px)
+            return look.toned(source.thumbnail(most_px), slide)
         shrink = max(1, patch.width / most_px, patch.height / most_px)
         size = max(1, round(patch.width / shrink)), max(1, round(patch.height / shrink))
-        return slide.read_scaled(patch.x, patch.y, patch.width, patch.height, size)
+        return look.toned(
+            source.read_scaled(patch.x, patch.y, patch.width, patch.height, size), slide
+        )

@@ -4,6 +4,7 @@ import numpy as np
 import shapely
 
 from napari_concord.detector.lessons import box_of
+from napari_concord.detector.prefill import is_slide
 from napari_concord.detector.regions import Box
 from napari_concord.model.points import Points, xy_of
 from napari_concord.plugin.canvas.modes import XY
@@ -48,6 +49,8 @@ class Fields:
         columns, rows = np.ceil(extent_um / _FIELD_UM).astype(int).tolist()
         count = columns * rows
         first = 0 if by > 0 else count - 1
+        if shape is None and is_slide(patch):  # whose first thousand fields would be glass
+            first = _number_at(canvas.view.box().mean(axis=0), whole, columns, rows)
         number = first if self._current is None else self._current[0] + by
         while 0 <= number < count:
             field = _field(whole, columns, rows, number)
@@ -130,3 +133,9 @@ def _field(whole: Box, columns: int, rows: int, number: int) -> Box:
     row, column = divmod(number, columns)
     place = np.array([columns - 1 - column if row % 2 else column, row])
     return _box(np.array([place, place + 1]) * whole[2:] // (columns, rows) + whole[:2])
+
+
+def _number_at(xy: XY, whole: Box, columns: int, rows: int) -> int:
+    place = ((xy - whole[:2]) / whole[2:] * (columns, rows)).clip(0, (columns - 1, rows - 1))
+    column, row = place.astype(int).tolist()
+    return row * columns + (columns - 1 - column if row % 2 else column)

@@ -6,26 +6,30 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAction, QLabel, QSlider, QWidget
 
 from napari_concord.api.prefill import unmapped_classes
 from napari_concord.detector.class_mapping import as_class_map, named_targets, namesakes
+from napari_concord.detector.lessons import box_of
 from napari_concord.detector.model_info import SHIPPED_MODEL
 from napari_concord.detector.opening import classes_of
 from napari_concord.detector.platforms import require_torch
 from napari_concord.detector.prefill import Proposals, is_slide
+from napari_concord.detector.regions import Box
 from napari_concord.model.entities import Kind, Patch, Reading, State
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.messages import for_window
 from napari_concord.model.points import Points
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import counted
-from napari_concord.plugin.canvas.modes import Action
+from napari_concord.plugin.canvas.modes import XY, Action
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.dock import section
 from napari_concord.plugin.dock_parts.job_bar import JobBar
 from napari_concord.plugin.dock_parts.key_list import key_text
+from napari_concord.plugin.dock_parts.seen_area import COUNTING_MAGNIFICATION
 from napari_concord.plugin.files import choose_file, home_of
 from napari_concord.plugin.prefill.class_dialog import ClassDialog
 from napari_concord.plugin.prefill.close_looks import CloseLooks
@@ -42,6 +46,7 @@ from napari_concord.plugin.prefill.sources import (
     model_text,
     named_sources,
 )
+from napari_concord.plugin.prefill.tissue_spot import tissue_spot
 from napari_concord.plugin.widgets.menu_button import menu_button
 from napari_concord.plugin.widgets.notices import WARNING_STYLE
 from napari_concord.plugin.widgets.text import (
@@ -54,6 +59,7 @@ from napari_concord.plugin.widgets.text import (
     tooltip,
 )
 from napari_concord.store import Study
+from napari_concord.store.qualification import is_trial
 
 _PREFILL_TIP = (
     "Show a model's proposals as crosses. Unless the study has another, it is the shipped model, "
@@ -64,6 +70,7 @@ _ACCEPT_TIP = (
     "reclassify them, and one undo takes them back."
 )
 _LEARN_TIP = "Learn from the finished patches, and from the fields that you have fully marked."
+_WIDEST_FIELD_UM = 1000.0
 _UNREADABLE = "This patch cannot be pre-filled, since its picture cannot be read."
 
 
@@ -168,7 +175,7 @@ class PrefillPanel(QWidget):
 
     def prefill(self) -> None:
         """While the quick tier runs, a first press waits for it, and a second does not."""
-        if not (self._workspace.editor and self._workspace.settings.prefill):
+        if not (self._workspace.editor and self._is_offered):
             return
         if self.learner.is_quick and self._follows_learning and not self._awaited:
             self._awaited = "run"
@@ -208,7 +215,7 @@ class PrefillPanel(QWidget):
     def learn(self) -> None:
         """Fields of the open reading are framed at a first press, and learned from at a second."""
         editor = self._workspace.editor
-        if not self.learner.allowed:
+        if not (self.learner.allowed and self._is_offered):
             return
         require_torch("Learning")
         is_open = editor is not None and editor.reading.state != State.FINISHED
@@ -235,11 +242,18 @@ class PrefillPanel(QWidget):
         people = sum(each.kind == Kind.PERSON for each in workspace.raters.values())
         wanted = self._in_use or people == 1 or (workspace.is_lead and self.learner.state)
         is_usual = not (self._source.model or self._source.rater)
-        if wanted and is_usual and workspace.settings.prefill and self.after_finish.isChecked():
+        if wanted and is_usual and self._is_offered and self.after_finish.isChecked():
             with suppress(ConcordError):  # stored proposals need no torch
                 require_torch("Learning")
                 self._ahead.cancel()
                 self.learner.learn()
+
+    @property
+    def _is_offered(self) -> bool:
+        """A practice or a test is of the rater alone."""
+        editor = self._workspace.editor
+        is_tried = editor is not None and is_trial(editor.study, editor.reading)
+        return self._workspace.settings.prefill and not is_tried
 
     @property
     def _follows_learning(self) -> bool:
@@ -265,12 +279,18 @@ class PrefillPanel(QWidget):
 
     def _propose(self) -> None:
         editor, self._awaited = self._workspace.editor, None
-        if not (editor and self._workspace.settings.prefill):
+        if not (editor and self._is_offered):
             return
         patch, reading = editor.patch, editor.reading
         self.bar.say("")
         if self._context.canvas.tissue.slide is None:
             raise ConcordError(_UNREADABLE)
+        view = (
+            view_box(self._context.canvas.view).within(box_of(patch)) if is_slide(patch) else None
+        )
+        if view and is_slide(replace(patch, width=view.width, height=view.height)):
+            self._go_to_tissue(view)
+            return
         try:
             if _needs_class_map(editor.study, patch, self._source):
                 self._ask_targets()
@@ -282,9 +302,33 @@ class PrefillPanel(QWidget):
         unaided = reading.state == State.FINISHED and not reading.assisted
         if unaided and not confirm(self, question, "Pre-fill"):
             return
-        view = view_box(self._context.canvas.view) if is_slide(patch) else None
         propose = partial(self._workspace.actions.propose, patch.name, **vars(self._source))
         self.bar.run("Finding cells…", lambda _: propose(view=view), self._on_proposed)
+
+    def _go_to_tissue(self, within: Box) -> None:
+        """Too much of a slide is in view to pre-fill, so take a field of it that has tissue."""
+        view, slide, area = (
+            self._context.canvas.view,
+            self._context.canvas.tissue.slide,
+            self._workspace.area,
+        )
+        assert slide
+        assert area
+        span_px = np.ptp(view.box(), axis=0)
+        # On a very large screen, even a field at counting magnification would be too much.
+        closer = max(
+            COUNTING_MAGNIFICATION / view.magnification,
+            np.sqrt(span_px.prod()) * view.frame.um_per_px / _WIDEST_FIELD_UM,
+        )
+
+        def go(spot: XY) -> None:
+            view.magnify(view.magnification * closer)
+            view.centre_on(spot)
+            self._propose()
+
+        self.bar.run(
+            "Finding tissue…", partial(tissue_spot, slide.path, within, area, span_px / closer), go
+        )
 
     def _on_proposed(self, proposals: Proposals) -> None:
         self._workspace.refresh()  # the model may be a new rater, or pre-fill turned off
@@ -305,7 +349,7 @@ class PrefillPanel(QWidget):
 
     def _predict(self, reading: Reading) -> None:
         study, source = self._workspace.study, self._source
-        if study and self._in_use and self._workspace.settings.prefill:
+        if study and self._in_use and self._is_offered and not is_trial(study, reading):
             propose = self._workspace.actions.propose
 
             def predict(progress: Progress) -> None:
@@ -387,7 +431,7 @@ class PrefillPanel(QWidget):
     def _refresh(self) -> None:
         workspace, allowed = self._workspace, self.learner.allowed
         subject = " the view" if workspace.patch and is_slide(workspace.patch) else ""
-        self.setHidden(not workspace.settings.prefill)
+        self.setHidden(not self._is_offered)
         self.run_button.setText(caption(f"Pre-fill{subject}  ({self._key('run')})"))
         self.run_button.setEnabled(workspace.editor is not None)
         self.learn_button.setText(caption(f"Learn  ({self._key('learn')})"))

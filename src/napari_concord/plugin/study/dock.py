@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
 from napari_concord.plugin.campaign.panel import CampaignPanel
 from napari_concord.plugin.dock_parts.dock import Dock
 from napari_concord.plugin.dock_parts.job_bar import JobBar
+from napari_concord.plugin.dock_parts.name_prompt import NamePrompt
 from napari_concord.plugin.open_buttons import OpenButtons
 from napari_concord.plugin.opening import choose_and_open, connect_and_open
 from napari_concord.plugin.study.classes_tab import ClassesTab
@@ -20,7 +21,7 @@ from napari_concord.plugin.study.raters_tab import RatersTab
 from napari_concord.plugin.study.settings_page import SettingsPage
 from napari_concord.plugin.study.tab import StudyTab
 from napari_concord.plugin.widgets.menu_button import menu_button
-from napari_concord.plugin.widgets.text import button, label, row, tooltip
+from napari_concord.plugin.widgets.text import button, path_label, row, tooltip
 
 
 class StudyDock(Dock):
@@ -46,7 +47,8 @@ class StudyDock(Dock):
             area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
             area.setWidget(tab)
             self.tabs.addTab(area, name)
-        self.name = label(bold=True)
+        self.name = path_label()
+        self.name.setStyleSheet("font-weight: bold")
         self.new = button("New study…", lambda: NewStudyDialog(context).open())
         ways = {"A file…": choose_and_open, "On a server…": connect_and_open}
         self._open = menu_button(
@@ -55,6 +57,7 @@ class StudyDock(Dock):
         heading = row(self.name, self.new, self._open)
         heading.layout().setStretch(0, 1)
         self.body.addWidget(heading)
+        self.body.addWidget(NamePrompt(context))
         self.body.addWidget(OpenButtons(context))
         self.body.addWidget(self.tabs, 1)
         self.body.addWidget(bar)

@@ -1,6 +1,5 @@
 """Making a study, in a file or on a server."""
 
-import re
 from pathlib import Path
 
 from qtpy.QtWidgets import QLineEdit
@@ -11,15 +10,17 @@ from napari_concord.model.progress import Progress
 from napari_concord.plugin import files, launch
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
+from napari_concord.plugin.start.presets import PRESET_TITLES, described, typed_classes
 from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.text import label
 from napari_concord.store import Study
-from napari_concord.store.classes import PRESETS
+from napari_concord.store.creating import PRESETS
 from napari_concord.store.database import STUDY_SUFFIX
 
 _OWN = "own"
 _CLASS_CHOICES = (
     ("Tumor, lymphocyte, other", "three"),
+    *((title, preset) for preset, title in PRESET_TITLES.items()),
     ("The paper's six classes", "paper"),
     ("My own", _OWN),
     ("Those of the first import", None),
@@ -27,6 +28,8 @@ _CLASS_CHOICES = (
 
 
 def _described(preset: str) -> str:
+    if preset in PRESET_TITLES:
+        return described(preset)
     classes, merges = PRESETS[preset]
     lines = []
     for each in classes:
@@ -89,9 +92,7 @@ class NewStudyDialog(FormDialog):
             location, root = files.with_suffix(self.file.path(), STUDY_SUFFIX), None
         preset, names, radius_um = self.classes.currentData(), [], self.radius.value()
         if preset == _OWN:
-            preset, names = None, [n for n in re.split("[,;]", self.names.text()) if n.strip()]
-            if not names:
-                raise ConcordError("Type the names of the classes, with commas between.")
+            preset, names = None, typed_classes(self.names.text())
 
         def create(_: Progress) -> None:
             with library.Study.create(location, names, radius_um=radius_um, preset=preset) as study:

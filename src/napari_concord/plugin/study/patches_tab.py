@@ -29,13 +29,13 @@ from napari_concord.store.images import PixelSizeMissing
 from napari_concord.store.study import batches
 from napari_concord.store.tallies import patch_tally
 
-_TIPS = {"Read": "Finished readings", "µm/px": "The image's pixel size"}
+_TIPS = {"Read": "People who finished it", "µm/px": "The image's pixel size"}
 
 
 def _rows(tally: pd.DataFrame) -> pd.DataFrame:
     note = pd.Series("", tally.index).mask(tally["path"].isna(), "no picture")
     note = note.mask(tally["exposed"] == 1, "exposed").mask(tally["excluded"] == 1, "excluded")
-    columns = {"Patch": tally["name"], "Set": tally["set"].fillna(""), "Read": tally["readings"]}
+    columns = {"Patch": tally["name"], "Set": tally["set"].fillna(""), "Read": tally["people"]}
     return pd.DataFrame({**columns, "µm/px": tally["mpp_x"], "Note": note})
 
 

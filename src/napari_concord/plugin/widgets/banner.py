@@ -3,7 +3,7 @@
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QLabel, QWidget
 
-_HINT_MS = 4000
+_HINT_MS, _HINT_MS_PER_CHARACTER = 4000, 45  # a long one stays until it can have been read
 _MOST_NOTICES = 5  # at a time; a click brings the next
 _STYLE = "color: white; background: {}; padding: 6px 10px; border-radius: 4px"
 
@@ -27,7 +27,7 @@ class Banner(QLabel):
         """An empty text ends it early."""
         if text:
             self._show(text, "#33404d", clickable=False)
-            self._timer.start()
+            self._timer.start(max(_HINT_MS, _HINT_MS_PER_CHARACTER * len(text)))
         else:
             self._show_problem()
 

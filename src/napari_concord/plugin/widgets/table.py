@@ -5,15 +5,32 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from qtpy.QtWidgets import QAbstractItemView, QTableView, QWidget
+from qtpy.QtCore import (
+    QAbstractTableModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    QSize,
+    Qt,
+    Signal,
+)
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+    QWidget,
+)
 
+from napari_concord.plugin.widgets.long_names import shortened
 from napari_concord.plugin.widgets.text import tooltip
 
 _ROLE = Qt.ItemDataRole
 _ROOT = QModelIndex()
 _Index = QModelIndex | QPersistentModelIndex
 _WIDEST_COLUMN_PX = 150
+_NAME_COLUMNS = ("patch", "image", "slide")
+_CELL_PADDING_PX = 14
 
 
 class _Model(QAbstractTableModel):
@@ -23,6 +40,13 @@ class _Model(QAbstractTableModel):
         self.cells = self.frame.to_numpy(dtype=object)
         self.reasons: pd.DataFrame | None = None
         self.header_tips: Mapping[str, str] = {}
+        self._names: dict[int, list[str]] = {}
+
+    def names_in(self, column: int) -> list[str]:
+        """Sorted, and made only when a name does not fit."""
+        if column not in self._names:
+            self._names[column] = sorted({str(each) for each in self.cells[:, column]})
+        return self._names[column]
 
     def show(self, frame: pd.DataFrame) -> None:
         """Rows that only change their values keep the scroll position."""
@@ -31,6 +55,7 @@ class _Model(QAbstractTableModel):
             self.beginResetModel()
         before, self.frame, self.cells = self.cells, frame, frame.to_numpy(dtype=object, copy=True)
         self.cells[pd.isna(self.cells)] = None  # which, unlike NaN, equals itself
+        self._names = {}
         if reshaped:
             self.endResetModel()
         elif rows := np.flatnonzero((before != self.cells).any(axis=1)).tolist():
@@ -77,6 +102,28 @@ def _text(value: Any) -> str:
     return f"{value:.3f}" if isinstance(value, float | np.floating) else str(value)
 
 
+class _NameDelegate(QStyledItemDelegate):
+    def __init__(self, table: QTableView, model: _Model) -> None:
+        super().__init__(table)
+        self._model = model
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: _Index) -> None:
+        super().initStyleOption(option, index)
+        room_px, width_of = (
+            option.rect.width() - _CELL_PADDING_PX,
+            option.fontMetrics.horizontalAdvance,
+        )
+        if 0 < room_px < width_of(option.text):
+            names = self._model.names_in(index.column())
+            option.text = shortened(option.text, names, lambda text: width_of(text) <= room_px)
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
+        """Of the whole name, whatever room it has now."""
+        unbounded = QStyleOptionViewItem(option)
+        unbounded.rect = QRect()
+        return super().sizeHint(unbounded, index)
+
+
 class FrameTable(QTableView):
     """The frame's index names the rows and is not shown. Undefined is a dash, and sorts last."""
 
@@ -85,6 +132,7 @@ class FrameTable(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self._model = _Model(self)
+        self._names = _NameDelegate(self, self._model)
         self._frame = pd.DataFrame()
         self._current: Hashable | None = None
         self.setModel(self._model)
@@ -127,6 +175,9 @@ class FrameTable(QTableView):
         self._model.header_tips = header_tips or {}
         self._arrange()
         if resize:
+            for column, name in enumerate(frame.columns):
+                is_name = str(name).lower() in _NAME_COLUMNS
+                self.setItemDelegateForColumn(column, self._names if is_name else None)
             self.resizeColumnsToContents()
             for column in range(frame.shape[1]):
                 self.setColumnWidth(column, min(self.columnWidth(column), _WIDEST_COLUMN_PX))

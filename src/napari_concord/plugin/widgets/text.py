@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from pathlib import Path
 
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
@@ -16,6 +17,9 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 from superqt import QElidingLabel
+
+MAIN_BUTTON_STYLE = "background: #1668c7; color: white; font-weight: bold; padding: 8px"
+"""For the one button that leads on. It reads the same in either theme."""
 
 
 def label(text: str = "", *, bold: bool = False) -> QLabel:
@@ -33,6 +37,16 @@ def line_label(*, bold: bool = True) -> QElidingLabel:
     widget.setTextFormat(Qt.TextFormat.PlainText)
     if bold:
         widget.setStyleSheet("font-weight: bold")
+    return widget
+
+
+def path_label(path: str | Path = "") -> QElidingLabel:
+    """One line that loses its middle, since paths and names often differ only at the end."""
+    widget = line_label(bold=False)
+    widget.setElideMode(Qt.TextElideMode.ElideMiddle)
+    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    widget.setText(str(path))
+    widget.setToolTip(tooltip(str(path)))
     return widget
 
 
