@@ -14,9 +14,11 @@ from napari_concord.plugin.annotate.clock import ActiveClock
 from napari_concord.plugin.annotate.doubts import AnnotatorDoubts
 from napari_concord.plugin.annotate.marking import Marking
 from napari_concord.plugin.annotate.navigator import QueueNavigator, patch_list, state_name
+from napari_concord.plugin.annotate.own_gallery import OwnGallery
 from napari_concord.plugin.annotate.rater_choice import RaterChoice
 from napari_concord.plugin.annotate.readers import Readers
 from napari_concord.plugin.annotate.results import SaveResults
+from napari_concord.plugin.annotate.sent_back import SentBackNote
 from napari_concord.plugin.canvas.modes import Action, Mode
 from napari_concord.plugin.counting.count_lines import CountLines
 from napari_concord.plugin.counting.slide_note import SlideNote
@@ -113,6 +115,8 @@ class AnnotateDock(Dock):
         """Each puts itself into the slots."""
         parts = self.context, self.slots, self.marking, self.navigator
         self.stain, self.doubts = StainPanel.of(self.context), AnnotatorDoubts(*parts)
+        self.sent_back = SentBackNote(self.context, self.slots)
+        self.gallery = OwnGallery(self.context, self.slots)
 
     def _mode(self) -> Mode:
         mode = Mode("Annotate")
