@@ -8,7 +8,7 @@ import napari
 from napari.utils.notifications import show_warning
 
 from napari_concord.model.errors import ConcordError
-from napari_concord.plugin.slide_layer import holds_points, layer_of
+from napari_concord.plugin.slide_layer import holds_points, layers_of
 from napari_concord.slides import is_image, open_slide
 
 SAMPLE_URI = "concord://sample"
@@ -39,7 +39,7 @@ def _read_slide(path: str) -> LayerData:
         from napari_concord.plugin.start.offer import ImageOffer
 
         ImageOffer.of(WindowContext.of(viewer)).want()
-    return [(*layer_of(slide), "image")]
+    return [(data, options, "image") for data, options in layers_of(slide)]
 
 
 def _open_study(path: str) -> LayerData:

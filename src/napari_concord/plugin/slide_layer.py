@@ -1,5 +1,6 @@
-"""A slide as an image layer of napari's own, outside any study."""
+"""A slide as image layers of napari's own, outside any study."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ from napari_concord.formats.source import Source
 from napari_concord.formats.tools import masks
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.units import checked_mpp
+from napari_concord.slides.channel_layers import channel_layers
+from napari_concord.slides.channels import is_plain_colour
 from napari_concord.slides.multiscale import multiscale
 from napari_concord.slides.opening import is_dicom_annotations
 from napari_concord.slides.slide import Slide
@@ -21,13 +24,32 @@ def holds_points(path: Path) -> bool:
     return is_dicom_annotations(path) or (masks.recognises(source) and masks.is_small_mask(source))
 
 
-def layer_of(slide: Slide) -> tuple[Any, dict[str, Any]]:
-    """Its lazy data and its options. It is in µm if the file states a believable pixel size."""
-    levels = multiscale(slide)
-    options = {"name": Path(slide.path).name, "rgb": True, "multiscale": len(levels) > 1}
+def layers_of(slide: Slide) -> list[tuple[Any, dict[str, Any]]]:
+    """Lazy data and options: of one colour layer, or of one for each channel of fluorescence.
+
+    They are in µm if the file states a believable pixel size.
+    """
     try:
         mpp_x, mpp_y = (checked_mpp(mpp, slide.path) for mpp in slide.mpp or (None, None))
-        options |= {"scale": (mpp_y, mpp_x), "units": ("µm", "µm")}
+        placed = {"scale": (mpp_y, mpp_x), "units": ("µm", "µm")}
     except ConcordError:
-        pass  # it stays in pixels, and whatever needs a size asks for one
-    return levels if len(levels) > 1 else levels[0][:], options
+        placed = {}  # it stays in pixels, and whatever needs a size asks for one
+    if not slide.channels or is_plain_colour(slide.channels):
+        return [_layer(multiscale(slide), name=Path(slide.path).name, rgb=True, **placed)]
+    return [
+        _layer(
+            each.levels,
+            name=each.channel.name,
+            blending="additive",
+            colormap={"colors": ["black", each.channel.colour], "name": each.channel.colour},
+            contrast_limits=each.limits,
+            visible=each.visible,
+            **placed,
+        )
+        for each in channel_layers(slide)
+    ]
+
+
+def _layer(levels: Sequence[Any], **options: Any) -> tuple[Any, dict[str, Any]]:
+    is_pyramid = len(levels) > 1
+    return list(levels) if is_pyramid else levels[0][:], options | {"multiscale": is_pyramid}

@@ -15,6 +15,7 @@ from napari_concord.plugin.annotate.doubts import AnnotatorDoubts
 from napari_concord.plugin.annotate.marking import Marking
 from napari_concord.plugin.annotate.navigator import QueueNavigator, patch_list, state_name
 from napari_concord.plugin.annotate.own_gallery import OwnGallery
+from napari_concord.plugin.annotate.practice import Practice
 from napari_concord.plugin.annotate.rater_choice import RaterChoice
 from napari_concord.plugin.annotate.readers import Readers
 from napari_concord.plugin.annotate.results import SaveResults
@@ -117,6 +118,7 @@ class AnnotateDock(Dock):
         self.stain, self.doubts = StainPanel.of(self.context), AnnotatorDoubts(*parts)
         self.sent_back = SentBackNote(self.context, self.slots)
         self.gallery = OwnGallery(self.context, self.slots)
+        self.practice = Practice(*parts)
 
     def _mode(self) -> Mode:
         mode = Mode("Annotate")

@@ -19,7 +19,7 @@ from napari_concord.plugin import napari_private
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.waiting import wait_for
 from napari_concord.plugin.files import choose_files, home_of
-from napari_concord.plugin.slide_layer import layer_of
+from napari_concord.plugin.slide_layer import layers_of
 from napari_concord.plugin.start.dialog import AnnotateImageDialog
 from napari_concord.plugin.start.source import DROPPED, lay_over_tissue, source_of
 from napari_concord.plugin.widgets.text import MAIN_BUTTON_STYLE, button
@@ -90,22 +90,25 @@ class ImageOffer(QWidget):
     def open(self, paths: Sequence[Path]) -> None:
         """Show the first in place of whatever was dropped before, and offer them all."""
 
-        def read(_: Progress) -> tuple[Any, dict[str, Any]]:
+        def read(_: Progress) -> list[tuple[Any, dict[str, Any]]]:
             slide = open_slide(paths[0])
             tell(*slide.unshown)
-            data, options = layer_of(slide)
-            if options["multiscale"]:
-                data[-1] = data[-1][:]  # napari would read it on the window's thread
-            return data, options | {"metadata": {DROPPED: tuple(one_per_slide(paths))}}
+            layers, files = layers_of(slide), tuple(one_per_slide(paths))
+            for data, options in layers:
+                options["metadata"] = {DROPPED: files}
+                if options["multiscale"]:
+                    data[-1] = data[-1][:]  # napari would read it on the window's thread
+            return layers
 
         with self._context.workspace.reporting():
             try:
-                data, options = wait_for(self._context, "Opening…", read)
+                layers = wait_for(self._context, "Opening…", read)
             except Cancelled:
                 return
             self._remove_dropped()
             self._context.workspace.problem.emit("")
-            self._viewer.add_image(data, **options)
+            for data, options in layers:
+                self._viewer.add_image(data, **options)
             self._viewer.fit_to_view()
             self.want()
 
@@ -149,8 +152,11 @@ class ImageOffer(QWidget):
         """The study draws the tissue itself, without making the window wait for it."""
         patch, view = self._context.workspace.patch, self._context.canvas.view
         if layer in self._viewer.layers:
-            layer.visible = False
-            if patch:
+            for each in self._viewer.layers:  # a file's channels are layers of their own
+                same_file = layer.source.path and each.source.path == layer.source.path
+                if each is layer or (same_file and isinstance(each, Image)):
+                    each.visible = False
+            if patch and DROPPED not in layer.metadata:
                 lay_over_tissue(self._viewer, layer, (patch.image.mpp_x, patch.image.mpp_y))
         self._remove_dropped()
         self.want(False)
