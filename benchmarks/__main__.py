@@ -6,6 +6,7 @@ from pathlib import Path
 
 # These have commands of their own.
 _APART = {"__main__", "detector_gpu", "detector_learning", "experiment_brca", "stateful"}
+_APART |= {"text_accuracy", "text_detection", "text_neuro"}
 
 
 def main() -> int:

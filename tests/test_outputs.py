@@ -17,6 +17,7 @@ STUDY, PACKET, MODEL = "study.concord", "packet.concord-packet", "m.safetensors"
 WRITERS = {
     "adjudication --log": (STUDY, ".csv", STUDY),
     "adjudication --minutes": (STUDY, ".html", STUDY),
+    "audit": (STUDY, ".csv", STUDY),
     "backup": (STUDY, ".concord", STUDY),
     "campaign packets": (STUDY, "", STUDY),
     "campaign results": (PACKET, ".concord-results", PACKET),
@@ -27,9 +28,13 @@ WRITERS = {
     "export": (f"{STUDY} --format table", ".csv", "train-slide.png"),
     "learn": (f"{STUDY} --from {MODEL}", ".safetensors", MODEL),
     "login add": (f"{STUDY} alice", ".txt", STUDY),
+    "payroll": (STUDY, ".csv", STUDY),
+    "release save": (f"{STUDY} first", "", STUDY),
     "report": ("in/points.csv --mpp 0.5", ".html", "in/points.csv"),
     "sheet": (f"{STUDY} train-slide.png --by image", ".html", STUDY),
     "text": ("notes.jsonl --lookup lookup.csv", ".csv", "lookup.csv"),
+    "text-detect": (f"notes.jsonl --model {MODEL}", ".jsonl", "notes.jsonl"),
+    "text-train": ("notes.jsonl --recipe cnn", ".safetensors", "notes.jsonl"),
     "train": (f"{STUDY} --init {MODEL}", ".safetensors", MODEL),
 }  # fmt: skip
 

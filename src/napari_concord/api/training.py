@@ -22,6 +22,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted, listed
 from napari_concord.store.groups import checked_lineup, group_readings, raters_in
+from napari_concord.store.records import counting_rejected
 from napari_concord.store.scoreboard import Scoreboard
 
 
@@ -46,6 +47,7 @@ class TrainingActions(StudyBase):
         seed: int = 0,
         device: str = "auto",
         on_validation: Callable[[int, float], object] | None = None,
+        with_rejected: bool = False,
     ) -> ModelInfo | None:
         """Train a detector on the finished training patches, and write it to a .safetensors file.
 
@@ -60,8 +62,9 @@ class TrainingActions(StudyBase):
         from napari_concord.detector.training import TrainingOptions, train
 
         options = TrainingOptions(_recipe(recipe, steps), seed, minutes, os.fspath(init), device)
-        readings = group_readings(self._store, group) if group else None
-        data = training_data(self._store, readings, _tell_once)
+        with counting_rejected(with_rejected):
+            readings = group_readings(self._store, group) if group else None
+            data = training_data(self._store, readings, _tell_once)
         _tell_once(*device_notices(device))
         return train(data, Path(output), options, current_progress(), _tell_once, on_validation)
 

@@ -14,6 +14,7 @@ from napari_concord.cli._options import (
     Seed,
     Steps,
     StudyArg,
+    WithRejected,
 )
 
 app = typer.Typer()
@@ -35,6 +36,7 @@ def train(
     ] = None,
     seed: Seed = 0,
     device: Device = "auto",
+    with_rejected: WithRejected = False,
 ) -> None:
     """Train a cell detector on a study. After an interruption, the same command resumes."""
     from napari_concord.api.study import Study
@@ -49,6 +51,7 @@ def train(
             minutes=minutes,
             seed=seed,
             device=device,
+            with_rejected=with_rejected,
         )
     if info is None:
         return

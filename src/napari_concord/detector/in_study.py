@@ -26,6 +26,7 @@ from napari_concord.model.progress import Progress, stage
 from napari_concord.store import Study, history
 from napari_concord.store.classes import add_classes
 from napari_concord.store.exporting import export_readings, finished_readings
+from napari_concord.store.releases import note_model
 
 UNFAMILIAR = "unfamiliar"  # in the detail of a model's edit
 
@@ -47,6 +48,7 @@ class ModelRater:
         self._study = study
         name = name or rater_name(detector.name, detector.info.classes, targets)
         self.rater = study.ensure_rater(name, Kind.MODEL)
+        note_model(study, self.rater.id, detector.info.checksum)
 
     def read(self, patch: Patch, progress: Progress, skip_glass: bool = True) -> ModelReading:
         """The model's points, detected and stored unless they already are."""
