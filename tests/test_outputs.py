@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import typer
 
+from napari_concord import Study
 from napari_concord.cli._app import build_app
 from napari_concord.detector.model_info import SHIPPED_MODEL
-from napari_concord.store import Study
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
 STUDY, PACKET, MODEL = "study.concord", "packet.concord-packet", "m.safetensors"
@@ -53,7 +53,8 @@ def test_every_command_with_an_output_is_tried():
 @pytest.fixture(scope="module")
 def originals(tmp_path_factory):
     folder = shutil.copytree(V1, tmp_path_factory.mktemp("outputs") / "work")
-    Study(folder / STUDY).close()  # which migrates it
+    with Study(folder / STUDY) as study:  # which migrates it
+        study.sign_release("first")
     (folder / "in").mkdir()
     (folder / "in" / "points.csv").write_text("rater,image,x,y,class\na,i,1,1,c\nb,i,1,1,c\n")
     (folder / "lookup.csv").write_text("phrase,concept,code\nlung,Lung,1\n")
