@@ -6,7 +6,7 @@ This runs on the lead's side alone, since a candidate can reach no test's answer
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from napari_concord.campaign.exam_scores import counts_by_rater, exam_score, passes, references
 from napari_concord.model.entities import TRIAL_ROUND, Kind, Patch, PatchSet, Reading, State
@@ -69,6 +69,7 @@ class Examiner:
         people = {rater.id for rater in study.raters() if rater.kind == Kind.PERSON}
         self._team = [each for each in team if each in people and each != self._anchor_id]
         self._known = stored.candidates(study)
+        self._seen = cache(partial(stored.seen_patches, study))
         fresh = (Candidate(each, Standing.WAITING, 1, rules.test_patches) for each in self._team)
         everyone = (self._known.get(each.rater_id, each) for each in fresh)
         self._pending = [each for each in everyone if each.standing in PENDING]
@@ -90,7 +91,7 @@ class Examiner:
             stored.remove_candidate(study, anchor.rater_id)
         done = [each for each in self._pending if self._is_done(each)]
         readings = [trial.reading for each in done for trial in self._test_of(each)]
-        counts = counts_by_rater(study, readings, self._references) if done else {}
+        counts = counts_by_rater(study, readings, self.references) if done else {}
         judged = []
         for each in self._pending:
             if each.rater_id not in self._known:
@@ -118,7 +119,7 @@ class Examiner:
     def fresh(self, rater_id: int) -> list[int]:
         """The pool's patches that are new to the rater, whether or not they have a reference."""
         dealt = {each.reading.patch_id for each in self._trials[rater_id]}
-        return sorted(self._pool - dealt - stored.seen_patches(self._study, rater_id))
+        return sorted(self._pool - dealt - self._seen(rater_id))
 
     @cached_property
     def _patches(self) -> dict[int, Patch]:
@@ -130,7 +131,7 @@ class Examiner:
         return {each for each in pool if self._patches[each].image.path}
 
     @cached_property
-    def _references(self) -> dict[int, Reading]:
+    def references(self) -> dict[int, Reading]:
         return references(self._study)
 
     def _test_of(self, candidate: Candidate) -> list[Trial]:
@@ -145,7 +146,7 @@ class Examiner:
 
     def _counts(self, reading: Reading) -> bool:
         patch = self._patches.get(reading.patch_id)
-        if patch is None or patch.id not in self._references or reading.assisted:
+        if patch is None or patch.id not in self.references or reading.assisted:
             return False
         to_do = reading.state not in DONE and reading.queue_position is not None
         return reading.state == State.FINISHED or (to_do and not patch.exposed)
@@ -159,14 +160,14 @@ class Examiner:
         rater_id, lacking = candidate.rater_id, candidate.wanted - len(self._test_of(candidate))
         if lacking <= 0:
             return []
-        ready = [each for each in self.fresh(rater_id) if each in self._references]
+        ready = [each for each in self.fresh(rater_id) if each in self.references]
         met = {each.reading.patch_id for each in self._trials[rater_id]}
-        met |= stored.seen_patches(self._study, rater_id)
+        met |= self._seen(rater_id)
         shown = (self._patches.get(each) for each in self._rules.practice_ids)
         practice = [
             patch.id for patch in shown if patch and patch.image.path and patch.id not in met
         ]
-        if len(ready) < lacking or not self._references.keys() >= set(practice):
+        if len(ready) < lacking or not self.references.keys() >= set(practice):
             return []
         # Each candidate has a draw of their own, so that there is no one test to pass around.
         test = random.Random(f"{self._study.uuid} {rater_id} {len(met)}").sample(ready, lacking)
@@ -188,7 +189,7 @@ class Examiner:
             new.append(Trial(reading, candidate.attempt, practice))
         stored.add_trials(study, new)
         for reading in (each.reading for each in new if each.practice):
-            answer = practice_answer(study, self._references[reading.patch_id])
+            answer = practice_answer(study, self.references[reading.patch_id])
             stored.put_answer(study, reading.uuid, answer)
         standing = Standing.TESTING if further else Standing.WAITING
         if further or standing != candidate.standing:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from napari_concord.campaign.exam_scores import references
 from napari_concord.campaign.examining import Examiner
 from napari_concord.campaign.plan import campaign_of
 from napari_concord.campaign.planning import team_ids
@@ -48,7 +47,7 @@ def standings(study: Study) -> Standings:
             figures = (score.patches, score.mf1, score.low, score.high) if score else [None] * 4
             close = bool(score and score.is_close and own.standing != Standing.OVERRIDDEN)
             note = reasons.get(own.rater_id, "") * (own.standing == Standing.OVERRIDDEN)
-            note = note or _note(study, examiner, own) + "; too close to call" * close
+            note = note or _note(examiner, own) + "; too close to call" * close
             mark = score.pass_mark if score else rules.pass_mark
             standing = own.standing.value
             rows.append((names[own.rater_id], standing, own.attempt, *figures, mark, close, note))
@@ -57,7 +56,7 @@ def standings(study: Study) -> Standings:
         return Standings(rules, table.astype(kinds), examiner.is_due())
 
 
-def _note(study: Study, examiner: Examiner, own: Candidate) -> str:
+def _note(examiner: Examiner, own: Candidate) -> str:
     if own.standing not in PENDING:
         return score_text(own.result) if own.result else ""
     practised, practice, tested = examiner.progress(own)
@@ -67,5 +66,5 @@ def _note(study: Study, examiner: Examiner, own: Candidate) -> str:
     fresh = examiner.fresh(own.rater_id)
     if len(fresh) < own.wanted - tested:
         return f"only {len(fresh):,} of the test's patches are new to them"
-    read = len(references(study).keys() & fresh)
+    read = len(examiner.references.keys() & fresh)
     return f"for the anchor, who has read {read:,} of the {len(fresh):,} test patches"

@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QLineEdit
 
 from napari_concord.api.study import Study
 from napari_concord.campaign.status import CampaignStatus
+from napari_concord.model.access import Role
 from napari_concord.model.words import counted
 from napari_concord.plugin.campaign.exam_dialog import ExamDialog
 from napari_concord.plugin.campaign.section import CampaignSection, fit
@@ -18,6 +19,7 @@ from napari_concord.plugin.widgets.text import button, confirm, label, row
 from napari_concord.store.qualification import HELD, PENDING, Standing
 
 _NONE = "None is set: whoever joins the team gets paid work at once."
+_NOTE_PX = 190
 _PACKETS = "If you use packets, write a new one."
 
 
@@ -62,15 +64,16 @@ class QualificationSection(CampaignSection):
             {
                 "Rater": [self.workspace.rater_name(name) for name in own["rater"]],
                 "Standing": own["standing"] + own["close"].map({True: ", close", False: ""}),
-                "mF1": own["mf1"],
                 "Note": own["note"],
             },
             index=own.index,
         )
         self.table.set_frame(frame)
-        fit(self.table, 6)
+        fit(self.table, 6, widest_px=_NOTE_PX)
         self._enable()
-        if status.qualification.is_due and not (self.bar.job.running or own.equals(self._tried)):
+        login = self.workspace.study and self.workspace.study.login
+        is_due = status.qualification.is_due and (not login or login.role == Role.LEAD)
+        if is_due and not (self.bar.job.running or own.equals(self._tried)):
             self._tried = own
             self.run("Judging…", _judge)
 

@@ -74,7 +74,7 @@ def combo(tip: str = "") -> QComboBox:
     return box
 
 
-def fit(table: FrameTable, most_rows: int) -> None:
+def fit(table: FrameTable, most_rows: int, widest_px: int = _WIDEST_COLUMN_PX) -> None:
     """Give a table the height of its rows, and its columns no more width than they need."""
     header, metrics = table.horizontalHeader(), table.fontMetrics()
     needs_px = [
@@ -84,7 +84,7 @@ def fit(table: FrameTable, most_rows: int) -> None:
     if needs_px != table.property("needs_px"):  # otherwise the user's own widths stand
         table.setProperty("needs_px", needs_px)
         for column, need_px in enumerate(needs_px):
-            table.setColumnWidth(column, min(need_px, _WIDEST_COLUMN_PX))
+            table.setColumnWidth(column, min(need_px, widest_px))
     rows = min(max(len(table.frame), 2), most_rows)
     around = header.sizeHint() + table.horizontalScrollBar().sizeHint()
     table.setFixedHeight(rows * table.verticalHeader().defaultSectionSize() + around.height() + 4)

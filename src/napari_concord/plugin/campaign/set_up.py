@@ -95,7 +95,7 @@ class SetUpDialog(FormDialog):
 
 
 def _outcome(shares: Shares) -> str:
-    tested = f"{shares.practice:,} are for practice, a test has {shares.test:,}, and "
+    tested = f"practice has {shares.practice:,}, a test has {shares.test:,}, and "
     return (
         f"Of {shares.controls:,} controls, {tested * bool(shares.test)}everyone gets at least "
         f"{shares.each:,} blind."

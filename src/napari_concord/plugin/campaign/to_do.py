@@ -40,11 +40,15 @@ class ToDoSection(CampaignSection):
             if task.step in self._ways:
                 name, way = self._ways[task.step]
                 own = self.buttons[task.step] = button(
-                    name, self.context.guarded(partial(way, task))
+                    name, self.context.guarded(partial(self._go, way, task))
                 )
                 own.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
                 line.layout().addWidget(own)
             self._rows.addWidget(line)
+
+    def _go(self, way: Callable[[Task], object], task: Task) -> None:
+        self.forget_message()
+        way(task)
 
     def share(self, task: Task) -> None:
         def work(study: Study) -> str:
