@@ -15,6 +15,7 @@ PYTEST = QT_API=$(QT) PYTEST_QT_API=$(QT) OMP_NUM_THREADS=1 $(SCREEN) $(BIN)/pyt
 INSTALLED_FROM := pyproject.toml napari.yaml $(shell find sample_data -type f)
 
 .PHONY: demo test lint test-pyside test-stateful test-gpu test-install benchmarks
+.PHONY: test-window test-napari test-newest test-uv installer installer-lock test-windows
 
 demo: $(VENV)/.qt
 	scripts/debian-packages.sh window
@@ -35,6 +36,19 @@ test-pyside: $(VENV)/.dev $(VENV)/.pyside
 	scripts/debian-packages.sh window tests
 	$(PYTEST) tests/plugin
 
+# Each in an environment of its own, since the others keep whichever napari they got first.
+NAPARI = 0.9
+test-napari:
+	$(MAKE) test-window VENV=.venv-napari-$(NAPARI) ALSO="napari==$(NAPARI).*"
+
+test-window: $(VENV)/.dev
+	scripts/debian-packages.sh window tests
+	$(PYTEST) -n 2 --dist loadfile tests/plugin
+
+NEWEST = 3.15
+test-newest: build/python-$(NEWEST)/bin/python
+	$(MAKE) test PYTHON=$< VENV=.venv-newest
+
 test-stateful: $(VENV)/.dev
 	scripts/debian-packages.sh tests
 	$(BIN)/python -m benchmarks.stateful 1000 200
@@ -47,6 +61,35 @@ test-install: $(VENV)/.qt
 	scripts/debian-packages.sh window tests
 	$(SCREEN) scripts/check-install.sh $(BIN)/python
 
+test-uv: $(VENV)/.uv
+	scripts/debian-packages.sh window tests
+	$(SCREEN) scripts/check-uv-tool.sh $(BIN)/uv
+
+# The Python that compiles the installers' bytecode must be the one that they bundle.
+TOOLS := build/python-3.13/bin/python
+SIZES = annotator full
+
+installer: build/.installer-tools
+	scripts/debian-packages.sh installer
+	$(TOOLS) -m installer.build $(SIZES)
+
+installer-lock: build/.installer-tools
+	$(TOOLS) -m installer.lock $(if $(UPGRADE),--upgrade)
+
+# It tests the files in dist/ as they are, and builds them only if there are none.
+test-windows: build/.installer-tools $(if $(wildcard dist/*-annotator-setup.exe),,installer)
+	scripts/debian-packages.sh window wine
+	xvfb-run -a -s "-screen 0 1366x768x24" $(TOOLS) -m installer.check $(STEPS)
+
+build/.installer-tools: installer/tools.txt | $(TOOLS)
+	$(TOOLS) -m pip install --quiet --requirement $<
+	touch $@
+
+.PRECIOUS: build/python-%/bin/python
+build/python-%/bin/python:
+	@command -v micromamba >/dev/null || { echo "Install micromamba: see docs/install.md"; exit 1; }
+	micromamba create --quiet --yes --override-channels -c conda-forge -p $(CURDIR)/build/python-$* python=$* pip
+
 benchmarks: $(VENV)/.dev
 	scripts/debian-packages.sh window tests
 	$(SCREEN) $(BIN)/python -m benchmarks
@@ -56,5 +99,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.qt $(VENV)/.dev $(VENV)/.pyside: $(VENV)/.%: $(INSTALLED_FROM) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --editable ".[$*]" $(if $(ALSO),"$(ALSO)")
+	touch $@
+
+$(VENV)/.uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
 	touch $@

@@ -14,7 +14,8 @@ _FOLDER = "licences"
 _ABOUT = "about.txt"
 _IS_LICENCE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
 _DEEPEST = 110  # characters, in site-packages
-_PREFACE = f"""Concord {VERSION} is under the BSD 3-Clause licence. It comes with the programs and libraries
+_PREFACE = f"""\
+Concord {VERSION} is under the BSD 3-Clause licence. It comes with the programs and libraries
 below, each under its own licence. The texts are in the files named, from this folder.
 
 Qt and PySide6 are used under the GNU LGPL, version 3. They are unchanged, and are loaded from

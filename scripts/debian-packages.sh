@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs whichever of the named groups' packages a Debian or Ubuntu machine lacks.
-# Usage: debian-packages.sh window [tests]  |  debian-packages.sh venv PYTHON
+# Usage: debian-packages.sh [window] [tests] [installer] [wine]  |  debian-packages.sh venv PYTHON
 set -eu
 command -v apt-get >/dev/null || exit 0
 
@@ -18,6 +18,12 @@ case " $* " in *" tests "*)
     wanted="$wanted xdotool x11-xkb-utils"
     ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || wanted="$wanted postgresql"
     command -v chromium >/dev/null || wanted="$wanted chromium" ;;
+esac
+case " $* " in *" installer "*)
+    wanted="$wanted nsis" ;;
+esac
+case " $* " in *" wine "*)
+    wanted="$wanted mmdebstrap debian-archive-keyring bubblewrap xdotool" ;;
 esac
 
 missing=""

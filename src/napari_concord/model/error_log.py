@@ -13,7 +13,7 @@ import platformdirs
 from napari_concord.model.version import __version__
 
 _MOST_BYTES = 2**20
-_PASSWORD = re.compile(r"(://[^:/@\s]*:)\S*(?=@)|(password=)[^&\s]*")
+_PASSWORDS = (r"(password=)[^&\s]*", r"(://[^:/@\s]*:)\S*(?=@)")
 
 
 def log_path() -> Path:
@@ -34,7 +34,9 @@ def log_error(error: BaseException) -> str:
     """Write its traceback, with no variables and no password. Returns a sentence saying where."""
     when = datetime.now().astimezone().isoformat(" ", "seconds")
     python = f"Python {platform.python_version()}, {platform.system()} {platform.release()}"
-    trace = _PASSWORD.sub(r"\1\2***", "".join(traceback.format_exception(error)))
+    trace = "".join(traceback.format_exception(error))
+    for password in _PASSWORDS:
+        trace = re.sub(password, r"\1***", trace)
     try:
         with open_log() as log:
             log.write(f"\n{when}  Concord {__version__}, {python}\n{trace}")

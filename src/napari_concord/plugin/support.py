@@ -2,12 +2,21 @@
 
 import traceback
 from pathlib import Path
+from typing import cast
 
 from napari import Viewer
 from napari.utils.notifications import Notification, notification_manager
 from qtpy.QtCore import QObject, Qt, Signal
 from qtpy.QtGui import QAction, QFontDatabase
-from qtpy.QtWidgets import QApplication, QDialog, QDialogButtonBox, QTextEdit, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QApplication,
+    QDialog,
+    QDialogButtonBox,
+    QMenu,
+    QTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
 
 from napari_concord.model.error_log import log_error
 from napari_concord.model.errors import ConcordError, message_of
@@ -27,13 +36,13 @@ class Support(QObject):
     _failed = Signal(object)  # napari reports an error in whichever thread it happened
 
     def __init__(self, viewer: Viewer, workspace: Workspace, job: Job) -> None:
-        super().__init__(window := napari_private.main_window(viewer))
-        self._window, self._workspace, self._job = window, workspace, job
-        self._menu = viewer.window.help_menu
-        self.action = QAction("Concord doctor…", self)
-        self.action.triggered.connect(self._show_doctor)
-        self._add_to_menu()
-        self._menu.aboutToShow.connect(self._add_to_menu)  # napari may have rebuilt it
+        super().__init__(napari_private.main_window(viewer))
+        self._workspace, self._job = workspace, job
+        self._doctor = QAction("Concord doctor…", self)
+        self._doctor.triggered.connect(self._show_doctor)
+        menu = viewer.window.help_menu  # which is not kept, or it would keep the viewer alive
+        menu.addAction(self._doctor)
+        menu.aboutToShow.connect(self._stay_in_menu)
         workspace.opened.connect(self._warn_of_place)
         self._failed.connect(self._on_failed)
         notification_manager.notification_ready.connect(self._on_notification)
@@ -41,13 +50,15 @@ class Support(QObject):
     def close(self) -> None:
         notification_manager.notification_ready.disconnect(self._on_notification)
 
-    def _add_to_menu(self) -> None:
-        if self.action not in self._menu.actions():
-            self._menu.addAction(self.action)
+    def _stay_in_menu(self) -> None:
+        """napari empties the menu whenever it builds it anew."""
+        if isinstance(menu := self.sender(), QMenu):
+            menu.addAction(self._doctor)
 
     def _show_doctor(self) -> None:
         study = self._workspace.study
-        DoctorDialog(self._window, self._job, study.path if study else None).open()
+        window = cast(QWidget, self.parent())
+        DoctorDialog(window, self._job, study.path if study else None).open()
 
     def _warn_of_place(self) -> None:
         study = self._workspace.study
