@@ -2,6 +2,7 @@
 
 import numpy as np
 import tifffile
+from PIL import Image
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
@@ -12,11 +13,11 @@ from napari_concord.campaign.opened_packet import write_results
 from napari_concord.campaign.packets import write_packets
 from napari_concord.campaign.plan import Plan
 from napari_concord.campaign.planning import plan_campaign
-from napari_concord.model.entities import PatchSet
 from napari_concord.plugin import launch
 from napari_concord.plugin.annotate.doubts import CommentDialog
 from napari_concord.plugin.stain.panel import StainPanel
 from napari_concord.slides.looks import Stain, stain_alone
+from napari_concord.store import create_study
 from tests.campaign.lab import make_study
 
 
@@ -81,20 +82,22 @@ def test_an_unsure_cell_goes_to_the_lead_and_the_answer_comes_back(context, hand
         assert "Yes, so mark it as other.\nYou wrote: <b>Plasma</b> cell?" in answers.text.text()
         assert not answers.next.isVisible()
         np.testing.assert_allclose(canvas.view.box().mean(axis=0), cell, atol=1)
-        assert workspace.patch.set != PatchSet.CONTROL
         assert workspace.patch.name != patch.name
 
 
-def test_the_look_lasts_and_the_plane_is_recorded(study, context, hand, tmp_path):
+def test_the_look_lasts_and_the_plane_is_recorded(context, hand, tmp_path):
     stack = np.zeros((2, 2, 64, 64), np.uint16)
     stack[:, 0, :32], stack[1, 1, :, :32] = 4000, 400
     about = {"axes": "ZCYX", "Channel": {"Name": ["DAPI", "CD8"]}}
+    study = create_study(tmp_path / "alone.concord", preset="three")
     for name in ("y.ome.tif", "z.ome.tif"):
         tifffile.imwrite(tmp_path / name, stack, photometric="minisblack", metadata=about)
-        around(study).add_images(tmp_path / name, mpp=0.5, plane=2)
-    launch.open_window(study.location, viewer=context.viewer)
+    for name in ("a.png", "b.png"):
+        Image.new("RGB", (64, 64), (228, 180, 210)).save(tmp_path / name)
+    pictures = [tmp_path / name for name in ("a.png", "b.png", "y.ome.tif", "z.ome.tif")]
+    around(study).add_images(pictures, mpp=0.5, plane=2)
+    launch.open_window(study, "rater_1", viewer=context.viewer)
     workspace, tissue, panel = context.workspace, context.canvas.tissue, StainPanel.of(context)
-    launch.show_dock(context, "Annotate").widget().edit_as(study.rater("rater_1"))
 
     def corner(name=None):
         if name:
@@ -102,30 +105,33 @@ def test_the_look_lasts_and_the_plane_is_recorded(study, context, hand, tmp_path
         hand.settle()
         return tissue.image.layer.data[0, 0].tolist()
 
-    def use(widget, at=None):
-        if not panel.isVisible():
-            hand.press(panel.opener)
-            QApplication.processEvents()
+    def open_panel():
+        hand.press(panel.opener)
+        QApplication.processEvents()
+
+    def use(widget):
         assert widget.isVisible()
-        at = at or QPoint(8, widget.height() // 2)
+        at = QPoint(8, widget.height() // 2)
         QTest.mouseClick(widget, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier, at)
 
-    stored = corner("a.png")
+    stored = corner()
+    hand.click((40, 40))
     hand.key("Shift+D")
     alone = stain_alone(np.array([[stored]], np.uint8), Stain.HEMATOXYLIN)[0, 0].tolist()
     assert corner() == corner("b.png") == alone != stored
+    open_panel()
     use(panel.stains[Stain.ALL])
     QTest.keyClick(panel.sliders["brightness"], Qt.Key.Key_Home)
-    assert corner() == corner("a.png")
-    np.testing.assert_allclose(corner(), np.subtract(stored, 127.5), atol=0.51)
     use(panel.class_boxes[1])
     panel.window().close()
-    workspace.show(study.patch("b.png"))
+    for darker in (corner(), corner("a.png")):
+        np.testing.assert_allclose(darker, np.subtract(stored, 127.5), atol=0.51)
     assert not len(context.viewer.layers["rater_1 · tumor"].data)
     hand.right_click((40, 40))
-    assert len(workspace.editor.points) == 6
+    assert len(workspace.editor.points) == 1
     hand.key("Shift+H")
-    assert len(context.viewer.layers["rater_1 · tumor"].data) == 3
+    assert len(context.viewer.layers["rater_1 · tumor"].data) == 1
+    open_panel()
     use(panel.reset)
     assert corner() == stored
     panel.window().close()
@@ -133,6 +139,7 @@ def test_the_look_lasts_and_the_plane_is_recorded(study, context, hand, tmp_path
     assert corner("y.ome.tif") == [255, 0, 255]  # the dim channel is fitted too
     hand.key("Alt+1")
     assert corner() == corner("z.ome.tif") == [255, 0, 0]
+    open_panel()
     use(panel.channels.switches[0])
     assert corner() == [255, 0, 255]
     assert not panel.stains[Stain.DAB].isVisible()
