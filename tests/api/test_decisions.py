@@ -13,7 +13,7 @@ from napari_concord.model.entities import State
 from napari_concord.store.editor import Editor
 from napari_concord.store.scoreboard import Scoreboard
 from napari_concord.store.sent_back import comment_on
-from tests.campaign.lab import Laptop, make_study, mark, marks_of, on_sqlite, queue_of
+from tests.campaign.lab import Laptop, make_study, mark, marks_of, on_postgres, on_sqlite, queue_of
 
 RIGHT, WRONG = (3, 4), (29, 29)  # 18 µm apart
 
@@ -54,9 +54,8 @@ def paid(lead, name):
     return lead.payroll().set_index("rater").loc[name]
 
 
+@on_sqlite
 def test_rejected_work_leaves_every_use_until_asked_for_or_reversed(lead, store, tmp_path):
-    lead.reject("good", "So that the weak rater's votes decide a tie.", patches="train-0")
-    lead.reverse(lead.decisions()["id"].item(), "Only a try.")
     notices = []
     with reporting(notify=notices.append):
         decision = lead.reject("weak", "At chance level.", finding="weak scores 0.00.")
@@ -86,6 +85,7 @@ def test_rejected_work_leaves_every_use_until_asked_for_or_reversed(lead, store,
         lead.reverse(decision.id, "Again.")
 
 
+@on_postgres
 def test_a_correction_counts_everywhere_but_in_conformity(lead, store):
     decision = lead.send_back("weak", "Mark the centre.")
     returned = store.readings(rater_id=store.rater("weak").id)

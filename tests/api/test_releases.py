@@ -16,7 +16,7 @@ from napari_concord.model.points import new_points
 from napari_concord.model.progress import no_progress
 from napari_concord.store import releases
 from napari_concord.store.changes import pack_points
-from tests.campaign.lab import add_model, make_study, mark
+from tests.campaign.lab import add_model, make_study, mark, on_postgres
 
 V1 = Path(__file__).parents[1] / "fixtures" / "v1"
 
@@ -50,6 +50,7 @@ def checked(study):
         return study.check(), " ".join(notices)
 
 
+@on_postgres
 def test_a_release_gives_the_same_after_work_merges_renames_and_an_upgrade(
     signed, path, location, concord, monkeypatch
 ):
@@ -76,6 +77,8 @@ def test_a_release_gives_the_same_after_work_merges_renames_and_an_upgrade(
             assert (frozen.read_patch("train-0") == study.read_patch("train-0")).all()
             with pytest.raises(ConcordError, match="release First is frozen"):
                 frozen.accept("a")
+            scores = frozen.score()
+        assert "3 readings are rejected." in set(scores.findings["text"])  # after it is closed
         with pytest.raises(ConcordError, match="already a release"):
             study.sign_release("FIRST")
 

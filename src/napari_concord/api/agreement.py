@@ -107,7 +107,9 @@ def score(
         candidates=[readings.rater_position(name) for name in name_list(candidates)],
         margin=None if margin is None else checked_margin(margin),
     )
-    if loaded.study_location:
+    if isinstance(given, FrozenStudy):
+        found.open_study = given.reopened
+    elif loaded.study_location:
         # Opened anew when needed, since the scores may outlive a `with Study(...)` block.
         found.open_study = partial(Study, loaded.study_location)
     return Agreement(found)

@@ -4,6 +4,7 @@ import os
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
@@ -243,13 +244,13 @@ def _chosen(study: Study, kind: DecisionKind, rater: Rater, scope: _Scope) -> li
     if lacking or not found:
         where = f" of {listed(sorted(lacking))}" if lacking else ""
         raise ConcordError(f"'{rater.name}' has no finished reading{where} that {_FIT[kind]}.")
-    finished = [each for each in found if each.finished_at]
     if named:
         found = [each for each in found if each.patch_id in named]
     elif scope.sample:
-        found = random.sample(finished or found, min(scope.sample, len(finished or found)))
-    elif scope.last and finished:
-        found = sorted(finished, key=lambda each: each.finished_at or 0)[-scope.last :]
+        found = random.sample(found, min(scope.sample, len(found)))
+    elif scope.last:  # what is only begun is the latest of all
+        found.sort(key=lambda each: each.finished_at or datetime.max.replace(tzinfo=UTC))
+        found = found[-scope.last :]
     controls = (patches[each.patch_id].set == PatchSet.CONTROL for each in found)
     if kind == DecisionKind.REJECT and is_anchor and any(controls):
         raise ConcordError(

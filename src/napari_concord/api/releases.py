@@ -30,7 +30,7 @@ from napari_concord.store.decisions import Outcome, outcomes
 from napari_concord.store.releases import FrozenStudy
 
 WHAT_IT_PROVES = (
-    "The digest shows that a release is as it was signed, if you keep a copy of it outside the "
+    "The digest shows that a release is as it was signed, if you keep the digest outside the "
     "study. It does not prove who signed: the name is what that person gave, and whoever owns a "
     "study's file can rewrite all of it. The images' pixels are not under it."
 )
@@ -46,8 +46,11 @@ class Release:
     manifest: Mapping[str, Any]
 
     def __str__(self) -> str:
-        by, at = self.manifest["signed_by"], self.manifest["signed_at_utc"]
-        return f"The release '{self.name}', signed by {by} at {at}, has the digest {self.digest}."
+        by, at = self.manifest["signed_by"], pd.Timestamp(self.manifest["signed_at_utc"])
+        return (
+            f"The release '{self.name}', signed by {by} on {at:%Y-%m-%d at %H:%M} UTC, has the "
+            f"digest {self.digest}."
+        )
 
 
 class ReleaseActions(StudyBase):
@@ -59,7 +62,7 @@ class ReleaseActions(StudyBase):
         store, name = self._store, checked_name(name, "release")
         note = checked_note(note, "note", required=False)
         if isinstance(store, FrozenStudy):
-            store.transaction()  # which refuses
+            raise store.refusal()
         releases.check_unused(store, name)
         if not store.readings(state=State.FINISHED):
             raise ConcordError(f"{store.label} has no finished readings that count, to sign off.")

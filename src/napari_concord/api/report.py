@@ -28,9 +28,9 @@ from napari_concord.store.patches import update_patches
 from napari_concord.store.releases import FrozenStudy
 
 FEEDBACK_WARNING = (
-    f"A feedback sheet shows cells with their answers, from up to {MOST_NEW_PATCHES} control "
-    "patches that are still blind. Those patches are marked as exposed, and are not served blind "
-    "again."
+    "A feedback sheet shows cells with their answers, first from practice and then from up to "
+    f"{MOST_NEW_PATCHES} control patches that are still blind. Those are marked as exposed, and "
+    "are not served blind again."
 )
 
 
@@ -64,7 +64,7 @@ def write_report(
     terms |= {"mpp": mpp, "anchor": anchor, "radius_um": radius_um}
     if isinstance(given, FrozenStudy) and given.release:
         if rater is not None:
-            given.transaction()  # which refuses: a feedback sheet marks controls as exposed
+            raise given.refusal()  # since a feedback sheet marks controls as exposed
         if not (aliases or images or _any_given(terms)):
             return _write_signed(given.living, given.release, path, folder)
         tell("This is not the signed report: it was made from the release, on other terms.")
@@ -162,10 +162,7 @@ def _write_signed(
 
 def _exposure_notice(shown: list[str], in_study: bool) -> str:
     if not shown:
-        return (
-            "The sheet has no pictures, for want of images or of clear errors, so it reveals no "
-            "control patch."
-        )
+        return "The sheet reveals no control patch."
     outcome = "marked as exposed, never to be served blind again" if in_study else "no longer blind"
     patches = counted(len(shown), "control patch")
     return f"The sheet reveals {patches}, now {outcome}: {listed(shown)}."

@@ -15,6 +15,7 @@ from napari_concord.store.merged_ids import current_rater_ids
 from napari_concord.store.study import Study
 
 _ROWS_AT_ONCE = 2000
+_SOURCES = (schema.event, schema.edit)
 
 
 class AuditRow(NamedTuple):
@@ -44,9 +45,6 @@ def audit_rows(study: Study, progress: Progress = no_progress) -> Iterator[Audit
             if not done % _ROWS_AT_ONCE:
                 progress(done, total)
             yield row
-
-
-_SOURCES = (schema.event, schema.edit)
 
 
 def _events(study: Study, db: sa.Connection) -> list[AuditRow]:

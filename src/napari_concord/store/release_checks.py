@@ -85,9 +85,8 @@ def check_release(
     except ConcordError as error:
         found.problems.append(error.cause)
         return found
-    rewritten[_MOST_NAMED:] = [
-        f"{more:,} more." for more in [len(rewritten) - _MOST_NAMED] if more > 0
-    ]
+    if (more := len(rewritten) - _MOST_NAMED) > 0:
+        rewritten[_MOST_NAMED:] = [f"and {more:,} more."]
     found.problems += [f"Under the release '{release.name}': {each}" for each in rewritten]
     return found
 

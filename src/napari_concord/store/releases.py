@@ -101,7 +101,19 @@ class FrozenStudy(Study):
         return at_plane(self.root / moved, image.plane) if moved else super().image_path(image)
 
     def transaction(self) -> NoReturn:
-        raise ConcordError(f"{self.label} is frozen. Make changes in the study itself.")
+        raise self.refusal()
+
+    def refusal(self) -> ConcordError:
+        return ConcordError(f"{self.label} is frozen. Make changes in the study itself.")
+
+    @contextmanager
+    def reopened(self) -> Iterator[Study]:
+        """Itself while it is open, and afterwards the same release anew."""
+        if self.release is None or (self.path and self.path.exists()):
+            yield self
+            return
+        with Study(self.living.location) as living, open_release(living, self.release) as again:
+            yield again
 
     def close_with(self, more: ExitStack) -> None:
         """What its file rests on, to be let go after it."""

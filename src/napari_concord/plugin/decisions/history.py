@@ -1,7 +1,7 @@
 """The decisions so far, of which any can be reversed."""
 
 import pandas as pd
-from qtpy.QtWidgets import QLineEdit
+from qtpy.QtWidgets import QSizePolicy, QLineEdit
 
 from napari_concord.analyses.base.words import interval, shown
 from napari_concord.model.errors import ConcordError
@@ -18,6 +18,7 @@ class DecisionsDialog(FormDialog):
         self.setMinimumWidth(720)
         self._made = self.workspace.actions.decisions().set_index("id").iloc[::-1]
         self.table, self.about = FrameTable(), label()
+        self.table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.table.setFixedHeight(220)
         self.reason = QLineEdit(placeholderText="For the record.")
         self.form.addRow(self.table)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
-from qtpy.QtWidgets import QDialogButtonBox, QLineEdit
+from qtpy.QtWidgets import QSizePolicy, QDialogButtonBox, QLineEdit
 
 from napari_concord.api.releases import WHAT_IT_PROVES, Release
 from napari_concord.campaign.archive import file_stem
@@ -35,6 +35,7 @@ class SignOffDialog(FormDialog):
         )
         self.release, self.note = QLineEdit(placeholderText="Such as: delivery 1"), QLineEdit()
         self.table = FrameTable()
+        self.table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.table.setFixedHeight(110)
         self.buttons = {
             text: button(text, self.bar.guarded(call), tip)
