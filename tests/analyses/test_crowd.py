@@ -24,4 +24,6 @@ def test_a_panel_gives_the_same_verdict_and_cells_wait_to_be_asked_for(monkeypat
     assert asked["alpha"] == pytest.approx(whole.alpha)
     verdicts = [each for each in whole.findings["text"] if "adjudica" not in each]
     assert "rater_017" in verdicts[0]
-    assert [each["text"] for each in quick["findings"] if "adjudica" not in each["text"]] == verdicts
+    assert [
+        each["text"] for each in quick["findings"] if "adjudica" not in each["text"]
+    ] == verdicts

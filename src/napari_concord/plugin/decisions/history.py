@@ -1,7 +1,7 @@
 """The decisions so far, of which any can be reversed."""
 
 import pandas as pd
-from qtpy.QtWidgets import QSizePolicy, QLineEdit
+from qtpy.QtWidgets import QLineEdit, QSizePolicy
 
 from napari_concord.analyses.base.words import interval, shown
 from napari_concord.model.errors import ConcordError

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
-from qtpy.QtWidgets import QSizePolicy, QDialogButtonBox, QLineEdit
+from qtpy.QtWidgets import QDialogButtonBox, QLineEdit, QSizePolicy
 
 from napari_concord.api.releases import WHAT_IT_PROVES, Release
 from napari_concord.campaign.archive import file_stem
