@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_concord.agreement.crowd import Reach
+from napari_concord.agreement.crowd import Floats, Reach
 from napari_concord.agreement.matching import MatchStatus, compare
 from napari_concord.campaign.plan import packet_of
 from napari_concord.model.entities import Patch, Reading, State
@@ -21,8 +21,7 @@ from napari_concord.store.regions import counted_area
 class Slip:
     """One cell on which the rater and the reference differ. Classes are ids; None is no mark."""
 
-    x: float
-    y: float
+    xy: Floats
     true: int | None
     given: int | None
 
@@ -69,15 +68,16 @@ def practice_feedback(
 
     answer, points = counting(answer), counting(points)
     true, given = answer["class_id"].astype(np.int32), points["class_id"].astype(np.int32)
-    result = compare((xy_of(answer), true), (xy_of(points), given), reach)
+    answer_xy, own_xy = xy_of(answer), xy_of(points)
+    result = compare((answer_xy, true), (own_xy, given), reach)
     slips = [
-        Slip(*xy_of(answer)[row], int(true[row]), None if partner < 0 else int(given[partner]))
+        Slip(answer_xy[row], int(true[row]), None if partner < 0 else int(given[partner]))
         for row in np.flatnonzero(result.anchor_status != MatchStatus.MATCHED)
         for partner in [result.anchor_partner[row]]
     ]
     matched = len(answer) - len(slips)
     extras = np.flatnonzero(result.rater_status == MatchStatus.EXTRA)
-    slips += [Slip(*xy_of(points)[row], None, int(given[row])) for row in extras]
+    slips += [Slip(own_xy[row], None, int(given[row])) for row in extras]
     kinds = Counter((each.true, each.given) for each in slips)
     slips.sort(key=lambda each: (-kinds[each.true, each.given], each.true or 0, each.given or 0))
     return PracticeFeedback(answer, matched, slips)

@@ -62,7 +62,7 @@ class Practice(QWidget):
         self._at = ((-1 if by > 0 else 0) if self._at is None else self._at) + by
         self._at %= len(slips)
         slip = slips[self._at]
-        self._context.canvas.view.centre_on((slip.x, slip.y), _CLOSE_UP_UM)
+        self._context.canvas.view.centre_on(slip.xy, _CLOSE_UP_UM)
         self._marking.deselect()  # or the lassoed points would take the class
         self._marking.choose(slip.true or slip.given or 0)
         self.detail.setText(f"{self._at + 1:,} of {len(slips):,}. {self._words(slip)}")
@@ -127,7 +127,7 @@ class Practice(QWidget):
         ]
         for slip in feedback.slips:
             colour = colours.get(slip.true or 0, "black")
-            marks.append(((slip.x, slip.y), colour, "square" if slip.true else "x", 1.7))
+            marks.append((tuple(slip.xy), colour, "square" if slip.true else "x", 1.7))
         markers = self._context.canvas.markers(_LAYER)
         if marks:
             markers.show(*map(list, zip(*marks, strict=True)))

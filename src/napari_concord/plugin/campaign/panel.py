@@ -1,6 +1,7 @@
 """The Campaign tab of the Study dock: from sets to merged results."""
 
 from collections.abc import Callable
+from functools import partial
 
 from qtpy.QtCore import QEvent, QTimer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
@@ -74,19 +75,19 @@ class CampaignPanel(QWidget):
 
         def to_candidate(task: Task) -> None:
             self.unfold(self.qualification)
-            if task.raters:
-                self.qualification.choose(task.raters[0])
+            self.qualification.choose(next(iter(task.raters), None))
 
-        def in_packets(choose: Callable[[], object]) -> Callable[[Task], object]:
-            return lambda _: (self.unfold(self.packets), choose())
+        def in_packets(choose: Callable[[], object], _: Task) -> None:
+            self.unfold(self.packets)
+            choose()
 
         return {
             Step.SET_UP: ("Set up…", lambda _: SetUpDialog(context, self._on_set_up).open()),
             Step.TEAM: unfolding(self.team),
             Step.SHARE: ("Share", lambda task: self.to_do.share(task)),
             Step.QUALIFICATION: ("Show", to_candidate),
-            Step.WRITE: ("Write…", in_packets(self.packets.write_for_all)),
-            Step.MERGE: ("Merge…", in_packets(self.packets.choose_files)),
+            Step.WRITE: ("Write…", partial(in_packets, self.packets.write_for_all)),
+            Step.MERGE: ("Merge…", partial(in_packets, self.packets.choose_files)),
             Step.PROGRESS: unfolding(self.progress),
             Step.CONFLICTS: unfolding(self.conflicts),
             Step.FLAGS: unfolding(self.flags),

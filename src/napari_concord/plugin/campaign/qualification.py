@@ -73,12 +73,18 @@ class QualificationSection(CampaignSection):
         self._enable()
         login = self.workspace.study and self.workspace.study.login
         is_due = status.qualification.is_due and (not login or login.role == Role.LEAD)
-        if is_due and not (self.bar.job.running or own.equals(self._tried)):
+        if not is_due:
+            self._tried = None
+        elif not (self.bar.job.running or own.equals(self._tried)):
             self._tried = own
             self.run("Judging…", _judge)
 
-    def choose(self, name: str) -> None:
-        if self._status:
+    def choose(self, name: str | None) -> None:
+        """With no name, judging is tried again, in case it failed or was cancelled."""
+        if self._status and name is None:
+            self._tried = None
+            self.show_status(self._status)
+        elif self._status:
             own = self._status.qualification.table
             self.table.select(next(iter(own.index[own["rater"] == name]), None))
             self._enable()
