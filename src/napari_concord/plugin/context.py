@@ -17,6 +17,7 @@ from napari_concord.plugin.canvas.modes import Modes
 from napari_concord.plugin.canvas.mouse import Mouse
 from napari_concord.plugin.jobs import Job
 from napari_concord.plugin.names import masked_text
+from napari_concord.plugin.support import Support
 from napari_concord.plugin.watch import StudyWatch
 from napari_concord.plugin.widgets.banner import Banner
 from napari_concord.plugin.workspace import Workspace
@@ -49,6 +50,7 @@ class WindowContext(QObject):
         self.window.installEventFilter(self)
         self.watch = StudyWatch(workspace, self.job(report=False))
         self.watch.outage.connect(self.banner.outage)
+        self.support = Support(viewer, workspace, self.job(report=False))
         with workspace.reporting():
             self.keymap.load()
 
@@ -101,5 +103,6 @@ class WindowContext(QObject):
             self.closed = True
             self.workspace.close()
             self.canvas.close()
+            self.support.close()
             for job in self.findChildren(Job):
                 job.close()
