@@ -135,7 +135,7 @@ class Outlook:
             f"{self.wrongly_passed:.0%} of the time, and someone {GAP} above it fails "
             f"{self.wrongly_failed:.0%} of the time. {needed} both within {TOLERATED:.0%}. "
             f"{self.basis}"
-        )
+        ) + f" But tests have only {self.pool:,} to draw on." * (self.pool < self.test_patches)
 
 
 def outlook(

@@ -84,8 +84,8 @@ def set_rules(
 def _print_outlook(outlook: "Outlook") -> None:
     print(f"Practice: {listed(outlook.practice) or 'none'}.")
     print(
-        f"Test: {outlook.test_patches:,} of {counted(outlook.pool, 'patch')}, with a pass mark of "
-        f"{outlook.pass_mark:g}."
+        f"Test: {counted(outlook.test_patches, 'patch')}, drawn from {outlook.pool:,}, with a pass "
+        f"mark of {outlook.pass_mark:g}."
     )
     rows = [
         (
