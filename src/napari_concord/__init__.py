@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from napari_concord.api.detection import detect
     from napari_concord.api.points import convert_points, read_points, write_points
     from napari_concord.api.report import write_report
+    from napari_concord.api.starting import start_study
     from napari_concord.api.study import Study
     from napari_concord.api.text import TextAgreement, score_text
     from napari_concord.api.text_model import detect_text, mark_text, train_text
@@ -35,6 +36,7 @@ _MODULES = {
     "restore": "upkeep",
     "score": "agreement",
     "score_text": "text",
+    "start_study": "starting",
     "train_text": "text_model",
     "write_points": "points",
     "write_report": "report",
@@ -57,6 +59,7 @@ __all__ = [
     "restore",
     "score",
     "score_text",
+    "start_study",
     "train_text",
     "write_points",
     "write_report",
