@@ -97,8 +97,8 @@ def test_a_lead_settles_confusions_and_an_annotator_corrects_her_own(context, ha
     assert (first[0], set(first)) == (PALE, {*CELLS, CORNER})
     assert not [tile for tile in shown() if "secret" in tile.tip or "colleague" in tile.tip]
     picture = grid.thumbnails.get(grid.tile_at(first.index(CORNER)))
-    assert picture.pixelColor(44, 44).lightness() < 80
-    assert picture.pixelColor(44, 20).lightness() == 255  # 8 µm beyond the patch
+    assert picture.pixelColor(42, 42).lightness() < 80
+    assert picture.pixelColor(42, 19).lightness() == 255  # 8 µm beyond the patch
 
     pick(hand, grid, 0)
     assert centre() == PALE
@@ -128,7 +128,7 @@ def test_a_lead_settles_confusions_and_an_annotator_corrects_her_own(context, ha
     hand.key("Shift+G")
     assert [tile.caption for tile in shown()[:4]] == [
         "? tumor",
-        "tumor 0.40",
-        "tumor 0.90",
+        "0.40 tumor",
+        "0.90 tumor",
         "tumor",
     ]

@@ -43,6 +43,7 @@ def test_annotating_and_undoing_change_the_scores(study, context, hand, review, 
     assert mf1(use, dock) == {"rater_3": "0.733", "rater_2": "1.000"}
     annotate = launch.show_dock(context, "Annotate").widget()
     annotate.edit_as(study.rater("rater_3"))
+    launch.annotate_beside_review(context)
     context.workspace.show(study.patch("a.png"))
     hand.settle()
     assert legend(dock) == ["Matched: 4", "Conflict: 1", "Missed: 1", "Extra: 1"]

@@ -47,9 +47,9 @@ class CaseGallery(GallerySource):
                 class_id := _class_of(case)
                 or int(case.row is not None and ballot.leading[case.row])
             ) > 0:
-                text = f"{ballot.answer_name(class_id)} {support(case)}/{len(ballot.voters)}"
+                text = f"{support(case)}/{len(ballot.voters)} {ballot.answer_name(class_id)}"
             elif case.row is not None:
-                text = f"tied, {text}"
+                text = f"{text}, tied"
             tip = f"{case.state.capitalize()}\nVotes: {ballot.tally(case.row)}"
             return Tile(
                 adjudication.patch, case.xy, colour_of(case, ballot), "✓ " * case.ruled + text, tip

@@ -141,7 +141,7 @@ class OwnGallery(GallerySource):
             name, unsure = own.name if own else "", id_ in doubts.unsure
             tip = [name, *["Marked as unsure"] * unsure, doubts.comments.get(id_, "")]
             tip += [f"The model's confidence: {score:.2f}"] * bool(np.isfinite(score))
-            text = f"? {name}" if unsure else f"{name} {score:.2f}" if np.isfinite(score) else name
+            text = f"? {name}" if unsure else f"{score:.2f} {name}" if np.isfinite(score) else name
             colour = own.colour if own else "white"
             return Tile(editor.patch, (x, y), colour, text, "\n".join(filter(None, tip)))
 

@@ -26,7 +26,7 @@ from napari_concord.plugin.widgets.text import (
     tooltip,
 )
 
-_CLOSE_UP_UM, _WIDEST_KEPT_UM = 70.0, 200.0
+_CLOSE_UP_UM, _WIDEST_KEPT_UM = 70.0, 120.0
 _HOW = "Click a cell to see it on the tissue. Drag, or hold Ctrl or Shift, to select many."
 
 
@@ -103,7 +103,7 @@ class GalleryDock(QDockWidget):
         if self.isHidden():
             self.show()
             lines = 2 if self._context.window.height() < 1000 else 3
-            bars_px = self._heading.sizeHint().height() + self._footing.sizeHint().height() + 2
+            bars_px = self._heading.sizeHint().height() + self._footing.sizeHint().height() + 6
             height_px = lines * (SIDE_PX + GAP_PX) + bars_px
             self._context.window.resizeDocks([self], [height_px], Qt.Orientation.Vertical)
         source.set_shown(True)

@@ -11,7 +11,7 @@ from napari_concord.plugin.gallery.source import Tile, Tiles
 from napari_concord.plugin.gallery.thumbnails import Thumbnails
 from napari_concord.plugin.widgets.text import tooltip
 
-SIDE_PX, GAP_PX = 88, 4
+SIDE_PX, GAP_PX = 84, 4
 SELECTED = "#ffd400"
 
 _PITCH_PX = SIDE_PX + GAP_PX
@@ -178,7 +178,7 @@ class TileGrid(QAbstractScrollArea):
         painter.fillRect(QRect(band.topLeft(), QSize(8, band.height())), QColor(tile.colour))
         painter.setPen(QColor("black" if lit and self.has_keys else "white"))
         room = band.adjusted(9, 0, -1, 0)
-        text = metrics.elidedText(tile.caption, Qt.TextElideMode.ElideMiddle, room.width())
+        text = metrics.elidedText(tile.caption, Qt.TextElideMode.ElideRight, room.width())
         painter.drawText(room, centred, text)
         if lit:
             painter.setPen(QPen(QColor(SELECTED if self.has_keys else "gray"), 4))

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 from qtpy.QtCore import QModelIndex, Qt, Signal
 from qtpy.QtGui import QShowEvent
-from qtpy.QtWidgets import QAbstractItemView, QCheckBox, QHeaderView, QSizePolicy, QWidget
+from qtpy.QtWidgets import QAbstractItemView, QCheckBox, QSizePolicy, QWidget
 
 from napari_concord.agreement.mistakes import Mistakes, split_mistakes
 from napari_concord.model.progress import Progress
@@ -16,6 +16,8 @@ from napari_concord.plugin.widgets.text import label, row, stack_in, tooltip
 from napari_concord.store.scoreboard import Scoreboard
 
 HINT = "Click a count to see those cells."
+
+_PADDING_PX = 10
 
 
 class ConfusionTable(QWidget):
@@ -34,7 +36,6 @@ class ConfusionTable(QWidget):
         self.table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.table.setCursor(Qt.CursorShape.PointingHandCursor)
         self.table.horizontalHeader().setSectionsClickable(False)
-        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.table.clicked.connect(self._on_clicked)
         self.alone = QCheckBox("Only this rater", focusPolicy=Qt.FocusPolicy.NoFocus)
         self.alone.setToolTip(tooltip("Count only the rater who is chosen above."))
@@ -77,8 +78,12 @@ class ConfusionTable(QWidget):
             return
         counts = self._mistakes.confusion(self._whose()).astype(object)
         counts.iloc[-1, -1] = None
-        corner = "Anchor ↓  Raters →"
-        self.table.set_frame(counts.reset_index(names=[corner], allow_duplicates=True))
+        frame = counts.reset_index(names=["Anchor ↓ Raters →"], allow_duplicates=True)
+        self.table.set_frame(frame)
+        width_of = self.table.fontMetrics().horizontalAdvance
+        for column, heading in enumerate(frame.columns):
+            widest_px = max(width_of(str(each)) for each in (heading, *frame.iloc[:, column]))
+            self.table.setColumnWidth(column, widest_px + _PADDING_PX)
 
     def _on_clicked(self, index: QModelIndex) -> None:
         if pair := pair_at(self.table, index):

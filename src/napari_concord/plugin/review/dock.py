@@ -18,6 +18,7 @@ from napari_concord.plugin.review.confused_gallery import ConfusedGallery
 from napari_concord.plugin.review.report_tab import ReportTab
 from napari_concord.plugin.review.study_scores import StudyScores
 from napari_concord.plugin.review.terms import Terms
+from napari_concord.plugin.stain.panel import StainPanel
 
 _MOUSE = {"Hover": "Who said what", "Click": "Step on from that cell", "Drag": "Pan"}
 
@@ -26,6 +27,7 @@ class ReviewDock(Dock):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         context = self.context
+        StainPanel.of(context)  # a reviewer's login has no other dock to bring it
         self.live = LiveScores.of(context)
         self.terms = Terms(context, self.live)
         self.scores, self.report = StudyScores(context, self.live), ReportTab(context, self.live)

@@ -4,9 +4,15 @@ from collections.abc import Sequence
 from functools import partial
 from time import monotonic
 
-from qtpy.QtCore import QSize, Qt, QTimer, Signal
-from qtpy.QtGui import QResizeEvent, QShowEvent
-from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from qtpy.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer, Signal
+from qtpy.QtGui import QPainter, QResizeEvent, QShowEvent
+from qtpy.QtWidgets import (
+    QListWidget,
+    QListWidgetItem,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
 
 from napari_concord.analyses.base.result import Finding, Severity
 from napari_concord.model.messages import for_window
@@ -37,6 +43,23 @@ class _List(QListWidget):
         return QSize(100, self.maximumHeight())
 
 
+class _WholeRows(QStyledItemDelegate):
+    """A finding that would be cut in half waits for the scroll bar."""
+
+    def __init__(self, view: QListWidget) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def paint(
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        if option.rect.top() <= 0 or option.rect.bottom() <= self._view.viewport().height():
+            super().paint(painter, option, index)
+
+
 class Findings(QWidget):
     """Other terms empty the list at once. After new readings it stays until the next is ready."""
 
@@ -51,7 +74,8 @@ class Findings(QWidget):
         self._rested_s = 0.0
         self.list = _List(wordWrap=True, iconSize=QSize(10, 10))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerItem)
+        self.list.setItemDelegate(_WholeRows(self.list))
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the tissue
@@ -123,7 +147,9 @@ class Findings(QWidget):
 
     def _fit(self) -> None:
         self.list.doItemsLayout()
-        needed_px = sum(map(self.list.sizeHintForRow, range(self.list.count())))
+        needed_px = sum(
+            self.list.visualItemRect(self.list.item(at)).height() for at in range(self.list.count())
+        )
         needed_px += needed_px and 2 * self.list.frameWidth()
         self.list.setMinimumHeight(min(needed_px, _FEWEST_LINES * self.fontMetrics().lineSpacing()))
         self.list.setMaximumHeight(needed_px)

@@ -47,7 +47,7 @@ class StudyScores(ScoresPanel):
         self._patience.timeout.connect(context.guarded(self._show_stand_in))
         self.overview, self.notices = Overview(context), Notices()
         self.findings = Findings(context, live)
-        self.confusion, self.views = ConfusionTable(context, live), QTabWidget(documentMode=True)
+        self.confusion, self.views = ConfusionTable(context, live), QTabWidget()
         self.column.insertWidget(self.column.indexOf(self.patches), self.views, 1)
         self.views.addTab(self.patches, "Patches")
         self.views.addTab(self.confusion, "Confusion")
@@ -115,7 +115,9 @@ class StudyScores(ScoresPanel):
 
     def _offer_decisions(self) -> None:
         patch = self._workspace.patch
-        self.decide.set_rater(self.rater if self.scores else None, patch=patch.name if patch else None)
+        self.decide.set_rater(
+            self.rater if self.scores else None, patch=patch.name if patch else None
+        )
 
     def _switch(self, text: str, tip: str) -> QCheckBox:
         box = QCheckBox(text, toolTip=tooltip(tip))
