@@ -7,6 +7,7 @@ import os
 import shlex
 import sys
 import zipfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,23 +22,27 @@ _ANNOTATOR_MOST_BYTES = 350_000_000
 _SIGN = os.environ.get("SIGN", "")
 
 
-def build(size: str) -> None:
-    tree = assemble(size)
-    if missing := missing_libraries(tree):
-        sys.exit(f"Neither bundled nor known as part of Windows: {dict(missing)}")
-    _sign(tree / "Concord.exe")
-    print(f"Compressing the {size} size", flush=True)
-    files = sorted(path for path in tree.rglob("*") if path.is_file())
-    with ThreadPoolExecutor() as pool:
-        for job in [pool.submit(write, size, tree, files) for write in (_write_setup, _write_zip)]:
-            job.result()
-    for made in (setup_file(size), portable_file(size)):
-        print(f"dist/{made.name}: {made.stat().st_size / 1e6:.0f} MB")
-        if size == "annotator" and made.stat().st_size >= _ANNOTATOR_MOST_BYTES:
+def build(sizes: Sequence[str]) -> None:
+    trees = {size: assemble(size) for size in sizes}
+    for tree in trees.values():
+        if missing := missing_libraries(tree):
+            sys.exit(f"Neither bundled nor known as part of Windows: {dict(missing)}")
+        _sign(tree / "Concord.exe")
+    print("Compressing", flush=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        jobs = [
+            (size, pool.submit(write, size, tree, sorted(filter(Path.is_file, tree.rglob("*")))))
+            for write in (_write_setup, _write_zip)
+            for size, tree in trees.items()
+        ]
+    for size, job in jobs:
+        size_bytes = (made := job.result()).stat().st_size
+        print(f"dist/{made.name}: {size_bytes / 1e6:.0f} MB")
+        if size == "annotator" and size_bytes >= _ANNOTATOR_MOST_BYTES:
             sys.exit(f"That is not under {_ANNOTATOR_MOST_BYTES / 1e6:.0f} MB.")
 
 
-def _write_setup(size: str, tree: Path, files: list[Path]) -> None:
+def _write_setup(size: str, tree: Path, files: list[Path]) -> Path:
     longest = max((str(path.relative_to(tree)) for path in files), key=len)
     if (room := _MAX_PATH - 1 - len(longest)) < _FOLDER_ROOM:
         sys.exit(f"{longest} leaves only {room} characters for the folder to install in.")
@@ -54,13 +59,15 @@ def _write_setup(size: str, tree: Path, files: list[Path]) -> None:
     defined = [f"-D{name}={value}" for name, value in values.items()]
     run("makensis", "-V2", "-WX", *defined, HERE / "setup.nsi")
     _sign(setup_file(size))
+    return setup_file(size)
 
 
-def _write_zip(size: str, tree: Path, files: list[Path]) -> None:
+def _write_zip(size: str, tree: Path, files: list[Path]) -> Path:
     path = portable_file(size)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for file in files:
             archive.write(file, "Concord" / file.relative_to(tree))
+    return path
 
 
 def _sign(program: Path) -> None:
@@ -75,5 +82,4 @@ if __name__ == "__main__":
     if lacking := unlocked():
         sys.exit(f"The locked lists lack {', '.join(lacking)}. Run `make installer-lock`.")
     DIST.mkdir(exist_ok=True)
-    for size in sizes:
-        build(size)
+    build(sizes)

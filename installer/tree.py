@@ -41,7 +41,7 @@ _UNUSED_IN_PYTHON = (
     "**/__pycache__",
 )
 _UNUSED_IN_PACKAGES = (
-    *("bin", ".lock", "**/tests", "**/*.lib", "**/*.pdb", "*/include", "*.chm"),
+    *("bin", ".lock", "**/tests", "**/_tests", "**/*.lib", "**/*.pdb", "*/include", "*.chm"),
     *("PySide6/plugins/imageformats/qpdf.dll", "pythonwin", "isapi", "adodbapi", "win32comext"),
     # Completion stubs and a debugger for napari's console, whose paths are the longest of all.
     *("jedi/third_party/django-stubs", "jedi/third_party/typeshed/stubs"),
@@ -51,6 +51,9 @@ _UNUSED_IN_PACKAGES = (
     # Codecs whose DLLs their wheel leaves out, and builds for other Pythons.
     *("imagecodecs/_jpegxs.pyd", "imagecodecs/_heif.pyd", "imagecodecs/_jetraw.pyd"),
     "vispy/**/*.cp31[012]-win_amd64.pyd",
+    # Sources, and other packages' sample pictures.
+    *("**/*.c", "**/*.cpp", "**/*.pyx", "pydicom/data/test_files", "PIL/_avif*.pyd"),
+    *(f"skimage/data/*.{suffix}" for suffix in ("png", "jpg", "npz", "npy", "tif", "gif")),
 )
 _COMMAND = "from napari_concord.cli import main\nif __name__ == '__main__':\n    main()\n"
 

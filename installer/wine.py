@@ -84,7 +84,8 @@ class Wine:
         if (data := ROOT.parent / "shared").exists():
             words += ["--ro-bind", data.resolve(), data.resolve()]
         words += ["--cap-drop", "ALL", "--chdir", cwd or self.home]
-        return [shutil.which("bwrap") or "bwrap", *map(str, words[1:])]
+        # Each system call is a round trip to Wine's server, which is quickest on the same core.
+        return [*map(str, ["taskset", "--cpu-list", max(os.sched_getaffinity(0)), *words])]
 
 
 def on_drive_z(path: Path) -> PureWindowsPath:
