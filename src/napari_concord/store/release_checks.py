@@ -144,8 +144,8 @@ def _rewritten_work(then: Study, now: Study, progress: Progress) -> Iterator[str
         living = {each.uuid: each for each in now.readings(uuid=uuids)}
         whole = [each for each in batch if each.uuid not in harmed | excused]
         pairs = zip(*(history.stream_points(own, whole) for own in (then, now)), strict=True)
-        for reading, points in zip(whole, pairs, strict=True):
-            if not (_same_points(*points, classes) and _follows(reading, living, raters)):
+        for reading, (was, now_is) in zip(whole, pairs, strict=True):
+            if not (_same_points(was, now_is, classes) and _follows(reading, living, raters)):
                 harmed.add(reading.uuid)
         with then.connection() as db:
             names = [whose(db, r.rater_id, r.patch_id) for r in batch if r.uuid in harmed]

@@ -208,7 +208,8 @@ def add_release(
     """Store every file under `folder` as a part. The slow work comes before the study is locked."""
     files = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
     with scratch_folder() as scratch:
-        parts, chunks = {}, []
+        parts: dict[str, str] = {}
+        chunks: list[tuple[dict[str, Any], Path]] = []
         for part, path in tracked(files.items(), progress):
             digest = hashlib.sha256()
             with path.open("rb") as file:

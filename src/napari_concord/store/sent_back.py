@@ -47,7 +47,7 @@ def restore(study: Records, decision_id: int) -> None:
         for now, first in _versions(study, _DECIDED.decision == decision_id):
             points = history.points_of(study, first).copy()
             points["class_id"] = np.array([classes[c] for c in points["class_id"].tolist()], int)
-            help_ = {"assisted": first.assisted, "assisted_by": first.assisted_by}
+            help_: dict[str, Any] = {"assisted": first.assisted, "assisted_by": first.assisted_by}
             save = history.replacement(now, points, study.actor, repair=True, **help_)
             saves.append(
                 replace(save, reading=replace(save.reading, finished_at=first.finished_at))

@@ -10,7 +10,7 @@ from napari_concord.store.study import Study
 _READING = schema.reading.c
 
 
-def people_query() -> sa.Select[tuple[int, int]]:
+def people_query() -> sa.Select[int, int]:
     """`patch_id`, and how many `people` have a finished reading of it that counts."""
     return (
         sa.select(_READING.patch_id, sa.func.count(_READING.rater_id.distinct()).label("people"))
