@@ -187,7 +187,7 @@ def test_one_command_adds_and_revokes_and_prints_no_password(team, concord, tmp_
 
 def test_a_second_add_changes_the_role_and_the_password(team):
     notices, reviewer, patches = [], team.psql("bob", "reviewer"), team.store.patches()
-    assert telltale_words(patches) == ["'control'", "'train'"]
+    assert telltale_words(patches) == ["control", "train"]
     assert telltale_words(patches[:4]) == []
     with reporting(notify=notices.append):
         address = team.lead.add_login("bob", password="another one")

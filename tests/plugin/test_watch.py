@@ -12,8 +12,8 @@ def test_the_window_opens_beside_a_damaged_journal_and_says_so_once(
     context.workspace.open(Study(url))
     context.watch.look()
     qtbot.waitUntil(lambda: f"(1) are kept in {folder}" in context.banner.text())
-    assert "one shared login" in context.banner.text()
     context.workspace.problem.emit("")
+    assert "one shared login" in context.banner.text()
     context.banner.forget_notices()
     answers = []
     context.watch.outage.connect(lambda text: answers.append(text))

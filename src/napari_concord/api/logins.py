@@ -43,7 +43,7 @@ _LETTER = """{login.person}, this is your login to the study, as {role}. Keep it
 Address:  {login.address}
 Password: {password}
 
-In Concord's window, connect to a study on a server, and give both.
+In Concord's window, press “Connect to a server…”, and give both.
 """
 
 
@@ -195,7 +195,7 @@ def telltale_words(patches: list[Patch]) -> list[str]:
         if path := patch.image.path:
             is_control = patch.set == PatchSet.CONTROL
             parts = {*PurePosixPath(path).parent.parts, *re.findall(r"[^\W\d_]{3,}", path)}
-            counts[is_control].update({f"'{part.lower()}'" for part in parts})
+            counts[is_control].update({part.lower() for part in parts})
             sizes[is_control] += 1
     return [
         word

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import pandas as pd
-from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialogButtonBox, QLineEdit
 
 from napari_concord.campaign.archive import file_stem
@@ -42,7 +41,7 @@ class LoginsDialog(FormDialog):
         self.table = FrameTable()
         self.table.setFixedHeight(170)
         self.table.selectionModel().selectionChanged.connect(self._on_selected)
-        self.revoke = button("Revoke", self.bar.guarded(self._revoke), "Their work stays.")
+        self.revoke = button("Revoke the chosen login", self.bar.guarded(self._revoke), "Their work stays.")
         self.revoke.setAutoDefault(False)
         people = {
             workspace.rater_name(each.id): each.name
@@ -64,7 +63,6 @@ class LoginsDialog(FormDialog):
         )
         self.form.addRow(self.table)
         self.form.addRow(self.revoke)
-        self.form.setAlignment(self.revoke, Qt.AlignmentFlag.AlignRight)
         self.form.addRow("Person", self.person)
         self.form.addRow("Role", self.role)
         self.form.addRow("Password", row(self.password, self.again))
@@ -131,6 +129,7 @@ class LoginsDialog(FormDialog):
         for field in (self.password, self.again):
             field.clear()
         self.person.clearEditText()
+        self.role.setCurrentIndex(0)  # or the next person might be given too much by oversight
         self._unlock()
         self.person.setFocus()
         self.bar.say(*said)
