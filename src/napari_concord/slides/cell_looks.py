@@ -19,9 +19,19 @@ _RINGS = np.array([(ring == _RING) / np.sum(ring == _RING) for ring in range(_RI
 
 
 def looks_of(
-    slide: Slide, xy: Floats, mpp: tuple[float, float], progress: Progress = no_progress
+    slide: Slide,
+    xy: Floats,
+    mpp: tuple[float, float],
+    box: Floats | None = None,
+    progress: Progress = no_progress,
 ) -> Floats:
-    """A row for each cell: the mean colour and the unevenness of each ring around it."""
+    """A row for each cell: the mean colour and the unevenness of each ring around it.
+
+    The tissue is mirrored at the edges of `box`, by default the slide's, so that no cell is odd
+    for lying at one.
+    """
+    edges = np.array([(0, 0), (slide.width, slide.height)]) if box is None else box + 0.5
+    first, last = np.ceil(edges[0] * mpp).astype(int), np.floor(edges[1] * mpp).astype(int) - 1
     places_um = (xy + 0.5) * mpp
     blocks = (places_um // _BLOCK_UM).astype(np.int64)
     order = np.lexsort(blocks.T)
@@ -32,8 +42,10 @@ def looks_of(
         corner, size = at.min(axis=0) - _REACH_UM, np.ptp(at, axis=0) + 2 * _REACH_UM + 1
         (left, top), (width, height) = corner / mpp, size / mpp
         pixels = slide.read_scaled(left, top, width, height, (int(size[0]), int(size[1])))
-        x, y = (at - corner).T
-        around = np.log1p(pixels[y[:, None] + _DOWN, x[:, None] + _ACROSS], dtype=np.float32)
+        spots = at[:, None] + np.column_stack([_ACROSS, _DOWN])
+        spots = last - np.abs(last - first - np.abs(spots - first))
+        spots = (spots - corner).clip(0, size - 1)
+        around = np.log1p(pixels[spots[..., 1], spots[..., 0]], dtype=np.float32)
         grey = around.mean(axis=2)
         spread = np.sqrt(np.maximum(grey**2 @ _RINGS.T - (grey @ _RINGS.T) ** 2, 0))
         looks[rows] = np.column_stack([(_RINGS @ around).reshape(len(rows), -1), spread])

@@ -11,6 +11,7 @@ from napari_concord.agreement.crowd import Floats, Ints
 from napari_concord.model.entities import Patch
 from napari_concord.model.points import Origin, Points, xy_of
 from napari_concord.model.progress import Progress
+from napari_concord.plugin.canvas.canvas import patch_box
 from napari_concord.plugin.canvas.modes import XY, Action
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.slots import Slots
@@ -176,6 +177,7 @@ def _confidence(points: Points) -> Floats:
 def _oddness(path: Path, patch: Patch, points: Points, progress: Progress) -> _Oddness:
     points = points[np.argsort(points["id"])]
     with open_slide(path) as slide:
-        looks = looks_of(slide, xy_of(points), (patch.image.mpp_x, patch.image.mpp_y), progress)
+        mpp = patch.image.mpp_x, patch.image.mpp_y
+        looks = looks_of(slide, xy_of(points), mpp, patch_box(patch), progress)
     labels = points["class_id"].astype(np.int64)
     return _Oddness(points["id"], oddness(looks, labels, int(labels.max()) + 1))

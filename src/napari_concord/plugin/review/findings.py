@@ -72,6 +72,7 @@ class Findings(QWidget):
         self._terms: object = None
         self._pulse: object = None  # the study's, as of the findings
         self._rested_s = 0.0
+        self._rater: str | None = None  # of the finding that was clicked
         self.list = _List(wordWrap=True, iconSize=QSize(10, 10))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerItem)
@@ -95,6 +96,12 @@ class Findings(QWidget):
         self._workspace.editor_changed.connect(self._follow)
         self._show(())
         self._follow()
+
+    def follow_rater(self, rater: str | None) -> None:
+        """A decision must never be offered on one person while another is on show."""
+        if rater != self._rater:
+            self.list.clearSelection()
+            self.decide.set_rater(None)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._follow()
@@ -158,7 +165,7 @@ class Findings(QWidget):
     def _on_clicked(self, item: QListWidgetItem) -> None:
         workspace, finding = self._workspace, self.findings[self.list.row(item)]
         names = {workspace.rater_name(each.id): each.name for each in workspace.raters.values()}
-        rater = names.get(finding.rater or "")
+        rater = self._rater = names.get(finding.rater or "")
         self.decide.set_rater(rater, for_window(finding.headline))
         self.decide.button.setText(caption(f"Decide on the work of {finding.rater}"))
         if rater:

@@ -26,7 +26,7 @@ from napari_concord.store import Study
 from napari_concord.store.history import points_of
 
 _MOST_RATERS_SHOWN = 2
-_LEAST_VIEW_LINES = 10  # the tabs, and a confusion table of three classes
+_LEAST_VIEW_LINES = 12  # the tabs, and a confusion table of three classes
 _LOADED_AT_ONCE = 20_000  # points, in a few milliseconds
 _PATIENCE_MS = 200  # for the first scores, which say which patch is the worst
 _WITHHELD = "Click the model's row to see its answers. Marking this patch then counts as assisted."
@@ -58,6 +58,7 @@ class StudyScores(ScoresPanel):
         self.views.setCornerWidget(self.decide)
         self.rater_changed.connect(lambda: self.confusion.set_rater(self.rater))
         self.rater_changed.connect(self._offer_decisions)
+        self.rater_changed.connect(lambda: self.findings.follow_rater(self.rater))
         self.column.insertWidget(0, self.findings)
         self.column.insertWidget(1, self.notices)
         self.points = self._switch("Points", "Show both raters' own points, coloured by class.")
