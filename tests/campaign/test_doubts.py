@@ -149,7 +149,19 @@ def test_scores_exports_and_commands(tmp_path, concord):
         told = []
         with reporting(notify=told.append):
             assert len(napari_concord.read_points(tmp_path / "out.csv")) == 11
-            study.export(tmp_path / "qupath", format="qupath-geojson")
+            study.export(qupath := tmp_path / "r_b.geojson", raters="r_b")
+            assert len(napari_concord.read_points(qupath, rater="r_b", image="a.png")) == 6
+            study.export(tmp_path / "r_b.xml", format="asap", raters="r_b")
+        names = [
+            each["properties"].get("name", "")
+            for each in json.loads(qupath.read_text())["features"]
+        ]
+        assert sorted(n for n in names if "unsure" in n) == [
+            "unsure",
+            "unsure",
+            "unsure: =1+1, or?",
+        ]
+        assert "holds no comments on patches" in " ".join(told)
         assert "holds no unsure marks or comments" in " ".join(told)
 
         on_patch, _, conflict, _ = (each["id"] for each in json.loads(run("list", "--json")))

@@ -34,6 +34,7 @@ class Page:
     finished: bool  # False for outlines that nobody has worked in yet
     areas: Sequence[Area] = ()
     codes: Mapping[str, str] = field(default_factory=dict)  # such as "CL:0000542", by class
+    notes: Mapping[int, str] = field(default_factory=dict)  # by row: "unsure", a comment, or both
 
     @property
     def size(self) -> tuple[int, int]:

@@ -46,6 +46,7 @@ class Writer:
     holds_regions: bool = False
     holds_many_images: bool = False
     holds_areas: bool = False  # regions of any outline
+    holds_notes: bool = False  # a cell's unsure mark and comment
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ MASK_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
 FORMATS = (
     Format("qupath-geojson", "QuPath GeoJSON", (".geojson", ".json"), Syntax.JSON,
            qupath_geojson.recognises, qupath_geojson.read,
-           Writer(qupath_geojson.write, QUPATH, holds_regions=True, holds_areas=True)),
+           Writer(qupath_geojson.write, QUPATH, holds_regions=True, holds_areas=True,
+                  holds_notes=True)),
     Format("qupath-points", "QuPath points TSV", (".tsv",), Syntax.TABLE,
            qupath_points.recognises, qupath_points.read, Writer(qupath_points.write, QUPATH)),
     Format("qupath-detections", "QuPath detection table", (".tsv", ".csv", ".txt"), Syntax.TABLE,

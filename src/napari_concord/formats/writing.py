@@ -59,7 +59,9 @@ def write_annotations(
         points_table.write(annotations.points, path)
         return notices
     points = _first_readings(annotations.points, entry, notices)
-    if not set(DOUBT_COLUMNS).isdisjoint(points.columns):
+    if writer.holds_notes and "patch_comment" in points:
+        notices.append(f"{entry.label} holds no comments on patches. A points table does.")
+    elif not writer.holds_notes and not set(DOUBT_COLUMNS).isdisjoint(points.columns):
         notices.append(f"{entry.label} holds no unsure marks or comments. A points table does.")
     pages = _pages(points, annotations.regions if holds_regions else None, writer, options)
     _add_areas(pages, areas, writer)
@@ -126,7 +128,7 @@ def _pages(
     readings, outlines = _groups(points), _groups(regions) if regions is not None else {}
     xy, labels = points[["x", "y"]].to_numpy(float), points["class"].to_numpy(object)
     scores, stated_mpp = points.reindex(columns=["score", "mpp"]).to_numpy(float).T
-    colours = _colours(points, options)
+    colours, notes = _colours(points, options), _notes(points)
     boxes = (
         [] if regions is None else regions[["name", "x", "y", "width", "height"]].to_numpy(object)
     )
@@ -158,8 +160,20 @@ def _pages(
                 finished,
             ),
             codes=options.codes,
+            notes={at: notes[row] for at, row in enumerate(rows) if row in notes} if notes else {},
         )
     return pages
+
+
+def _notes(points: pd.DataFrame) -> dict[int, str]:
+    """By row position, for the cells that are unsure or have a comment."""
+    notes: dict[int, str] = {}
+    if "unsure" in points:
+        notes = dict.fromkeys(np.flatnonzero(points["unsure"]).tolist(), "unsure")
+    if "comment" in points:
+        for row in np.flatnonzero(points["comment"].notna()).tolist():
+            notes[row] = ": ".join(filter(None, [notes.get(row), points["comment"].iloc[row]]))
+    return notes
 
 
 def _areas(polygons: pd.DataFrame) -> pd.DataFrame:

@@ -208,7 +208,10 @@ def _add_outline(source: Source, sheet: Sheet, shape: Outline, about: _Object) -
 
 
 def write(pages: Sequence[Page], path: Path) -> list[str]:
-    """One object for each class, which QuPath's counting tool can go on adding to."""
+    """One object for each class, which QuPath's counting tool can go on adding to.
+
+    A cell with a note is an object of its own, under that name.
+    """
     (page,) = pages
     features = []
     for name, corners in page.rectangles:
@@ -221,11 +224,18 @@ def write(pages: Sequence[Page], path: Path) -> list[str]:
         properties = {"classification": {"name": area.label or REGION_CLASS}}
         properties |= {"name": area.name} if area.name else {}
         features.append(_feature("MultiPolygon", area.polygons, properties))
-    for label, xy in page.by_class():
+    noted = np.isin(np.arange(len(page.xy)), list(page.notes))
+    for label in sorted(set(page.labels)):
         classified = {"classification": {"name": label, "color": page.rgb(label)}}
-        features.append(
-            _feature("MultiPoint", xy.tolist(), {} if label == UNCLASSIFIED else classified)
-        )
+        properties, own = {} if label == UNCLASSIFIED else classified, page.labels == label
+        if len(xy := page.xy[own & ~noted]):
+            features.append(_feature("MultiPoint", xy.tolist(), properties))
+        for row in np.flatnonzero(own & noted).tolist():
+            # With no class, a name would be read back as one.
+            note = (
+                {"name": page.notes[row]} if properties else {"metadata": {"note": page.notes[row]}}
+            )
+            features.append(_feature("Point", page.xy[row].tolist(), properties | note))
     write_json({"type": "FeatureCollection", "features": features}, path)
     return []
 
