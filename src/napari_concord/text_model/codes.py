@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,6 +17,7 @@ from napari_concord.text_model.abbreviations import Definition, definitions, spe
 
 LEAST_SIMILARITY = 0.3
 """Below this cosine of two phrases' letter triples, a guess is nearly always wrong."""
+_NOTE_BONUS = 0.1
 _SIMILARITIES_AT_ONCE = 2**22
 _WORD = re.compile(r"[^\W_]+")
 
@@ -65,12 +66,14 @@ class Codebook:
         """What the note says of an abbreviation outweighs what it means elsewhere."""
         phrases = [text[span.start : span.end] for span in spans]
         longs = [spelt_out(phrase, defined) for phrase in phrases]
-        unknown = sorted({long for long in longs if not self._known(long)}) if guess else []
-        nearest = dict(zip(unknown, self._nearest(unknown), strict=True))
+        known, nearest = {long: self._known(long) for long in longs}, {}
+        if guess and self._entries and (unknown := [long for long in known if not known[long]]):
+            in_note = {entry.code for entry in known.values() if entry}
+            nearest = dict(zip(unknown, self._index.nearest(unknown, in_note), strict=True))
         coded = []
         for span, phrase, long in zip(spans, phrases, longs, strict=True):
             span = replace(span, long_form=long if long != phrase else None)
-            if entry := self._known(long):
+            if entry := known[long]:
                 span = replace(span, code=entry.code, concept=entry.concept)
             elif entry := nearest.get(long):
                 span = replace(span, code=entry.code, concept=entry.concept)
@@ -82,27 +85,48 @@ class Codebook:
         return self._listed.get(key := folded(phrase)) or self._learnt.get(key)
 
     @cached_property
-    def _index(self) -> tuple[dict[str, int], np.ndarray, sparse.csr_array]:
-        """Each triple's column and weight, and the known phrases as columns of unit length."""
-        features = [_features(entry.phrase) for entry in self._entries]
-        uses = Counter(feature for own in features for feature in own)
-        columns = {feature: number for number, feature in enumerate(uses)}
-        # The last weight is that of a triple which no known phrase has.
-        weights = 1 + np.log((1 + len(features)) / (1 + np.array([*uses.values(), 0])))
-        return columns, weights, _vectors(features, columns, weights).T.tocsr()
+    def _index(self) -> "_Index":
+        return _Index(self._entries)
 
-    def _nearest(self, phrases: Sequence[str]) -> list[_Entry | None]:
-        if not phrases or not self._entries:
-            return [None] * len(phrases)
-        columns, weights, known = self._index
-        found: list[_Entry | None] = []
+
+class _Index:
+    """The known phrases, and each code's phrases taken together, as vectors of letter triples."""
+
+    def __init__(self, entries: Sequence[_Entry]) -> None:
+        self._entries = entries
+        self._codes = {code: n for n, code in enumerate(dict.fromkeys(own.code for own in entries))}
+        self._code_of = np.array([self._codes[entry.code] for entry in entries])
+        features = [_features(entry.phrase) for entry in entries]
+        pairs = {(entry.code, one) for entry, own in zip(entries, features, strict=True) for one in own}
+        uses = Counter(sorted(one for _, one in pairs))
+        self._columns = {one: number for number, one in enumerate(uses)}
+        # What many codes share, such as "inherited", says little. The last is for a new triple.
+        rarity = (1 + len(self._codes)) / (1 + np.array([*uses.values(), 0]))
+        self._weights = (1 + np.log(rarity)) ** 2
+        self._phrases = self._vectors(features).T.tocsr()
+        members = sparse.csr_array((np.ones(len(entries)), (range(len(entries)), self._code_of)))
+        self._profiles = (self._phrases @ members).tocsr()
+        self._lengths = np.sqrt((self._profiles * self._profiles).sum(axis=0)).clip(1e-9)
+
+    def nearest(self, phrases: Sequence[str], in_note: Iterable[str]) -> Iterator[_Entry | None]:
+        """A code that the note has by a known phrase wins a close call."""
+        favoured = _NOTE_BONUS * np.isin(self._code_of, [self._codes[code] for code in in_note])
         step = max(1, _SIMILARITIES_AT_ONCE // len(self._entries))
         for at in range(0, len(phrases), step):
-            own = _vectors(list(map(_features, phrases[at : at + step])), columns, weights)
-            for row in (own @ known).toarray():
-                best = int(row.argmax())
-                found.append(self._entries[best] if row[best] >= LEAST_SIMILARITY else None)
-        return found
+            own = self._vectors(list(map(_features, phrases[at : at + step])))
+            by_code = (own @ self._profiles).toarray() / self._lengths
+            for row in ((own @ self._phrases).toarray() + by_code[:, self._code_of]) / 2:
+                best = int((row + favoured).argmax())
+                yield self._entries[best] if row[best] >= LEAST_SIMILARITY else None
+
+    def _vectors(self, features: Sequence[list[str]]) -> sparse.csr_array:
+        """Rows of unit length."""
+        rows = np.repeat(np.arange(len(features)), list(map(len, features)))
+        new = len(self._columns)
+        places = np.array([self._columns.get(one, new) for own in features for one in own], int)
+        values = self._weights[places]
+        values /= np.sqrt(np.bincount(rows, values**2))[rows]
+        return sparse.csr_array((values, (rows, places)), shape=(len(features), new + 1))
 
 
 def _features(phrase: str) -> list[str]:
@@ -113,13 +137,3 @@ def _features(phrase: str) -> list[str]:
         f" {word.removesuffix('s') if len(word) > 3 else word} " for word in _WORD.findall(plain)
     ]
     return sorted({word[at : at + 3] for word in words for at in range(len(word) - 2)})
-
-
-def _vectors(
-    features: Sequence[list[str]], columns: Mapping[str, int], weights: np.ndarray
-) -> sparse.csr_array:
-    rows = np.repeat(np.arange(len(features)), list(map(len, features)))
-    places = np.array([columns.get(one, len(columns)) for own in features for one in own], int)
-    values = weights[places]
-    values /= np.sqrt(np.bincount(rows, values**2))[rows]
-    return sparse.csr_array((values, (rows, places)), shape=(len(features), len(weights)))

@@ -60,8 +60,8 @@ class Transformer:
         own = [at for at, special in enumerate(framed.special_tokens_mask) if not special]
         self._opening, self._closing = framed.ids[: own[0]], framed.ids[own[-1] + 1 :]
         self._pieces = lru_cache(_CACHED_WORDS)(self._split)
-        self._dtype = fast_dtype(self.device)
-        self._scaler = torch.amp.GradScaler(self.device.type, enabled=self._dtype == torch.float16)
+        self.dtype = fast_dtype(self.device)
+        self._scaler = torch.amp.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
 
     def size(self, form: str) -> int:
         return len(self._pieces(form))
@@ -83,7 +83,7 @@ class Transformer:
             ids[at, : len(row)] = row
             firsts += accumulate(map(len, own[:-1]), initial=at * width + len(self._opening))
         mask = np.arange(width) < np.array(list(map(len, rows)))[:, None]
-        with torch.autocast(self.device.type, self._dtype, enabled=self._dtype != torch.float32):
+        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
             logits = self.model(
                 input_ids=torch.from_numpy(ids).to(self.device),
                 attention_mask=torch.from_numpy(mask).to(self.device, torch.long),
