@@ -14,7 +14,7 @@ from benchmarks.timing import verdict
 from napari_concord.model.progress import no_progress
 from napari_concord.text.corpus import read_corpus
 from napari_concord.text.majority import voted_documents
-from napari_concord.text.notes import Note
+from napari_concord.text.notes import MarkedText
 from napari_concord.text_model.codes import Codebook
 from napari_concord.text_model.marking import mark_notes
 from napari_concord.text_model.model_file import load_model
@@ -25,7 +25,7 @@ NCBI = TEXT_DATA / "ncbi"
 GOALS = {"transformer": 0.82, "cnn": 0.76}
 
 
-def abstracts(name: str) -> list[Note]:
+def abstracts(name: str) -> list[MarkedText]:
     corpus = read_corpus([NCBI / f"{name}.txt"], None, (), no_progress)
     return [note for document in voted_documents(corpus) for note in document.notes]
 

@@ -18,17 +18,17 @@ import napari_concord as concord
 from benchmarks.text_accuracy import abstracts
 from benchmarks.timing import verdict
 from napari_concord.simulate.notes import write_tasks
-from napari_concord.text.notes import Note
+from napari_concord.text.notes import MarkedText
 from napari_concord.text_model.codes import Codebook
 from napari_concord.text_model.marking import mark_notes
 from napari_concord.text_model.model_file import TextModel, load_model
-from napari_concord.text_model.recipes import Recipe
+from napari_concord.text_model.recipes import TextRecipe
 
 
 def pipelines(model: TextModel, texts: list[str]) -> dict[str, Callable[[], object]]:
     """Each marks the texts. Unlike Concord, they give no codes."""
     network = model.network
-    if model.recipe is Recipe.CNN:
+    if model.recipe is TextRecipe.CNN:
         return {"spaCy's pipe": lambda: list(network.pipeline.pipe(texts))}
     import torch
     from transformers import PreTrainedTokenizerFast, pipeline
@@ -87,7 +87,7 @@ def main(path: str, count: str = "100") -> None:
 
     model, texts = load_model(Path(path), "cpu"), texts[: int(count)]
     codebook = Codebook(model.codes)
-    jobs = {"Concord": lambda: list(mark_notes(model, map(Note, texts), codebook))}
+    jobs = {"Concord": lambda: list(mark_notes(model, map(MarkedText, texts), codebook))}
     jobs |= pipelines(load_model(Path(path), "cpu"), texts)
     rounds = [{name: cpu_s(job) for name, job in jobs.items()} for _ in range(2)]
     best_s = {name: min(own[name] for own in rounds) for name in jobs}

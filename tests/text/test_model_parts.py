@@ -12,7 +12,7 @@ import pytest
 from napari_concord.model.progress import no_progress
 from napari_concord.text.corpus import read_corpus
 from napari_concord.text.majority import voted_documents
-from napari_concord.text.notes import Note, Span
+from napari_concord.text.notes import MarkedText, Span
 from napari_concord.text_model.abbreviations import definitions, spelt_out, unmarked_uses
 from napari_concord.text_model.codes import Codebook, learn_codes
 from napari_concord.text_model.splitting import held_apart
@@ -63,7 +63,7 @@ def test_spans_come_back_from_their_tags_and_the_rest_are_counted():
     good = [span(text, "left arm weakness"), span(text, "ataxic", "B")]
     bad = [span(text, "arm"), span(text, "plegia"), Span(27, 46, "A", pieces=((27, 31), (42, 46)))]
     words, unlearnt = split_words(text), Counter()
-    note = Note(text, spans=(*bad, *good), disputed=(span(text, "tremor"),))
+    note = MarkedText(text, spans=(*bad, *good), disputed=(span(text, "tremor"),))
     tags = tags_of(words, note, ["A", "B"], unlearnt)
     assert unlearnt == {"overlapping": 1, "not whole words": 1, "discontinuous": 1}
     untaught = [words.forms[at].strip() for at in np.flatnonzero(tags == IGNORED)]
@@ -84,7 +84,7 @@ def test_the_spans_are_the_likeliest_of_all_that_are_possible():
     for table in rng.dirichlet(np.ones(5), (30, 4)):
         best = max(possible, key=lambda tags, table=table: table[range(4), tags].prod())
         spans, _ = likeliest_spans(words, table, ["A"])
-        assert tuple(tags_of(words, Note("", spans=tuple(spans)), ["A"], Counter())) == best
+        assert tuple(tags_of(words, MarkedText("", spans=tuple(spans)), ["A"], Counter())) == best
 
 
 def test_the_majority_is_taught_and_a_tie_is_not(jsonl):
@@ -137,7 +137,7 @@ def test_an_abbreviation_follows_its_marked_long_form():
 def test_codes_come_from_the_note_the_table_the_training_or_a_guess():
     seen = "MS, gait ataxia, tremor"
     codes = {"MS": "sclerosis", "gait ataxia": "ataxia", "tremor": "old"}
-    note = Note(seen, spans=tuple(span(seen, p, code=code) for p, code in codes.items()))
+    note = MarkedText(seen, spans=tuple(span(seen, p, code=code) for p, code in codes.items()))
     table = pd.DataFrame(
         {"concept": ["Tremor", "Stenosis"], "code": ["C1", "C2"]}, ["tremor", "mitral stenosis"]
     )

@@ -18,17 +18,17 @@ from napari_concord.model.reporting import current_progress, tell
 from napari_concord.model.words import counted
 from napari_concord.text.corpus import read_corpus
 from napari_concord.text.lookup import read_lookup
-from napari_concord.text.majority import Document, voted_documents
+from napari_concord.text.majority import VotedDocument, voted_documents
 from napari_concord.text.new_notes import note_files, read_notes
-from napari_concord.text.notes import Note
+from napari_concord.text.notes import MarkedText
 from napari_concord.text.raters import among
 from napari_concord.text_model.codes import Codebook
 from napari_concord.text_model.marking import mark_notes
 from napari_concord.text_model.model_file import TextModel, load_model
-from napari_concord.text_model.recipes import DEFAULT_ENCODER, Recipe
+from napari_concord.text_model.recipes import DEFAULT_ENCODER, TextRecipe
 from napari_concord.text_model.splitting import has_spans, held_apart, without_repeats
-from napari_concord.text_model.training import Settings, train
-from napari_concord.text_model.writing import Layout, span_fields, write_notes
+from napari_concord.text_model.training import TextSettings, train
+from napari_concord.text_model.writing import NotesFormat, span_fields, write_notes
 
 File = str | os.PathLike[str]
 
@@ -88,7 +88,7 @@ def train_text(
 
     model_names, declared = name_list(models), name_list(assisted)
 
-    def documents(given: list[str | Path], is_whole: bool) -> list[Document]:
+    def documents(given: list[str | Path], is_whole: bool) -> list[VotedDocument]:
         own = list(map(Path, given))
         corpus = read_corpus(
             own, pattern, model_names, no_progress, declared, document_key, is_whole
@@ -113,9 +113,9 @@ def train_text(
 
 def _settings(
     recipe: str, encoder: File | None, epochs: int | None, minutes: float | None, seed: int
-) -> Settings:
-    kind = chosen(Recipe, recipe.lower(), "recipe")
-    if kind is Recipe.CNN and encoder:
+) -> TextSettings:
+    kind = chosen(TextRecipe, recipe.lower(), "recipe")
+    if kind is TextRecipe.CNN and encoder:
         raise ConcordError(
             "The convolutional recipe has no encoder.",
             Remedy("Leave out --encoder or --recipe.", "", "encoder"),
@@ -126,11 +126,11 @@ def _settings(
         raise ConcordError(f"The minutes must be a number above 0, not {minutes:g}.")
     if not 0 <= seed < 2**32:
         raise ConcordError(f"The seed must lie from 0 to {2**32 - 1:,}, not {seed}.")
-    name = "" if kind is Recipe.CNN else os.fspath(encoder or DEFAULT_ENCODER)
-    return Settings(kind, name, epochs, seed)
+    name = "" if kind is TextRecipe.CNN else os.fspath(encoder or DEFAULT_ENCODER)
+    return TextSettings(kind, name, epochs, seed)
 
 
-def _check_spans(documents: list[Document]) -> None:
+def _check_spans(documents: list[VotedDocument]) -> None:
     if any(map(has_spans, documents)):
         return
     if any(note.disputed for own in documents for note in own.notes):
@@ -144,7 +144,7 @@ def _check_spans(documents: list[Document]) -> None:
     )
 
 
-def _caveats(training: list[Document], held: list[Document]) -> Iterator[str]:
+def _caveats(training: list[VotedDocument], held: list[VotedDocument]) -> Iterator[str]:
     if disputed := sum(len(note.disputed) for own in (*training, *held) for note in own.notes):
         yield (
             "Spans that exactly half of their raters marked are neither taught nor counted: "
@@ -189,10 +189,10 @@ def detect_text(
     is not known takes the code of the nearest one that is.
     """
     require_extra("text", "Marking text")
-    layout, target = chosen(Layout, format.lower(), "format"), Path(output)
+    layout, target = chosen(NotesFormat, format.lower(), "format"), Path(output)
     given, notices = path_list(paths), list[str]()
     files = note_files(list(map(Path, given)), notices)
-    if layout is not Layout.BRAT:
+    if layout is not NotesFormat.BRAT:
         if target.suffix.lower() != ".jsonl":
             folder = Remedy("For a folder, give --format brat.", "", "format")
             raise ConcordError(f"{target} must end in .jsonl.", folder)
@@ -208,7 +208,7 @@ def detect_text(
     marked = mark_notes(loaded, notes, codebook, guess, lambda: progress(*position))
     tally = dict.fromkeys(("notes", "spans", "codes", "guesses", "trained_on"), 0)
 
-    def counting() -> Iterator[Note]:
+    def counting() -> Iterator[MarkedText]:
         for note in marked:
             tally["notes"] += 1
             tally["trained_on"] += note.trained_on
@@ -238,11 +238,11 @@ def mark_text(
 ) -> pd.DataFrame:
     """As `detect_text`, for notes in memory: a row for each span, with `note` counted from 0."""
     require_extra("text", "Marking text")
-    notes = [Note(text) for text in ([texts] if isinstance(texts, str) else texts)]
+    notes = [MarkedText(text) for text in ([texts] if isinstance(texts, str) else texts)]
     if wrong := [number for number, note in enumerate(notes) if not isinstance(note.text, str)]:
         raise ConcordError(f"Note {wrong[0]} is {notes[wrong[0]].text!r:.40}, which is not text.")
     loaded, codebook = _opened(model, lookup, device)
-    progress, done = current_progress(), list[Note]()
+    progress, done = current_progress(), list[MarkedText]()
     for note in mark_notes(loaded, notes, codebook, guess, lambda: progress(len(done), len(notes))):
         done.append(note)
     rows = [

@@ -14,7 +14,7 @@ from napari_concord.model.annotations import UNCLASSIFIED
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.names import checked_name
 from napari_concord.text.offsets import BadLine, Fragments, fragments_text
-from napari_concord.text.prefill import Prefill
+from napari_concord.text.prefill import PrefillMark
 from napari_concord.text.sources import SpanFile, pattern_remedy
 
 MAX_RATERS = 500
@@ -88,7 +88,7 @@ class Collector:
         text: str,
         tag: Hashable,
         document: str = "",
-        prefill: Prefill = Prefill.NONE,
+        prefill: PrefillMark = PrefillMark.NONE,
     ) -> None:
         """`tag` tells screens with one text apart: Prodigy's input hash, or a document's name.
 

@@ -19,7 +19,7 @@ from napari_concord.model.words import listed
 from napari_concord.text.brat import read_brat
 from napari_concord.text.collecting import Collector
 from napari_concord.text.offsets import BadLine
-from napari_concord.text.prefill import Prefill
+from napari_concord.text.prefill import PrefillMark
 from napari_concord.text.prodigy import read_prodigy
 from napari_concord.text.pubtator import read_pubtator
 from napari_concord.text.raters import among, known_raters, set_assisted_apart
@@ -87,7 +87,7 @@ def read_corpus(
     _check_documents(readings, found.files, texts)
     assisted_names = set_assisted_apart(readings, found.files, model_names, assisted, notices)
     readings["trained_on"] = readings["rater"].isin(list(model_names)) & (
-        readings["prefill"] == Prefill.TRAINED_ON
+        readings["prefill"] == PrefillMark.TRAINED_ON
     )
     readings["screen"] = _screens(readings)
     readings["document"] = _documents(readings)

@@ -9,21 +9,21 @@ import pandas as pd
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.text.corpus import Corpus
-from napari_concord.text.notes import Note, Span
+from napari_concord.text.notes import MarkedText, Span
 from napari_concord.text.offsets import parsed_fragments
 from napari_concord.text.raters import ASSISTED_SUFFIX, known_raters
 
 
 @dataclass(frozen=True)
-class Document:
-    notes: list[Note]
+class VotedDocument:
+    notes: list[MarkedText]
     raters: int
     """The fewest who voted on one of its screens."""
     assisted: bool
     name: str
 
 
-def voted_documents(corpus: Corpus, rater: str | None = None) -> list[Document]:
+def voted_documents(corpus: Corpus, rater: str | None = None) -> list[VotedDocument]:
     """A span needs more than half of the people who completed its screen.
 
     A person's latest round counts. Corrections of a pre-fill vote only on screens that nobody
@@ -63,7 +63,7 @@ def voted_documents(corpus: Corpus, rater: str | None = None) -> list[Document]:
     for row in screens.itertuples():
         by_document[row.document].append(row)
     return [
-        Document(
+        VotedDocument(
             [_voted(corpus.texts[row.text], places[row.Index], row.voters, usage) for row in rows],
             min(row.voters for row in rows),
             any(row.assisted for row in rows),
@@ -75,7 +75,7 @@ def voted_documents(corpus: Corpus, rater: str | None = None) -> list[Document]:
 
 def _voted(
     text: str, places: dict[tuple[int, int, str], list[Any]], voters: int, usage: dict[str, int]
-) -> Note:
+) -> MarkedText:
     agreed: list[Span] = []
     disputed: list[Span] = []
     for (start, end, pieces), marks in sorted(places.items()):
@@ -90,7 +90,7 @@ def _voted(
         (agreed if lead else disputed).extend(
             Span(start, end, label, code, pieces=parts) for label in labels
         )
-    return Note(text, spans=tuple(agreed), disputed=tuple(disputed))
+    return MarkedText(text, spans=tuple(agreed), disputed=tuple(disputed))
 
 
 def _text(value: object) -> str:

@@ -10,7 +10,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress
 from napari_concord.model.words import listed
 from napari_concord.text.brat import read_whole
-from napari_concord.text.notes import Note
+from napari_concord.text.notes import MarkedText
 from napari_concord.text.prefill import BRAT_MARK
 from napari_concord.text.prodigy import document_of, tasks_in
 from napari_concord.text.pubtator import pubtator_texts
@@ -44,7 +44,7 @@ def note_files(paths: Sequence[Path], notices: list[str]) -> dict[Path, str]:
     return files
 
 
-def read_notes(files: dict[Path, str], progress: Progress) -> Iterator[Note]:
+def read_notes(files: dict[Path, str], progress: Progress) -> Iterator[MarkedText]:
     """Progress is in bytes. A file that is not there is refused before any note is given."""
     sizes = []
     for path in files:
@@ -61,13 +61,13 @@ def read_notes(files: dict[Path, str], progress: Progress) -> Iterator[Note]:
         done += size
 
 
-def _notes_in(path: Path, name: str, reached: Callable[[int], None]) -> Iterator[Note]:
+def _notes_in(path: Path, name: str, reached: Callable[[int], None]) -> Iterator[MarkedText]:
     if path.suffix.lower() in _TASKS:
         for _, task in tasks_in(path, reached):
-            yield Note(task["text"], document_of(task), fields=task)
+            yield MarkedText(task["text"], document_of(task), fields=task)
     elif is_pubtator(path) or path.suffix.lower() == ".pubtator":
         for own, text in pubtator_texts(path, reached):
-            yield Note(text, own)
+            yield MarkedText(text, own)
     elif path.suffix.lower() in (".csv", ".tsv", ".rtf", ".html", ".xml", ".pdf"):
         raise ConcordError(
             f"{path} is not a plain note. Save each note as a .txt file, or all of them as "
@@ -76,4 +76,4 @@ def _notes_in(path: Path, name: str, reached: Callable[[int], None]) -> Iterator
     elif "\0" in (text := read_whole(path)):
         raise ConcordError(f"{path} is not UTF-8 text. Save it again as UTF-8.")
     else:
-        yield Note(text, name)
+        yield MarkedText(text, name)

@@ -27,7 +27,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Note:
+class MarkedText:
     text: str
     name: str = ""
     """The document that it is, or is a screen of, if that is known."""

@@ -34,7 +34,7 @@ class _Ratings(NamedTuple):
         return _Ratings(*(column[kept] for column in self))
 
 
-class Work(NamedTuple):
+class RaterWork(NamedTuple):
     """One rater's work in one round."""
 
     rater: str
@@ -48,7 +48,7 @@ def tasks_of(corpus: Corpus) -> tuple[str, ...]:
     return ("span", "label", "code") if "code" in corpus.spans else ("span", "label")
 
 
-def compare_pairs(corpus: Corpus, works: list[Work], progress: Progress) -> pd.DataFrame:
+def compare_pairs(corpus: Corpus, works: list[RaterWork], progress: Progress) -> pd.DataFrame:
     """A row for each round's pair with a screen in common.
 
     Columns: round, first, second, kind, screens, items, and `FIGURES` for each task.
@@ -74,7 +74,7 @@ def _kind(corpus: Corpus, *raters: str) -> str:
     return (HUMAN_HUMAN, HUMAN_MODEL, MODEL_MODEL)[models]
 
 
-def works_of(corpus: Corpus, marks: pd.DataFrame) -> list[Work]:
+def works_of(corpus: Corpus, marks: pd.DataFrame) -> list[RaterWork]:
     """Screens that only one rater completed are dropped first, since they are often most."""
     readings = corpus.readings.assign(empty=~corpus.readings.index.isin(marks["reading"]))
     shared = readings.duplicated(["round", "screen"], keep=False).to_numpy()
@@ -94,7 +94,7 @@ def works_of(corpus: Corpus, marks: pd.DataFrame) -> list[Work]:
     }
     rows = {task: own.groupby(key, observed=True).indices for task, own in rated.items()}
     return [
-        Work(
+        RaterWork(
             rater,
             round,
             np.sort(own["screen"].to_numpy()),
@@ -105,7 +105,7 @@ def works_of(corpus: Corpus, marks: pd.DataFrame) -> list[Work]:
     ]
 
 
-def _compare(one: Work, other: Work, shared: Ints) -> list[float]:
+def _compare(one: RaterWork, other: RaterWork, shared: Ints) -> list[float]:
     """The number of items in the span task, and then each task's `FIGURES`."""
     null_items = len(np.intersect1d(one.empty, other.empty, assume_unique=True))
     figures: list[float] = []
@@ -123,7 +123,9 @@ def _compare(one: Work, other: Work, shared: Ints) -> list[float]:
     return figures
 
 
-def counts_by_unit(judge: Work, other: Work, task: str, screens: Ints, unit_of: Ints) -> Ints:
+def counts_by_unit(
+    judge: RaterWork, other: RaterWork, task: str, screens: Ints, unit_of: Ints
+) -> Ints:
     """[unit, TP/FP/FN] on these screens. `unit_of` gives every screen's unit, from 0."""
     true, given = judge.tasks[task].on(screens), other.tasks[task].on(screens)
     _, one, two = np.intersect1d(true.items, given.items, assume_unique=True, return_indices=True)

@@ -16,26 +16,26 @@ BRAT_MARK = "concord-prefill.json"
 _BRAT_MARK_VERSION = 1
 
 
-class Prefill(IntEnum):
+class PrefillMark(IntEnum):
     NONE = 0
     MODEL = 1
     TRAINED_ON = 2  # by a model that had learnt from this very text
 
 
-def prefill_of_task(task: dict[str, Any]) -> Prefill:
+def prefill_of_task(task: dict[str, Any]) -> PrefillMark:
     """Prodigy keeps the mark under `meta`, and doccano beside the text."""
     for fields in (task, task.get("meta")):
         if isinstance(fields, dict) and fields.get(PREFILLED_BY):
-            return Prefill.TRAINED_ON if fields.get(TRAINED_ON) else Prefill.MODEL
-    return Prefill.NONE
+            return PrefillMark.TRAINED_ON if fields.get(TRAINED_ON) else PrefillMark.MODEL
+    return PrefillMark.NONE
 
 
-def prefill_of_brat(path: Path, annotations: str) -> Prefill:
+def prefill_of_brat(path: Path, annotations: str) -> PrefillMark:
     mark = path.with_name(BRAT_MARK)
     if not mark.is_file():
-        return Prefill.MODEL if BRAT_NOTE in annotations else Prefill.NONE
+        return PrefillMark.MODEL if BRAT_NOTE in annotations else PrefillMark.NONE
     is_learnt = path.stem in _trained_on(mark.resolve(), mark.stat().st_mtime_ns)
-    return Prefill.TRAINED_ON if is_learnt else Prefill.MODEL
+    return PrefillMark.TRAINED_ON if is_learnt else PrefillMark.MODEL
 
 
 def write_brat_mark(folder: Path, model: str, trained_on: list[str]) -> None:

@@ -11,7 +11,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Message, Remedy
 from napari_concord.model.names import folded
 from napari_concord.model.words import listed
-from napari_concord.text.prefill import Prefill
+from napari_concord.text.prefill import PrefillMark
 from napari_concord.text.sources import SpanFile
 
 ASSISTED_SUFFIX = " (assisted)"
@@ -42,7 +42,7 @@ def set_assisted_apart(
 ) -> frozenset[str]:
     """The assisted raters. In `readings`, whoever worked both ways gets a second name."""
     raters = readings["rater"]
-    marked = (readings["prefill"] != Prefill.NONE).to_numpy() & ~raters.isin(list(models))
+    marked = (readings["prefill"] != PrefillMark.NONE).to_numpy() & ~raters.isin(list(models))
     assisted = marked | (_declared(readings, files, declared) & ~raters.isin(list(models)))
     if both := set(raters[assisted].unique()) & set(raters[~assisted].unique()):
         second = assisted & raters.isin(list(both))

@@ -16,7 +16,7 @@ from napari_concord.agreement.crowd import Ints
 from napari_concord.agreement.intervals import f1_interval
 from napari_concord.agreement.non_inferiority import LARGEST_PANEL, PanelComparison, difference
 from napari_concord.text.corpus import Corpus
-from napari_concord.text.pairs import Work, counts_by_unit
+from napari_concord.text.pairs import RaterWork, counts_by_unit
 
 BOUNDS = ("f1_low", "f1_high")
 MOST_PAIRS = 500
@@ -25,7 +25,7 @@ _NO_SCREENS = np.empty(0, np.int64)
 
 
 def pair_intervals(
-    corpus: Corpus, works: Sequence[Work], pairs: pd.DataFrame, tasks: Sequence[str], seed: int
+    corpus: Corpus, works: Sequence[RaterWork], pairs: pd.DataFrame, tasks: Sequence[str], seed: int
 ) -> pd.DataFrame:
     by_name = {(work.round, work.rater): work for work in works}
     documents, rows = _documents(corpus), []
@@ -45,7 +45,7 @@ def pair_intervals(
 
 def against_people(
     corpus: Corpus,
-    works: Sequence[Work],
+    works: Sequence[RaterWork],
     candidate: str,
     candidates: Collection[str],
     task: str,

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from napari_concord.model.names import folded
-from napari_concord.text.notes import Note, Span
+from napari_concord.text.notes import MarkedText, Span
 from napari_concord.text_model.abbreviations import Definition, definitions, spelt_out
 
 LEAST_SIMILARITY = 0.3
@@ -29,7 +29,7 @@ class _Entry:
     concept: str | None = None
 
 
-def learn_codes(notes: Iterable[Note]) -> dict[str, str]:
+def learn_codes(notes: Iterable[MarkedText]) -> dict[str, str]:
     """Each phrase's commonest code, by its folded form."""
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     for note in notes:
@@ -97,7 +97,9 @@ class _Index:
         self._codes = {code: n for n, code in enumerate(dict.fromkeys(own.code for own in entries))}
         self._code_of = np.array([self._codes[entry.code] for entry in entries])
         features = [_features(entry.phrase) for entry in entries]
-        pairs = {(entry.code, one) for entry, own in zip(entries, features, strict=True) for one in own}
+        pairs = {
+            (entry.code, one) for entry, own in zip(entries, features, strict=True) for one in own
+        }
         uses = Counter(sorted(one for _, one in pairs))
         self._columns = {one: number for number, one in enumerate(uses)}
         # What many codes share, such as "inherited", says little. The last is for a new triple.

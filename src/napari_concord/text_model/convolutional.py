@@ -1,5 +1,6 @@
 """spaCy's small convolutional network over hashed words, which needs no download."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from thinc.util import to_numpy
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
+from napari_concord.model.reporting import tell
 from napari_concord.text_model.network import Arrays, Batch, Schedule
 from napari_concord.text_model.tags import IGNORED
 
@@ -137,4 +139,6 @@ def uses_gpu(device: str) -> bool:
             "from cupy.dev.",
             Remedy("Or give --device cpu.", "", "device"),
         )
+    if name == "auto" and not has_cupy_gpu and shutil.which("nvidia-smi"):
+        tell("The CPU does the work. For this recipe to use the GPU, install CuPy from cupy.dev.")
     return name != "cpu" and has_cupy_gpu

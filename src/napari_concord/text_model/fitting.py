@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_concord.text.notes import Note
+from napari_concord.text.notes import MarkedText
 from napari_concord.text_model.network import Network
 from napari_concord.text_model.tags import IGNORED, tags_of
 from napari_concord.text_model.words import passages, split_words
@@ -34,7 +34,9 @@ class Position:
     seconds: float = 0.0
 
 
-def examples_of(notes: Sequence[Note], labels: Sequence[str], network: Network) -> list[Example]:
+def examples_of(
+    notes: Sequence[MarkedText], labels: Sequence[str], network: Network
+) -> list[Example]:
     examples = []
     for note in notes:
         words = split_words(note.text)

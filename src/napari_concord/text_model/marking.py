@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_concord.text.notes import Note
+from napari_concord.text.notes import MarkedText
 from napari_concord.text_model.abbreviations import definitions, unmarked_uses
 from napari_concord.text_model.codes import Codebook
 from napari_concord.text_model.model_file import TextModel, fingerprint
@@ -20,11 +20,11 @@ _BATCH_PIECES = 1_500
 
 def mark_notes(
     model: TextModel,
-    notes: Iterable[Note],
+    notes: Iterable[MarkedText],
     codebook: Codebook,
     guess: bool = True,
     pause: Callable[[], object] = lambda: None,
-) -> Iterator[Note]:
+) -> Iterator[MarkedText]:
     """The notes in their order, with the model's spans. `pause` is called before each batch."""
     learnt, labels = set(model.trained_on), model.labels
     for group in _groups(notes):
@@ -46,7 +46,7 @@ def mark_notes(
             )
 
 
-def _groups(notes: Iterable[Note]) -> Iterator[list[Note]]:
+def _groups(notes: Iterable[MarkedText]) -> Iterator[list[MarkedText]]:
     group, characters = [], 0
     for note in notes:
         group.append(note)

@@ -14,7 +14,7 @@ from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
 from napari_concord.model.names import checked_name
 from napari_concord.text_model.network import Arrays, Network
-from napari_concord.text_model.recipes import Recipe, stored_network
+from napari_concord.text_model.recipes import TextRecipe, stored_network
 
 FORMAT_VERSION = 1
 MODEL, CHECKPOINT = "concord-text-model", "concord-text-checkpoint"
@@ -23,7 +23,7 @@ _DESCRIPTION = "description.json"  # an array of bytes, since the header's size 
 
 @dataclass(frozen=True)
 class TextModel:
-    recipe: Recipe
+    recipe: TextRecipe
     labels: list[str]
     network: Network
     codes: dict[str, str]
@@ -65,7 +65,7 @@ def save_model(path: Path, model: TextModel, training: dict[str, Any]) -> None:
 def load_model(path: Path, device: str = "auto") -> TextModel:
     weights, stored = read_arrays(path, MODEL)
     with _reading(path):
-        recipe = Recipe(stored["recipe"])
+        recipe = TextRecipe(stored["recipe"])
         labels = [checked_name(label, "label") for label in stored["labels"]]
         network = stored_network(recipe, stored["settings"], labels, device)
         if not all(np.isfinite(own).all() for own in weights.values()):
@@ -112,7 +112,7 @@ def read_arrays(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ConcordError, ImportError, MemoryError):
+    except (ConcordError, MemoryError):
         raise
     except Exception as error:  # safetensors and tokenizers share no class with torch's errors.
         cause = str(error).partition("\n")[0][:200].rstrip(".:")

@@ -7,26 +7,29 @@ from dataclasses import replace
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Remedy
 from napari_concord.model.words import counted
-from napari_concord.text.majority import Document
+from napari_concord.text.majority import VotedDocument
 from napari_concord.text_model.model_file import fingerprint
 
 VALIDATION_SHARE = 0.2
 _MOST_VALIDATION_DOCUMENTS = 500
 
-Split = tuple[list[Document], list[Document]]
+Split = tuple[list[VotedDocument], list[VotedDocument]]
 
 
-def held_apart(documents: Sequence[Document], seed: int) -> Split:
+def held_apart(documents: Sequence[VotedDocument], seed: int) -> Split:
     """For validation it prefers unassisted documents, and those that two people read.
 
     Only those can show whether the model is as good as the people. The draw goes by the texts,
     so it does not depend on the order of the files.
     """
     if len(documents) < 2:
+        screens, name = len(documents[0].notes), documents[0].name
+        named = f", since all {screens:,} screens name '{name}'" * bool(name and screens > 1)
         raise ConcordError(
-            "There is only one document, and it takes one to learn from and another to measure "
-            "the model on. Add more notes: a useful model needs a hundred or more.",
+            f"There is only one document{named}. It takes one to learn from and another to "
+            "measure the model on. Add more notes: a useful model needs a hundred or more.",
             Remedy("Or give others with --validation.", "", "validation"),
+            Remedy("If another key names the notes, give --document-key." * bool(named), ""),
         )
     drawn = sorted(documents, key=lambda own: fingerprint(f"{seed} {_first_text(own)}"))
     ranked = sorted(drawn, key=lambda own: (own.assisted, own.raters < 2))
@@ -64,9 +67,9 @@ def without_repeats(split: Split, notices: list[str]) -> Split:
     return kept, validation
 
 
-def has_spans(document: Document) -> bool:
+def has_spans(document: VotedDocument) -> bool:
     return any(note.spans for note in document.notes)
 
 
-def _first_text(document: Document) -> str:
+def _first_text(document: VotedDocument) -> str:
     return min(note.text for note in document.notes)

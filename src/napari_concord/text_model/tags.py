@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from napari_concord.text.notes import Note, Span
+from napari_concord.text.notes import MarkedText, Span
 from napari_concord.text_model.words import Words
 
 ROLES = "BILU"  # a span's beginning, inside and last word, and a span of one word
@@ -22,7 +22,9 @@ def tag_names(labels: Sequence[str]) -> list[str]:
     return ["O", *(f"{role}-{label}" for label in labels for role in ROLES)]
 
 
-def tags_of(words: Words, note: Note, labels: Sequence[str], unlearnt: Counter[str]) -> np.ndarray:
+def tags_of(
+    words: Words, note: MarkedText, labels: Sequence[str], unlearnt: Counter[str]
+) -> np.ndarray:
     """A word has one tag, so the longer of two spans wins. `unlearnt` counts the rest by cause.
 
     The words of those, and of disputed spans, are not taught as being outside a span either.

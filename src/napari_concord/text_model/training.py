@@ -18,8 +18,8 @@ from napari_concord.model.messages import Remedy
 from napari_concord.model.progress import Progress, weighted
 from napari_concord.model.reporting import tell
 from napari_concord.model.version import __version__
-from napari_concord.text.majority import Document
-from napari_concord.text.notes import Note
+from napari_concord.text.majority import VotedDocument
+from napari_concord.text.notes import MarkedText
 from napari_concord.text_model.abbreviations import definitions, unmarked_uses
 from napari_concord.text_model.codes import Codebook, learn_codes
 from napari_concord.text_model.fitting import Example, Position, examples_of, fit, plan
@@ -34,7 +34,7 @@ from napari_concord.text_model.model_file import (
     write_arrays,
 )
 from napari_concord.text_model.network import Network
-from napari_concord.text_model.recipes import Recipe, new_network
+from napari_concord.text_model.recipes import TextRecipe, new_network
 from napari_concord.text_model.tags import tags_of
 from napari_concord.text_model.validation import Accuracy, accuracy
 from napari_concord.text_model.words import split_words
@@ -46,15 +46,15 @@ _MOMENT = "moment/"
 
 
 @dataclass(frozen=True)
-class Settings:
-    recipe: Recipe
+class TextSettings:
+    recipe: TextRecipe
     encoder: str
     epochs: int | None = None
     seed: int = 0
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingOutcome:
     labels: list[str]
     spans: int
     unlearnt: dict[str, int]
@@ -68,14 +68,14 @@ def checkpoint_of(model: Path) -> Path:
 
 
 def train(
-    training: Sequence[Document],
-    validation: Sequence[Document],
+    training: Sequence[VotedDocument],
+    validation: Sequence[VotedDocument],
     path: Path,
-    settings: Settings,
+    settings: TextSettings,
     minutes: float | None,
     device: str,
     progress: Progress,
-) -> Outcome:
+) -> TrainingOutcome:
     """The validation documents choose nothing, so their F1 is not flattered."""
     notes = [note for document in training for note in document.notes]
     labels, spans, unlearnt = _lessons(notes)
@@ -106,7 +106,7 @@ def train(
         run.keep()
         raise
     passes = len(epochs) * run.position.updates / len(batches)
-    outcome = Outcome(labels, spans, dict(unlearnt), passes, run.position.seconds, measured)
+    outcome = TrainingOutcome(labels, spans, dict(unlearnt), passes, run.position.seconds, measured)
     record = {"version": __version__} | asdict(settings) | asdict(outcome)
     save_model(path, model, json_value(record))
     run.forget()
@@ -115,7 +115,7 @@ def train(
     return outcome
 
 
-def _lessons(notes: Sequence[Note]) -> tuple[list[str], int, Counter[str]]:
+def _lessons(notes: Sequence[MarkedText]) -> tuple[list[str], int, Counter[str]]:
     """The labels, how many spans can be learnt, and by cause how many cannot."""
     labels = sorted({span.label for note in notes for span in note.spans})
     if len(labels) > MAX_LABELS:
@@ -138,7 +138,7 @@ def _lessons(notes: Sequence[Note]) -> tuple[list[str], int, Counter[str]]:
     return labels, spans - unlearnt.total(), unlearnt
 
 
-def marks_abbreviations(notes: Sequence[Note]) -> bool:
+def marks_abbreviations(notes: Sequence[MarkedText]) -> bool:
     """Whether the raters marked most uses of the abbreviations of their spans."""
     uses = missed = 0
     for note in notes:
@@ -150,7 +150,7 @@ def marks_abbreviations(notes: Sequence[Note]) -> bool:
     return missed < uses / 2
 
 
-def _identity(examples: Sequence[Example], labels: list[str], settings: Settings) -> str:
+def _identity(examples: Sequence[Example], labels: list[str], settings: TextSettings) -> str:
     digest = hashlib.sha256(json.dumps([labels, asdict(settings)]).encode())
     for example in examples:
         digest.update(json.dumps(example.forms).encode() + example.tags.tobytes())
@@ -198,6 +198,7 @@ class _Run:
                     kept_at = time.monotonic()
         except (Cancelled, KeyboardInterrupt):
             self.keep()
+            tell(f"Stopped at {self.position.share:.0%}. Train again in the same way to resume.")
             raise
 
     def keep(self) -> None:

@@ -35,7 +35,6 @@ _CACHED_WORDS = 2**15
 _FAMILIES = (
     "bert",
     "camembert",
-    "deberta-v2",
     "distilbert",
     "electra",
     "mpnet",
@@ -60,7 +59,8 @@ class Transformer:
         own = [at for at, special in enumerate(framed.special_tokens_mask) if not special]
         self._opening, self._closing = framed.ids[: own[0]], framed.ids[own[-1] + 1 :]
         self._pieces = lru_cache(_CACHED_WORDS)(self._split)
-        self.dtype = fast_dtype(self.device)
+        # Older releases of torch cannot scale gradients on MPS, which half precision needs.
+        self.dtype = torch.float32 if self.device.type == "mps" else fast_dtype(self.device)
         self._scaler = torch.amp.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
 
     def size(self, form: str) -> int:
@@ -106,7 +106,7 @@ class Transformer:
             {"params": body, "peak": _LEARNING_RATE},
             {"params": head, "peak": _HEAD_LEARNING_RATE},
         ]
-        return torch.optim.AdamW(groups, fused=True)
+        return torch.optim.AdamW(groups, fused=self.device.type != "mps")
 
     def learn(self, batch: Batch, tags: Sequence[np.ndarray], pace: float, seed: int) -> None:
         optimiser = self._optimiser

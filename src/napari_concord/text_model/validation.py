@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_concord.agreement.coefficients import FN, FP, TP, f1, ratio
 from napari_concord.agreement.intervals import f1_interval
-from napari_concord.text.notes import Note, Span
+from napari_concord.text.notes import MarkedText, Span
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Accuracy:
 
 
 def accuracy(
-    documents: Sequence[Sequence[Note]], marked: Iterable[Note], seed: int = 0
+    documents: Sequence[Sequence[MarkedText]], marked: Iterable[MarkedText], seed: int = 0
 ) -> Accuracy:
     """`marked` follows the documents' notes. A disputed span counts neither for nor against."""
     counts = np.zeros((len(documents), 2, 3), np.int64)

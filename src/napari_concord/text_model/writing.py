@@ -11,7 +11,7 @@ from typing import Any
 from napari_concord.model.files import file_name, new_folder, replacing
 from napari_concord.model.words import listed
 from napari_concord.text.doccano import holds_spans
-from napari_concord.text.notes import Note, Span
+from napari_concord.text.notes import MarkedText, Span
 from napari_concord.text.prefill import BRAT_NOTE, PREFILLED_BY, TRAINED_ON, write_brat_mark
 from napari_concord.text_model.words import split_words
 
@@ -26,7 +26,7 @@ _LINE = re.compile(r"\S(?:[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
 _NAME_BYTES = 150
 
 
-class Layout(StrEnum):
+class NotesFormat(StrEnum):
     JSONL = "jsonl"
     PRODIGY = "prodigy"
     DOCCANO = "doccano"
@@ -34,27 +34,27 @@ class Layout(StrEnum):
 
 
 def write_notes(
-    notes: Iterable[Note], path: Path, layout: Layout, model: str, least_sure_first: bool
+    notes: Iterable[MarkedText], path: Path, layout: NotesFormat, model: str, least_sure_first: bool
 ) -> list[str]:
     """Nothing is at `path` until all is written. Returns notices."""
     notices: list[str] = []
-    with (new_folder if layout is Layout.BRAT else replacing)(path) as draft:
+    with (new_folder if layout is NotesFormat.BRAT else replacing)(path) as draft:
         tasks: Iterable[Task] = (task_of(note, model) for note in notes)
         if least_sure_first:
             tasks = _by_certainty(tasks, draft.parent)
-        if layout is Layout.BRAT:
+        if layout is NotesFormat.BRAT:
             _write_brat(tasks, draft, model, least_sure_first, notices)
             return notices
-        if layout is Layout.PRODIGY:
+        if layout is NotesFormat.PRODIGY:
             tasks = map(_with_tokens, tasks)
-        elif layout is Layout.DOCCANO:
+        elif layout is NotesFormat.DOCCANO:
             tasks = _for_doccano(tasks, notices)
         with draft.open("wb") as file:
             file.writelines(map(_line, tasks))
     return notices
 
 
-def task_of(note: Note, model: str) -> Task:
+def task_of(note: MarkedText, model: str) -> Task:
     kept = {
         key: value
         for key, value in note.fields.items()
