@@ -1,26 +1,33 @@
-"""A pytest plugin for Windows, `-p tests.platforms`: it skips what cannot run there, and says why."""
+"""A pytest plugin for Windows and macOS, `-p tests.platforms`: it skips what cannot run there."""
 
+import os
 import sys
 from fnmatch import fnmatch
 
 import pytest
 
-# Files that cannot even be imported.
-POSIX_FILES = ("tests/store/test_faults.py",)
+LINUX_FILES = ("tests/store/test_faults.py",)  # it sets another process's limits
 POSIX_TESTS = {}
 
 
 def pytest_ignore_collect(collection_path):
-    return (sys.platform == "win32" and any(map(collection_path.match, POSIX_FILES))) or None
+    return (sys.platform != "linux" and any(map(collection_path.match, LINUX_FILES))) or None
 
 
 def pytest_collection_modifyitems(items):
-    if sys.platform != "win32":
-        return
-    for item in items:
-        parameters = getattr(item, "callspec", None) and item.callspec.params
-        if "postgres" in item.fixturenames or (parameters or {}).get("location") == "postgresql":
-            item.add_marker(pytest.mark.skip("the tests start PostgreSQL only on POSIX"))
-        for pattern, reason in POSIX_TESTS.items():
+    for item in items if sys.platform != "linux" else ():
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if "postgres" in item.fixturenames or parameters.get("location") == "postgresql":
+            item.add_marker(pytest.mark.skip("the tests start PostgreSQL only on Linux"))
+        for pattern, reason in POSIX_TESTS.items() if sys.platform == "win32" else ():
             if fnmatch(item.nodeid, pattern):
                 item.add_marker(pytest.mark.skip(reason))
+
+
+@pytest.fixture(autouse=True)
+def _without_links_or_pipes(monkeypatch):
+    """Windows makes symbolic links only for an administrator, and Wine only says that it has."""
+    if sys.platform == "win32":
+        for name in ("symlink", "mkfifo"):
+            skip = lambda *_, name=name, **__: pytest.skip(f"Windows has no {name}")  # noqa: E731
+            monkeypatch.setattr(os, name, skip, raising=False)
