@@ -71,6 +71,7 @@ def test_an_annotator_works_through_their_queue_with_prefill(team):
         lambda: editor.remove(editor.points["id"][:1]),
         editor.undo,
         lambda: editor.mark_unusable("Folded"),
+        lambda: editor.comment("Is it?"),
         editor.finish,
         lambda: add(editor, 9),
     ):
@@ -136,7 +137,7 @@ def test_a_reviewer_adjudicates_under_their_own_name(team):
     opened.record.actor = "someone else"
     with offline(rita):
         opened.accept(opened.nearest(cell, 1))
-    steps.finish(patch.name)
+    assert steps.finish_all()["finished"].tolist() == [True]
     assert steps.save_example(patch.name, cell)
     assert steps.expose(patch.name) == [patch.name]
     assert team.lead.adjudication.status()["cells"].tolist() == [2]
