@@ -17,7 +17,7 @@ from napari_concord.model.places import extended, place_warning, plain_path
 on_windows = pytest.mark.skipif(sys.platform != "win32", reason="only Windows does this")
 
 
-@given(st.lists(st.text("aAıIßẞ~%7E2. ", min_size=1, max_size=5), unique=True))
+@given(st.lists(st.text("aA\u0131Ißẞ~%7E2. ", min_size=1, max_size=5), unique=True))
 def test_names_stay_apart_on_a_disk_that_ignores_case_and_come_back(names):
     parts = file_names(names)
     assert len({part.upper() for part in parts.values()}) == len(names)

@@ -41,7 +41,9 @@ class LoginsDialog(FormDialog):
         self.table = FrameTable()
         self.table.setFixedHeight(170)
         self.table.selectionModel().selectionChanged.connect(self._on_selected)
-        self.revoke = button("Revoke the chosen login", self.bar.guarded(self._revoke), "Their work stays.")
+        self.revoke = button(
+            "Revoke the chosen login", self.bar.guarded(self._revoke), "Their work stays."
+        )
         self.revoke.setAutoDefault(False)
         people = {
             workspace.rater_name(each.id): each.name
