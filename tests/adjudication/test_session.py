@@ -158,7 +158,7 @@ def test_bad_steps_change_nothing(study):
 
 
 def test_limits_and_newer_versions_are_refused(study, monkeypatch):
-    monkeypatch.setattr(session, "VERSION", 2)
+    monkeypatch.setattr(session, "VERSION", session.VERSION + 1)
     Adjudication(study, "a.png").accept_quorum()
     with pytest.raises(ConcordError, match="newer version"):
         Adjudication(study, "a.png")

@@ -1,5 +1,7 @@
 """Channels and focal planes in a study and its packets."""
 
+import re
+
 import numpy as np
 import pytest
 import tifffile
@@ -56,7 +58,8 @@ def test_channels_do_not_tell_controls_apart(study, tmp_path, laptop):
     assert "'Hoechst' as 'DAPI'" in notices
     assert "do not see 'truth'" in notices
     everything = b"".join(members(packet).values())
-    assert not any(word in everything for word in (b"Hoechst", b"truth", b"#00ffff", b"cd8"))
+    # A checksum's digits can spell "cd8".
+    assert not re.findall(rb"Hoechst|truth|#00ffff|[\"'>\s]cd8[\"'<\s]", everything)
 
     def seen(store, look):
         for patch in store.patches():

@@ -62,7 +62,7 @@ def with_scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        terms = _terms(**{name: given.pop(name) for name in shared})
+        terms = _terms(**{name: given.pop(name) for name in shared if name in given})
         command(**given, **terms)
 
     parameters = [*(each for each in own.values() if each.name != "terms"), *shared.values()]

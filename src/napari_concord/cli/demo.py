@@ -36,7 +36,7 @@ def demo(folder: Folder = None, no_gui: NoGui = False, real: Real = False) -> No
         if no_gui or not _can_show_window():
             from napari_concord.cli.score import score
 
-            score([str(study)])
+            score(sources=[str(study)])
         else:
             from napari_concord.plugin.launch import open_window, run_until_closed
 

@@ -33,7 +33,7 @@ def _read_slide(path: str) -> LayerData:
     slide = open_slide(path)
     if slide.unshown:
         show_warning(" ".join([f"{Path(path).name}:", *slide.unshown]))
-    if viewer := napari.current_viewer():
+    if isinstance(viewer := napari.current_viewer(), napari.Viewer):
         # Imported late: napari loads this module for every slide, with or without a window.
         from napari_concord.plugin.context import WindowContext
         from napari_concord.plugin.start.offer import ImageOffer

@@ -11,9 +11,9 @@ from napari_concord.model.outputs import check_output
 
 def checked_csv(path: str | os.PathLike[str]) -> Path:
     """Refuse, before the work, a name that is no table's or that holds work."""
-    if (path := Path(path)).suffix.lower() != ".csv":
+    check_output(path := Path(path))
+    if path.suffix.lower() != ".csv":
         raise ConcordError(f"{path} is to be a table. Give it a name that ends in .csv.")
-    check_output(path)
     return path
 
 

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QMessageBox
 
 from napari_concord.model.points import Origin, xy_of
 from napari_concord.plugin import launch
+from napari_concord.plugin.dock_parts.seen_area import SeenArea
 from napari_concord.store import Study, create_study
 from napari_concord.store.images import add_images
 from tests.plugin.prefill.conftest import prefill, store_proposals
@@ -104,7 +105,10 @@ def test_rejecting_reclassifying_and_accepting_only_what_is_seen(context, hand, 
         assert len(panel.offer.in_view) == count
 
 
-def test_a_model_stays_out_of_review_until_asked_and_then_counts_as_help(context, hand, tmp_path):
+def test_a_model_stays_out_of_review_until_asked_and_then_counts_as_help(
+    context, hand, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(SeenArea, "unseen_share", lambda _: 0)  # so that one press finishes
     launch.open_window(wide_study(tmp_path), viewer=context.viewer)
     workspace, location = context.workspace, context.workspace.study.location
     review, annotate = (launch.find_dock(context, name).widget() for name in ("Review", "Annotate"))

@@ -3,6 +3,7 @@
 import threading
 
 import numpy as np
+import pytest
 from qtpy.QtCore import QPoint
 from qtpy.QtWidgets import QPushButton
 
@@ -95,8 +96,8 @@ def test_cancelling_then_mapping_classes_then_a_slide(
     workspace.show(study.patch("slide.tif"))
     hand.settle()
     assert len(panel.offered) == 0
-    prefill(hand)
-    assert "Zoom in" in panel.bar.text
+    prefill(hand)  # too much is in view, so it goes to a field
+    assert context.canvas.view.magnification == pytest.approx(20)
     context.canvas.view.fit(np.array([(3000.0, 3000), (3400, 3400)]))
     prefill(hand)
     assert "the view" in panel.run_button.text()
