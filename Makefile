@@ -98,8 +98,10 @@ $(BIN)/python:
 	scripts/debian-packages.sh venv $(PYTHON)
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.qt $(VENV)/.dev $(VENV)/.pyside: $(VENV)/.%: $(INSTALLED_FROM) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]" $(if $(ALSO),"$(ALSO)")
+# uv takes a third of pip's time. It reads UV_DEFAULT_INDEX, and not pip's settings.
+$(VENV)/.qt $(VENV)/.dev $(VENV)/.pyside: $(VENV)/.%: $(INSTALLED_FROM) | $(VENV)/.uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --reinstall-package napari-concord \
+		--editable ".[$*]" $(if $(ALSO),"$(ALSO)")
 	touch $@
 
 $(VENV)/.uv: | $(BIN)/python

@@ -72,12 +72,12 @@ class Ballot:
             cells.contested(settings.quorum),
         )
         return cls(
-            *(patch, area, {each.id: each for each in classes}, reach, seen, voters, needed),
+            patch, area, {each.id: each for each in classes}, reach, seen, voters, needed,
             _within(area, cells.centres, cells.cell, crowd.xy),
             _leading(cells.labels, cells.cell, class_ids, classes),
-            *(contested, ~contested & _by_one_vote(cells, needed)),
-            *(cells.cell, crowd.xy, crowd.owners(), class_ids),
-        )
+            contested, ~contested & _by_one_vote(cells, needed),
+            cells.cell, crowd.xy, crowd.owners(), class_ids,
+        )  # fmt: skip
 
     @cached_property
     def marked_by(self) -> Ints:

@@ -107,8 +107,8 @@ def train_text(
     _check_spans(training)
     tell(*notices, *_caveats(training, held))
     outcome = asdict(train(training, held, target, settings, minutes, device, current_progress()))
-    sizes = {"training_documents": len(training), "validation_documents": len(held)}
-    return TextTraining(**outcome.pop("accuracy"), **sizes, **outcome)
+    outcome |= {"training_documents": len(training), "validation_documents": len(held)}
+    return TextTraining(**outcome.pop("accuracy"), **outcome)
 
 
 def _settings(

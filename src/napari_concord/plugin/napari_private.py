@@ -37,7 +37,7 @@ def unrefreshed(layer: Layer, *, silent: bool = False) -> Iterator[None]:
 
 def keep_saved_layout(viewer: Viewer) -> None:
     """Closing this window will leave the geometry and panels that napari remembers as they are."""
-    main_window(viewer)._save_current_window_settings = lambda: None
+    viewer.window._qt_window._save_current_window_settings = lambda: None
 
 
 def layer_docks(viewer: Viewer) -> list[QDockWidget]:

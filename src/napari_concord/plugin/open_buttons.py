@@ -54,8 +54,8 @@ class OpenButtons(QWidget):
         """Other windows, and Compare layers, may have added to the list."""
         clear_layout(self._recent)
         self.recent = {at: self._recent_button(at, name) for at, name in recent().items()}
-        for widget in [label("Continue with", bold=True)] if self.recent else []:
-            self._recent.addWidget(widget)
+        if self.recent:
+            self._recent.addWidget(label("Continue with", bold=True))
         for widget in self.recent.values():
             self._recent.addWidget(widget)
 
@@ -66,7 +66,7 @@ class OpenButtons(QWidget):
         widget.setMinimumHeight(self.fontMetrics().height() + 12)
         inside = QHBoxLayout(widget)
         inside.setContentsMargins(8, 0, 8, 0)
-        parts = [name] if is_url(location) else [name, Path(location).parent]
+        parts: list[str | Path] = [name] if is_url(location) else [name, Path(location).parent]
         for part, stretch in zip(parts, (3, 2), strict=False):
             line = path_label(part)
             line.setStyleSheet(f"background: transparent; {'font-weight: bold' * (part is name)}")

@@ -15,7 +15,7 @@ def main() -> None:
     surface.create()
     if not context.create() or not context.makeCurrent(surface):
         sys.exit("Qt could not make an OpenGL context.")
-    calling = ctypes.WINFUNCTYPE if sys.platform == "win32" else ctypes.CFUNCTYPE
+    calling = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
     address = int(context.getProcAddress(b"glGetString"))
     get_string = calling(ctypes.c_char_p, ctypes.c_uint)(address)
     version, renderer = (get_string(key).decode(errors="replace") for key in (_VERSION, _RENDERER))

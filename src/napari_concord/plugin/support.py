@@ -33,7 +33,7 @@ _PACKAGE = str(Path(__file__).parents[1])
 class Support(QObject):
     """Lasts as long as its window."""
 
-    _failed = Signal(object)  # napari reports an error in whichever thread it happened
+    _failed = Signal(BaseException)  # napari reports an error in whichever thread it happened
 
     def __init__(self, viewer: Viewer, workspace: Workspace, job: Job) -> None:
         super().__init__(napari_private.main_window(viewer))

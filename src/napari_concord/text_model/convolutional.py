@@ -106,8 +106,8 @@ class Convolutional:
 
     def set_weights(self, weights: Arrays) -> None:
         for key, node, name in self._parameters():
-            own = weights[key].astype("f").reshape(node.get_param(name).shape)
-            node.set_param(name, self._ops.asarray(own))
+            own = weights[key].reshape(node.get_param(name).shape)
+            node.set_param(name, self._ops.xp.array(own, "f"))
 
     def moments(self) -> Arrays:
         adam, moments = self._optimiser, {}
@@ -123,8 +123,8 @@ class Convolutional:
         for key, node, name in self._parameters():
             if f"{key}.first" in moments:
                 shape, own = node.get_param(name).size, (node.id, name)
-                adam.mom1[own] = self._ops.asarray(moments[f"{key}.first"].reshape(shape).copy())
-                adam.mom2[own] = self._ops.asarray(moments[f"{key}.second"].reshape(shape).copy())
+                adam.mom1[own] = self._ops.xp.array(moments[f"{key}.first"].reshape(shape))
+                adam.mom2[own] = self._ops.xp.array(moments[f"{key}.second"].reshape(shape))
                 adam.nr_update[own] = int(moments[f"{key}.updates"][0])
 
 

@@ -129,7 +129,7 @@ def _are_labels(stack: Mask) -> bool:
     # The background is left out, or fluorescence on black would pass.
     left, right = stack[..., :-1], stack[..., 1:]
     uneven = np.count_nonzero((left != right) & (left != 0) & (right != 0))
-    return uneven <= _UNEVEN_SHARE * np.count_nonzero(stack) and not stack.all()
+    return bool(uneven <= _UNEVEN_SHARE * np.count_nonzero(stack) and not stack.all())
 
 
 def _load(source: Source, most_values: int) -> tuple[np.ndarray, bool]:

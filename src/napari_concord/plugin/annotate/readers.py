@@ -1,5 +1,6 @@
 """For a study of one's own: a second reader, the two readers' agreement, and the way to a team."""
 
+from collections.abc import Callable
 from functools import partial
 
 from qtpy.QtCore import Qt
@@ -63,7 +64,9 @@ class Readers(QWidget):
         others = [
             each for each in self._workspace.people if not annotator or each.id != annotator.id
         ]
-        entries = {f"Annotate as {each.name}": partial(reopen, context, each) for each in others}
+        entries: dict[str, Callable[[], object]] = {
+            f"Annotate as {each.name}": partial(reopen, context, each) for each in others
+        }
         entries["Open another image…"] = ImageOffer.of(context).choose
         entries["Classes, export and a team…"] = self._show_study_dock
         menu.clear()

@@ -53,7 +53,8 @@ class Form:
         self.roles.native.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.roles.native.verticalHeader().setMaximumWidth(160)
         self.matching = _compact(self.mpp, self.radius_um, self.anchor, self.planes)
-        self.mapping = Container(widgets=[self.advice, self.roles, self.columns], labels=False)
+        parts: list[Widget] = [self.advice, self.roles, self.columns]
+        self.mapping = Container(widgets=parts, labels=False)
         self.mapping.margins = 0, 0, 0, 0
         for widget in (*self.matching, self.rater_column, self.class_column):
             widget.changed.connect(self._on_changed)

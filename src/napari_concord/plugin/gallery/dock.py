@@ -141,10 +141,10 @@ class GalleryDock(QDockWidget):
             for at, group in enumerate(tiles.groups):
                 if at == self.tabs.count():
                     self.tabs.addTab("")
-                self.tabs.setTabText(at, caption(f"{group.name}: {group.count:,}"))
+                self.tabs.setTabText(at, caption(f"{group.name}: {group.size:,}"))
                 self.tabs.setTabIcon(at, ring(group.colour) if group.colour else QIcon())
-            if afresh and tiles.groups and not tiles.groups[self.tabs.currentIndex()].count:
-                filled = (at for at, group in enumerate(tiles.groups) if group.count)
+            if afresh and tiles.groups and not tiles.groups[self.tabs.currentIndex()].size:
+                filled = (at for at, group in enumerate(tiles.groups) if group.size)
                 self.tabs.setCurrentIndex(next(filled, 0))
         self._fill(afresh=afresh)
 

@@ -26,7 +26,7 @@ class Group(NamedTuple):
     """One tab of the gallery. Only the shown one is asked for its rows, in their order."""
 
     name: str
-    count: int
+    size: int
     rows: Callable[[], Ints]
     colour: str = ""
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from qtpy.QtWidgets import QLineEdit, QPushButton
 
@@ -75,7 +76,7 @@ class AnnotateImageDialog(FormDialog):
             return new_study_path(self._source.paths[0])
         return self._source.copy_path().with_suffix(".concord")
 
-    def _sizes(self) -> dict[str, float | None]:
+    def _sizes(self) -> dict[str, Any]:
         asked = self.form.isRowVisible(self.mpp)
         if asked:
             self.mpp.setFocus()

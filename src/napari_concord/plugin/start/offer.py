@@ -51,8 +51,8 @@ class ImageOffer(QWidget):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
-        for widget in (self.annotate, self.dismiss):
-            layout.addWidget(widget)
+        layout.addWidget(self.annotate)
+        layout.addWidget(self.dismiss)
         self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self.hide()
         takers = [each for each in context.window.findChildren(QWidget) if each.acceptDrops()]

@@ -1,6 +1,7 @@
 """The import dialog's question about new raters: is each a person, a reference or a model?"""
 
 from collections.abc import Iterable
+from typing import Any
 
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QScrollArea, QWidget
@@ -49,7 +50,7 @@ class RaterKinds(QScrollArea):
     def unanswered(self) -> list[str]:
         return [name for name, box in self.choices.items() if box.currentData() is None]
 
-    def importing(self) -> dict[str, list[str]]:
+    def importing(self) -> dict[str, Any]:
         """As arguments of `import_readings`."""
         return {
             kind: [name for name, box in self.choices.items() if box.currentData() == kind]

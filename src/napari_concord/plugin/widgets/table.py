@@ -177,7 +177,9 @@ class FrameTable(QTableView):
         if resize:
             for column, name in enumerate(frame.columns):
                 is_name = str(name).lower() in _NAME_COLUMNS
-                self.setItemDelegateForColumn(column, self._names if is_name else None)
+                self.setItemDelegateForColumn(
+                    column, self._names if is_name else self.itemDelegate()
+                )
             self.resizeColumnsToContents()
             for column in range(frame.shape[1]):
                 self.setColumnWidth(column, min(self.columnWidth(column), _WIDEST_COLUMN_PX))
