@@ -18,6 +18,7 @@ MOST_DRAWN = 4_000
 """In one layer. Beyond this, only what is in view is drawn, and nothing if that is too many."""
 
 _SMALLEST_MARKER_PX = 7
+_MANY, _SMALLEST_OF_MANY_PX = 500, 2  # or from afar they would bury the tissue
 _LINE_PX, _RING_PX = 2.0, 2.5  # on screen
 _SAME_WIDTH = 0.15  # a smaller change of zoom redraws nothing
 _THICKEST_RING = 0.2  # of a small marker's diameter
@@ -104,7 +105,6 @@ class Markers(_Marks):
             layer = Points(
                 ndim=2,
                 face_color="transparent",
-                canvas_size_limits=(_SMALLEST_MARKER_PX, 10_000),
                 text={"color": "black", "size": 9, "anchor": "lower_left", "visible": False},
             )
             layer.editable, self._written_on_dark = False, False
@@ -130,6 +130,8 @@ class Markers(_Marks):
         data = self._view.frame.to_data(self._xy[rows])
         with napari_private.unrefreshed(layer, silent=True):
             visuals.set_points(layer, data, colour, symbol, size, ring)
+            smallest_px = _SMALLEST_OF_MANY_PX if len(rows) > _MANY else _SMALLEST_MARKER_PX
+            layer.canvas_size_limits = smallest_px, 10_000
             if layer.editable:
                 layer.editable = False
             self._write(layer, rows)

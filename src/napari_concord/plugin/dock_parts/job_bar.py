@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from time import monotonic
 from typing import Any, TypeVar
 
-from qtpy.QtCore import QSizeF
+from qtpy.QtCore import QSizeF, QTimer
 from qtpy.QtWidgets import QProgressBar, QTextEdit, QWidget
 
 from napari_concord.model.errors import ConcordError, message_of
@@ -35,7 +36,11 @@ class JobBar(QWidget):
         self._lines: list[str] = []
         self._colour = _NEWS
         self.job = context.job(report=False)
-        self._doing, self._bar = label(), QProgressBar(textVisible=False)
+        self._doing, self._bar = label(), QProgressBar(textVisible=False, maximum=_STEPS)
+        # Seconds, and not a busy bar: each of its frames draws the whole window again, which with no
+        # graphics card takes more time than the job.
+        self._clock, self._title, self._began_s = QTimer(self, interval=1000), "", 0.0
+        self._clock.timeout.connect(self._on_tick)
         self._running = QWidget()
         stack_in(self._running, self._doing, row(self._bar, button("Cancel", self.job.cancel)))
         self._message = QTextEdit(readOnly=True)
@@ -55,8 +60,10 @@ class JobBar(QWidget):
         self, doing: str, work: Callable[[Progress], T], on_done: Callable[[T], object]
     ) -> None:
         """As `Job.start`. `doing` reads like "Importing…"."""
-        self._bar.setRange(0, 0)
+        self._title, self._began_s = doing, monotonic()
+        self._bar.setValue(0)
         self._doing.setText(doing)
+        self._clock.start()
         self.job.start(work, on_done)
         self.say()
 
@@ -104,6 +111,11 @@ class JobBar(QWidget):
         most_px = _MOST_LINES * self.fontMetrics().lineSpacing() + 8
         self._message.setFixedHeight(min(round(size.height()), most_px) + 2)
 
+    def _on_tick(self) -> None:
+        if self.job.running:
+            self._doing.setText(f"{self._title} {monotonic() - self._began_s:.0f} s")
+        else:
+            self._clock.stop()
+
     def _on_progressed(self, share: float) -> None:
-        self._bar.setRange(0, _STEPS)
         self._bar.setValue(round(share * _STEPS))
