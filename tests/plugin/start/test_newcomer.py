@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea
+from qtpy.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea, QTabBar
 
 from napari_concord.api import starting
 from napari_concord.model.entities import State
@@ -37,6 +37,8 @@ def tissue_share(context):
 def assert_nothing_is_clipped(dock):
     for area in (each for each in dock.findChildren(QScrollArea) if each.isVisible()):
         assert area.horizontalScrollBar().maximum() == 0
+    for bar in (each for each in dock.findChildren(QTabBar) if each.isVisible()):
+        assert bar.sizeHint().width() <= bar.width()
 
 
 def words_on_screen(window):
@@ -155,6 +157,9 @@ def test_a_dropped_slide_a_first_index_and_a_second_reader(
     assert review.scores.raters.frame["mF1"].to_dict() == {"Ben": 1.0}
     assert tissue_share(context) >= 0.6
     assert_nothing_is_clipped(review)
+    study_dock = launch.show_dock(context, "Study").widget()
+    hand.settle()
+    assert_nothing_is_clipped(study_dock)
     launch.show_dock(context, "Annotate")
     qtbot.waitUntil(lambda: tissue_share(context) >= 0.7, timeout=SLOW_MS)
 

@@ -43,8 +43,7 @@ class SetUpDialog(FormDialog):
         self._on_done, workspace = done, self.workspace
         raters = [(shown, workspace.raters[id_]) for shown, id_ in rater_items(workspace)]
         self._true_names = {shown: rater.name for shown, rater in raters}
-        self.team = text_area("One name on each line")
-        self.team.setFixedHeight(5 * self.fontMetrics().height())
+        self.team = text_area("One name on each line", lines=6)
         people = (shown for shown, rater in raters if rater.kind == Kind.PERSON)
         self.team.setPlainText("\n".join(people))
         self.anchor = QComboBox(editable=True)

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from qtpy.QtWidgets import QSizePolicy, QSpinBox
+from qtpy.QtWidgets import QSpinBox
 
 from napari_concord.api.decisions import Decision
 from napari_concord.model.entities import DecisionKind
@@ -69,9 +69,9 @@ class DecisionDialog(FormDialog):
             ]
         )
         self.count = QSpinBox(minimum=1, maximum=1_000_000, value=10)
-        self.reason = fields.text_area("They will see this." if sends_back else "For the record.")
-        self.reason.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.reason.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 12)
+        self.reason = fields.text_area(
+            "They will see this." if sends_back else "For the record.", lines=4
+        )
         self._exposes = label(_EXPOSES)
         self.form.addRow(label(finding or f"The work of {shown}", bold=True))
         self.form.addRow(label(f"{words.effect} It can be reversed."))

@@ -37,8 +37,8 @@ class JobBar(QWidget):
         self._colour = _NEWS
         self.job = context.job(report=False)
         self._doing, self._bar = label(), QProgressBar(textVisible=False, maximum=_STEPS)
-        # Seconds, and not a busy bar: each of its frames draws the whole window again, which with no
-        # graphics card takes more time than the job.
+        # Seconds, and not a busy bar: each of its frames draws the whole window again, which with
+        # no graphics card takes more time than the job.
         self._clock, self._title, self._began_s = QTimer(self, interval=1000), "", 0.0
         self._clock.timeout.connect(self._on_tick)
         self._running = QWidget()

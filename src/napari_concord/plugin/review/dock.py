@@ -1,7 +1,7 @@
 """The Review dock: who agrees with the anchor, on which patches, and about which cells."""
 
 from napari import Viewer
-from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
+from qtpy.QtWidgets import QFrame, QScrollArea, QWidget
 
 from napari_concord.agreement.measures import number_text
 from napari_concord.analyses.base.result import SplitCase
@@ -19,6 +19,7 @@ from napari_concord.plugin.review.report_tab import ReportTab
 from napari_concord.plugin.review.study_scores import StudyScores
 from napari_concord.plugin.review.terms import Terms
 from napari_concord.plugin.stain.panel import StainPanel
+from napari_concord.plugin.widgets import fields
 
 _MOUSE = {"Hover": "Who said what", "Click": "Step on from that cell", "Drag": "Pan"}
 
@@ -34,8 +35,7 @@ class ReviewDock(Dock):
         self.adjudicate, self.meeting = AdjudicatePanel(context), MeetingPanel(context)
         self.inbox, self.gallery = InboxPanel(context), ConfusedGallery(context, self.live)
         self.doubts = DoubtsPanel(context)
-        self.tabs = QTabWidget()
-        self.tabs.tabBar().setStyleSheet("QTabBar::tab { padding: 3px 4px }")  # so that all fit
+        self.tabs = fields.tabs()
         self.tabs.addTab(self.scores, "Scores")
         self.tabs.addTab(self.report, "Report")
         self.tabs.addTab(self.adjudicate, "Adjudicate")

@@ -43,8 +43,7 @@ class ClassesTab(StudyTab):
         self.scored = fields.choice(
             [], "Scoring one class as another leaves its points as they are."
         )
-        self.definition = fields.text_area("What annotators read")
-        self.definition.setFixedHeight(4 * self.fontMetrics().lineSpacing())
+        self.definition = fields.text_area("What annotators read", lines=4)
         self.definition.installEventFilter(self)
         self.examples = Examples(context, bar)
         self._details = QWidget()

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from napari import Viewer
-from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
+from qtpy.QtWidgets import QFrame, QScrollArea, QWidget
 
 from napari_concord.plugin.campaign.panel import CampaignPanel
 from napari_concord.plugin.dock_parts.dock import Dock
@@ -20,6 +20,7 @@ from napari_concord.plugin.study.patches_tab import PatchesTab
 from napari_concord.plugin.study.raters_tab import RatersTab
 from napari_concord.plugin.study.settings_page import SettingsPage
 from napari_concord.plugin.study.tab import StudyTab
+from napari_concord.plugin.widgets import fields
 from napari_concord.plugin.widgets.menu_button import menu_button
 from napari_concord.plugin.widgets.text import button, path_label, row, tooltip
 
@@ -42,7 +43,7 @@ class StudyDock(Dock):
             "Model": self.model,
             "Settings": self.settings,
         }
-        self.tabs = QTabWidget()
+        self.tabs = fields.tabs()
         for name, tab in self._tabs.items():
             area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
             area.setWidget(tab)

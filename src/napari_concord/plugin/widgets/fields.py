@@ -12,6 +12,8 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLineEdit,
     QPlainTextEdit,
+    QSizePolicy,
+    QTabWidget,
     QWidget,
 )
 
@@ -40,9 +42,13 @@ def ignore_wheel(*widgets: QWidget) -> None:
         widget.installEventFilter(_WheelGuard(widget))
 
 
-def text_area(placeholder: str = "") -> QPlainTextEdit:
+def text_area(placeholder: str = "", lines: int = 0) -> QPlainTextEdit:
     area = QPlainTextEdit(placeholderText=placeholder, tabChangesFocus=True)
     area.setStyleSheet("QPlainTextEdit { border: 1px solid gray }")  # napari's themes draw none
+    if lines:
+        # With a height alone, a form would let the next row lie over it.
+        area.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        area.setFixedHeight(lines * area.fontMetrics().lineSpacing())
     return area
 
 
@@ -52,6 +58,13 @@ def form_layout(parent: QWidget | None = None) -> QFormLayout:
     layout.setVerticalSpacing(4)
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     return layout
+
+
+def tabs() -> QTabWidget:
+    """With tabs so narrow that seven fit a dock."""
+    widget = QTabWidget()
+    widget.tabBar().setStyleSheet("QTabBar::tab { padding: 3px 3px }")
+    return widget
 
 
 def narrow_combo(tip: str) -> QComboBox:
