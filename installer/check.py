@@ -22,13 +22,13 @@ from installer.wine import Wine, on_drive_z
 FOLDER = PureWindowsPath(r"C:\Programme für Zoë\李 Concord")
 WORK = PureWindowsPath(r"C:\Arbeit é")
 CONCORD, PYTHON = FOLDER / "bin/concord.exe", FOLDER / "python/python.exe"
-PACKET, STUDY = WORK / "packets/李 Wei-1.concord-packet", "Studie ü.concord"
+PACKET, STUDY = WORK / "packets/李 Wei-2.concord-packet", "Studie ü.concord"
 SUITES = ("tests/store", "tests/formats", "tests/campaign", "tests/cli", "tests/model")
 _CLASSES = r"HKCU\Software\Classes"
 _UNINSTALL = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Uninstall\Concord"
 _NO_OPENGL = {"__GLX_VENDOR_LIBRARY_NAME": "absent", "LIBGL_DRIVERS_PATH": "/absent"}
 _TISSUE = (228, 150, 200)
-_PATIENCE_S = 900
+_PATIENCE_S = 300
 
 wine = Wine(BUILD / "windows")
 
@@ -183,6 +183,8 @@ def _work() -> dict[Path, bytes]:
 
 
 def _mark_a_cell(name: str, **settings: str) -> None:
+    if not wine.here(PACKET).exists():
+        _as_user("deal_more")
     before = int(_as_user("count_points", PACKET))
     program = wine.start(*_double_click(PACKET), **settings)
     try:

@@ -40,6 +40,15 @@ def round_trip() -> None:
         assert sorted(zip(own["x"], own["y"], strict=True)) == cells, own
 
 
+def deal_more() -> None:
+    """A second packet for everyone, with a patch still to mark."""
+    Image.open("Gewebe ä.png").resize((300, 300)).save("Gewebe ö.png")
+    with concord.Study("Studie ü.concord") as study:
+        study.add_images("Gewebe ö.png", mpp=0.5)
+        study.campaign.plan(raters=RATERS, readers="all", prefill=False)
+        study.campaign.packets("packets")
+
+
 def count_points(packet: str) -> None:
     with concord.Study.open_packet(packet) as opened:
         print(sum(reading.cells for reading in store_of(opened).readings()))

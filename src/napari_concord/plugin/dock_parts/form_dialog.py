@@ -28,14 +28,14 @@ class FormDialog(QDialog):
         self.setMinimumWidth(480)
         self.fields = QWidget()
         self.form = form_layout(self.fields)
-        if intro:
-            self.form.addRow(label(intro))
         self.bar = JobBar(context)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.ok = buttons.addButton(caption(action), QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.bar.guarded(lambda: self.submit()))
         buttons.rejected.connect(self.reject)
         layout = QVBoxLayout(self)
+        if intro:  # outside the form, which would take its height from the other rows
+            layout.addWidget(label(intro))
         layout.addWidget(self.fields, 1)
         layout.addWidget(self.bar)
         layout.addWidget(buttons)
