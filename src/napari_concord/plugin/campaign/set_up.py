@@ -14,7 +14,7 @@ from napari_concord.plugin.campaign.section import spin
 from napari_concord.plugin.context import WindowContext
 from napari_concord.plugin.dock_parts.form_dialog import FormDialog
 from napari_concord.plugin.widgets.fields import rater_items, text_area
-from napari_concord.plugin.widgets.text import label, tooltip
+from napari_concord.plugin.widgets.text import tooltip
 
 _INTRO = (
     "Each patch goes to one annotator. Hidden among them are controls, on which everyone is scored "
@@ -60,10 +60,10 @@ class SetUpDialog(FormDialog):
         self.pass_mark = pass_mark_field()
         self.form.addRow("Annotators", self.team)
         self.form.addRow("Anchor", self.anchor)
-        self.form.addRow("At least", self.controls)
-        self.form.addRow(label(), self.width_bought)
         self.form.addRow(self.qualify)
         self.form.addRow("Pass mark", self.pass_mark)
+        self.form.addRow("At least", self.controls)
+        self.add_note(self.width_bought)
         self.qualify.toggled.connect(self.pass_mark.setEnabled)
         self.controls.valueChanged.connect(lambda _: self._ask_width())
         self.finished.connect(lambda _: self.width_bought.close_job())

@@ -33,7 +33,7 @@ class FormDialog(QDialog):
         self.ok = buttons.addButton(caption(action), QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.bar.guarded(lambda: self.submit()))
         buttons.rejected.connect(self.reject)
-        layout = QVBoxLayout(self)
+        layout = self._stack = QVBoxLayout(self)
         if intro:  # outside the form, which would take its height from the other rows
             layout.addWidget(label(intro))
         layout.addWidget(self.fields, 1)
@@ -42,6 +42,10 @@ class FormDialog(QDialog):
         self.ok.setDefault(True)  # only now, or the dialog gives Return to the job's Cancel button
         self.bar.job.stopped.connect(self._unlock)
         self.workspace.closing.connect(self._on_study_closing)
+
+    def add_note(self, note: QWidget) -> None:
+        """Wrapped text under the fields."""
+        self._stack.insertWidget(self._stack.indexOf(self.bar), note)
 
     def run(
         self, doing: str, work: Callable[[Progress], T], on_done: Callable[[T], object]
