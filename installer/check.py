@@ -26,7 +26,6 @@ PACKET, STUDY = WORK / "packets/李 Wei-2.concord-packet", "Studie ü.concord"
 SUITES = ("tests/store", "tests/formats", "tests/campaign", "tests/cli", "tests/model")
 _CLASSES = r"HKCU\Software\Classes"
 _UNINSTALL = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Uninstall\Concord"
-_NO_OPENGL = {"__GLX_VENDOR_LIBRARY_NAME": "absent", "LIBGL_DRIVERS_PATH": "/absent"}
 _TISSUE = (228, 150, 200)
 _PATIENCE_S = 300
 
@@ -68,8 +67,11 @@ def window() -> None:
 
 def software() -> None:
     """The same on a computer with no OpenGL, as over Remote Desktop."""
-    assert "drawn in software" in _in_work(CONCORD, "doctor", **_NO_OPENGL)
-    _mark_a_cell("software", **_NO_OPENGL)
+    (broken := wine.home / "no-opengl").mkdir(exist_ok=True)
+    (broken / "libGL.so.1").touch()  # which Wine finds first, and cannot load
+    report = _in_work(CONCORD, "doctor", LD_LIBRARY_PATH=str(broken))
+    assert "drawn in software" in report, report
+    _mark_a_cell("software", LD_LIBRARY_PATH=str(broken))
 
 
 def suites(*chosen: str) -> None:
