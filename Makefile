@@ -14,16 +14,24 @@ PYTEST = QT_API=$(QT) PYTEST_QT_API=$(QT) OMP_NUM_THREADS=1 $(SCREEN) $(BIN)/pyt
 # napari.yaml and the sample are copied on install, so a change to them needs another.
 INSTALLED_FROM := pyproject.toml napari.yaml $(shell find sample_data -type f)
 
-.PHONY: demo test lint test-pyside test-stateful test-gpu test-install benchmarks
+.PHONY: demo test test-quick test-long lint test-pyside test-stateful test-gpu test-install benchmarks
 .PHONY: test-window test-napari test-newest test-uv installer installer-lock test-windows
 
 demo: $(VENV)/.qt
 	scripts/debian-packages.sh window
 	$(BIN)/concord demo
 
-test: lint
+# mypy keeps only one core busy, so the tests start beside it.
+test:
+	$(MAKE) -j2 lint test-quick
+
+test-quick: $(VENV)/.dev
 	scripts/debian-packages.sh window tests
-	$(PYTEST) -n 2 --dist loadfile
+	$(PYTEST) -n 2 --dist loadfile -m "not long"
+
+test-long: $(VENV)/.dev
+	scripts/debian-packages.sh window tests
+	$(PYTEST) -n 2 -m long
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -47,7 +55,7 @@ test-window: $(VENV)/.dev
 
 NEWEST = 3.15
 test-newest: build/python-$(NEWEST)/bin/python
-	$(MAKE) test PYTHON=$< VENV=.venv-newest
+	$(MAKE) test-quick test-long PYTHON=$< VENV=.venv-newest
 
 test-stateful: $(VENV)/.dev
 	scripts/debian-packages.sh tests

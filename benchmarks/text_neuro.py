@@ -1,6 +1,6 @@
 """Two people against each other, and each against a model, on summaries of neurology trials.
 
-python -m benchmarks.text_neuro FOLDER [--recipe cnn] [--folds 5]
+python -m benchmarks.text_neuro FOLDER [--recipe transformer] [--folds 5]
 
 Each summary is marked by the model of the fold that left it out. FOLDER keeps the folds' results,
 so an interrupted run goes on.
@@ -19,7 +19,7 @@ from napari_concord.simulate.notes import write_tasks
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--recipe", default="transformer")
+    parser.add_argument("--recipe", default="cnn")
     parser.add_argument("--folds", type=int, default=5)
     given = parser.parse_args()
     people = sorted((TEXT_DATA / "neuro").glob("*.jsonl"))

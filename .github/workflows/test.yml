@@ -20,6 +20,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
+      - run: make test-long
 
   napari:
     runs-on: ubuntu-latest

@@ -106,6 +106,7 @@ def test_without_the_extra_it_says_how_to_install(concord, monkeypatch):
     assert "pip install" in concord("detect", "a.png", ok=False).err
 
 
+@pytest.mark.long
 def test_two_processes_train_one_model_and_share_out_the_images(study, tiny, torchrun, tmp_path):
     model = tmp_path / "m.safetensors"
     images = [str(path) for path in sorted(tmp_path.glob("*.png"))]

@@ -41,6 +41,7 @@ def checksums(folder):
 
 
 @pytest.mark.usefixtures("tiny")
+@pytest.mark.long
 def test_the_better_raters_give_the_better_detector(concord, study, finish, tmp_path):
     flags = ("--compare", "p0-25,P75-100", "--seeds", 1, "--steps", 100)
     done = concord("experiment", study.location, *QUICK, *flags)
@@ -87,6 +88,7 @@ def test_an_interrupted_grid_resumes_and_redoes_only_what_changed(run, study, fi
     assert [line[:6] for line in notices_of()[:2]] == ["2 of 4", "2 mode"]
 
 
+@pytest.mark.long
 def test_two_processes_with_their_own_disks_share_out_the_runs(
     run, study, tiny, torchrun, tmp_path
 ):

@@ -106,11 +106,14 @@ def _render_in_software() -> None:
     os.environ[CHOICE] = "software"
     if sys.platform == "win32":
         # Qt now draws with its own Mesa, but vispy and PyOpenGL would still call Windows' OpenGL.
-        mesa = ctypes.WinDLL(str(_qts_mesa()))
-        ctypes.windll.opengl32 = mesa  # type: ignore[attr-defined]
-        from OpenGL.platform import PLATFORM
+        # Each gets a handle of its own, since they declare the same functions differently.
+        ctypes.windll.opengl32 = ctypes.WinDLL(str(_qts_mesa()))  # type: ignore[attr-defined]
+        from OpenGL import platform
 
-        PLATFORM.GL = mesa
+        # Importing it has already bound some functions, so it is set up afresh.
+        fresh = type(platform.PLATFORM)()
+        fresh.GL = ctypes.WinDLL(str(_qts_mesa()))
+        fresh.install(vars(platform))
 
 
 def _qts_mesa() -> Path:
