@@ -80,7 +80,7 @@ def suites(*chosen: str) -> None:
     install_locked("tests", tools)
     settings = {"PYTHONPATH": f"{on_drive_z(tools)};{on_drive_z(ROOT)}"}
     settings |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **_odd_folders()}
-    options = "-q", "--tb=short", "-p", "tests.platforms", "-p", "no:cacheprovider"
+    options = "-q", "-rfEs", "--tb=short", "-p", "tests.platforms", "-p", "no:cacheprovider"
     pytest = wine.start(
         PYTHON, "-u", "-m", "pytest", *options, *chosen or SUITES, cwd=ROOT, **settings
     )

@@ -27,7 +27,11 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def _without_links_or_pipes(monkeypatch):
     """Windows makes symbolic links only for an administrator, and Wine only says that it has."""
+
+    def symlink(target, link, *_, **__):
+        if not str(link).endswith("current"):  # which pytest puts beside each temporary folder
+            pytest.skip("Windows has no symbolic links")
+
     if sys.platform == "win32":
-        for name in ("symlink", "mkfifo"):
-            skip = lambda *_, name=name, **__: pytest.skip(f"Windows has no {name}")  # noqa: E731
-            monkeypatch.setattr(os, name, skip, raising=False)
+        monkeypatch.setattr(os, "symlink", symlink)
+        monkeypatch.setattr(os, "mkfifo", lambda *_: pytest.skip("no pipes"), raising=False)

@@ -36,7 +36,7 @@ jobs:
 
   newest-python:
     runs-on: ubuntu-latest
-    container: python:3.15-bookworm
+    container: python:3.14-bookworm
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
