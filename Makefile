@@ -53,7 +53,7 @@ test-window: $(VENV)/.dev
 	scripts/debian-packages.sh window tests
 	$(PYTEST) -n 2 --dist loadfile tests/plugin
 
-# The newest for which every dependency has wheels.
+# The newest for which scikit-image has wheels.
 NEWEST = 3.14
 test-newest: build/python-$(NEWEST)/bin/python
 	$(MAKE) test-quick test-long PYTHON=$< VENV=.venv-newest

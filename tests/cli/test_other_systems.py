@@ -13,7 +13,7 @@ from PIL import Image
 
 import napari_concord as library
 from napari_concord.cli import main
-from napari_concord.model.places import long_path
+from napari_concord.model.places import _is_on_network, long_path
 from napari_concord.store import Study
 
 HEADER = "rater,image,x,y,class,mpp\n"
@@ -116,7 +116,9 @@ def test_a_study_on_a_share_or_a_mapped_drive_works_with_a_warning(concord):
     for number, folder in enumerate(os.environ["CONCORD_TEST_SHARE"].split(";")):
         concord("init", study := Path(folder, f"{number}.concord"), "--preset", "three")
         told = concord("import", study, points_file(Path(folder, "points.csv"))).err
-        assert "network drive" in told
+        assert _is_on_network(study)
+        # Wine resolves a UNC path to the local folder behind it, on its drive Z.
+        assert ("network drive" in told) == (study.resolve().drive != "Z:")
         assert len(concord("score", study, "--json").json["raters"]) == 2
 
 
