@@ -7,7 +7,14 @@ from fnmatch import fnmatch
 import pytest
 
 LINUX_FILES = ("tests/store/test_faults.py",)  # it sets another process's limits
-POSIX_TESTS = {}
+_NO_HOLDER = "on Windows, no second process holds the connections"
+POSIX_TESTS = {
+    "*::test_a_killed_program_leaves_all_its_work_in_the_file*": _NO_HOLDER,
+    "*::test_work_goes_on_when_the_process_that_holds_the_connections_dies*": _NO_HOLDER,
+    "*::test_no_click_goes_into_a_file_that_has_been_replaced*": "Windows replaces no open file",
+    "*::test_pycocotools_loads_*": "pycocotools is not installed there",
+}
+_MORE_DATA = 234
 
 
 def pytest_ignore_collect(collection_path):
@@ -35,3 +42,20 @@ def _without_links_or_pipes(monkeypatch):
     if sys.platform == "win32":
         monkeypatch.setattr(os, "symlink", symlink)
         monkeypatch.setattr(os, "mkfifo", lambda *_: pytest.skip("no pipes"), raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _long_real_paths(monkeypatch):
+    """Wine, unlike Windows, cannot resolve a path of over 260 characters."""
+    resolve = os.path.realpath
+
+    def realpath(path, **options):
+        try:
+            return resolve(path, **options)
+        except OSError as error:
+            if error.winerror != _MORE_DATA:
+                raise
+            return os.fspath(path)
+
+    if "WINEPREFIX" in os.environ:
+        monkeypatch.setattr(os.path, "realpath", realpath)

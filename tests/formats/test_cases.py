@@ -93,7 +93,7 @@ def test_depth_is_said_with_every_score_until_its_import_is_gone(location, conco
     concord("undo-import", location, second)
     assert "depth" in scored(concord, location)[1]
     concord("report", location, "-o", "report.html")
-    assert "depth, time or channel was dropped" in Path("report.html").read_text()
+    assert "depth, time or channel was dropped" in Path("report.html").read_text("utf-8")
     assert "points.csv" in concord("imports", location).out
     concord("undo-import", location, first)
     with Study(location) as study:

@@ -234,7 +234,7 @@ def test_a_long_geojson_is_streamed_to_the_same_result(
     assert whole[-1] == ("r", "a", 1001.5, 2.5, "NaN")
     assert "not valid JSON" in refusal(save("a.geojson", content[:-9]), rater="r")
     assert "nested too deeply" in refusal(
-        save("a.geojson", content.replace("[[[", "[" * 5000, 1)), rater="r"
+        save("a.geojson", content.replace("[[[", "[" * 10**6, 1)), rater="r"
     )
     assert "feature 8 cannot" in refusal(
         save("a.geojson", content.replace("[7, 9]", "[7, null]")), rater="r"

@@ -176,5 +176,6 @@ def test_windows_paths_and_odd_names_make_uris_that_sqlite_takes(location, tmp_p
 
     assert uri_of(PureWindowsPath(r"\\host\share\a b")) == "file:////host/share/a%20b"
     assert uri_of(PureWindowsPath(r"C:\a#1")) == "file:///C:/a%231"
-    sqlite3.connect(uri_of(tmp_path / "李 100%?.concord"), uri=True).close()
-    assert (tmp_path / "李 100%?.concord").exists()
+    odd = tmp_path / ("李 100%#.concord" if sys.platform == "win32" else "李 100%?.concord")
+    sqlite3.connect(uri_of(odd), uri=True).close()
+    assert odd.exists()

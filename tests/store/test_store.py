@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -72,8 +73,9 @@ def test_the_folder_can_move(tmp_path, picture):
     with create_study(tmp_path / "old" / "s.concord") as study:
         add_images(study, [image.parent], mpp=0.5)
     assert sorted(path.name for path in (tmp_path / "old").iterdir()) == ["pictures", "s.concord"]
-    shutil.move(tmp_path / "old", tmp_path / "new #1?")
-    with Study(tmp_path / "new #1?" / "s.concord") as study:
+    new = tmp_path / ("new #1" if os.name == "nt" else "new #1?")
+    shutil.move(tmp_path / "old", new)
+    with Study(new / "s.concord") as study:
         assert study.image_path(study.images()[0]).exists()
 
 

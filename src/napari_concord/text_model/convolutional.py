@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import spacy
+from spacy.attrs import IDS
 from spacy.tokens import Doc
 from thinc.api import Adam, Model, NumpyOps, get_ops, set_dropout_rate, use_ops
 from thinc.compat import has_cupy_gpu
@@ -22,6 +23,7 @@ _DROPOUT = 0.2
 _WORD_DROPOUT = 0.15
 """The share of words known only by their ends and shape, as a new note's rare words are."""
 _WIDTH, _ROWS = 96, [8000, 250, 2000, 500]
+_ATTRS = ["NORM", "PREFIX", "SUFFIX", "SHAPE"]
 _TAGGER = {
     "@architectures": "spacy.Tagger.v2",
     "normalize": True,
@@ -30,7 +32,7 @@ _TAGGER = {
         "embed": {
             "@architectures": "spacy.MultiHashEmbed.v2",
             "width": _WIDTH,
-            "attrs": ["NORM", "PREFIX", "SUFFIX", "SHAPE"],
+            "attrs": _ATTRS,
             "rows": _ROWS,
             "include_static_vectors": False,
         },
@@ -53,6 +55,9 @@ class Convolutional:
         self._tags = list(tags)
         self._ops = get_ops("cupy") if uses_gpu(device) else NumpyOps()
         self.pipeline = spacy.blank("xx")
+        # Working out a word's other attributes would take a quarter of the time to mark a note.
+        vocab = self.pipeline.vocab
+        vocab.lex_attr_getters = {IDS[name]: vocab.lex_attr_getters[IDS[name]] for name in _ATTRS}
         self._seed(seed)
         with use_ops(self._ops.name):
             tagger: Any = self.pipeline.add_pipe("tagger", config={"model": _TAGGER})
