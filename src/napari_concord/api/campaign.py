@@ -12,7 +12,9 @@ from napari_concord.api.qualification import StudyQualification, judged
 from napari_concord.api.study_base import StudyBase
 from napari_concord.api.transaction import all_or_nothing
 from napari_concord.campaign import conflicts, merging, opened_packet, packets, planning, sets
+from napari_concord.campaign.conflicts import Conflict
 from napari_concord.campaign.exam_scores import Precision, precision
+from napari_concord.campaign.packets import WrittenPackets
 from napari_concord.campaign.plan import Plan, campaign_of, readers_rule
 from napari_concord.campaign.set_up import USUAL_CONTROLS_EACH, Shares, set_up
 from napari_concord.campaign.status import CampaignStatus, campaign_status, caught_up
@@ -155,7 +157,7 @@ class StudyCampaign:
         *,
         patches: int | None = None,
         only_new: bool = False,
-    ) -> packets.WrittenPackets:
+    ) -> WrittenPackets:
         """Write the unfinished part of each queue, or of those of `raters`, to a file in `folder`.
 
         `patches` limits each packet to the queue's next so many. `only_new` leaves out what an
@@ -181,7 +183,7 @@ class StudyCampaign:
         tell(*merged.notices)
         return merged
 
-    def conflicts(self) -> list[conflicts.Conflict]:
+    def conflicts(self) -> list[Conflict]:
         """The readings that were edited in two places, each with its `versions`."""
         return conflicts.conflicts(self._store)
 
