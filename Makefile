@@ -31,7 +31,7 @@ test-quick: $(VENV)/.dev
 
 test-long: $(VENV)/.dev
 	scripts/debian-packages.sh window tests
-	$(PYTEST) -n 2 -m long
+	$(PYTEST) -n 2 --dist loadfile -m long
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

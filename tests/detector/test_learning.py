@@ -202,6 +202,7 @@ Study(sys.argv[1]).learn()
 """
 
 
+@pytest.mark.long
 def test_a_kill_while_a_state_is_written_keeps_the_earlier_one(tiers, study):
     actions = around(study)
     good = actions.learn(quick=True)

@@ -61,6 +61,7 @@ def test_the_better_raters_give_the_better_detector(concord, study, finish, tmp_
     assert "have changed" in section_of(study).parts[0].text
 
 
+@pytest.mark.long
 def test_an_interrupted_grid_resumes_and_redoes_only_what_changed(run, study, finish, tmp_path):
     def stop(done, total):
         if done > 0.6 * total:

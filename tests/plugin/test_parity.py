@@ -130,6 +130,7 @@ def in_mid_campaign(study, folder):
     return packet, [folder / "new.png", folder / "new.csv", results]
 
 
+@pytest.mark.long
 def test_every_control_writes_through_an_action_that_a_command_reaches(
     context, study, writes, tmp_path, monkeypatch
 ):

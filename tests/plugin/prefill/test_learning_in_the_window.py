@@ -100,6 +100,7 @@ def test_from_a_field_marked_by_hand_to_a_state_that_the_lead_gives_out(
     assert prefill_model(study, patch_ids) == study.rater(newest[2]).id
 
 
+@pytest.mark.long
 def test_training_is_cancelled_resumed_and_used_and_the_experiment_runs(
     tiny,  # noqa: F811
     finished_study,  # noqa: F811
