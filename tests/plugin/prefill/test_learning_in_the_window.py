@@ -3,6 +3,7 @@
 import threading
 
 import numpy as np
+import pytest
 from qtpy.QtWidgets import QPushButton
 
 from napari_concord.api.study import around
