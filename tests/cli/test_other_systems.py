@@ -115,7 +115,8 @@ def test_a_study_on_a_share_or_a_mapped_drive_works_with_a_warning(concord):
     """The variable holds folders to write in, such as \\\\host\\share;N:\\."""
     for number, folder in enumerate(os.environ["CONCORD_TEST_SHARE"].split(";")):
         concord("init", study := Path(folder, f"{number}.concord"), "--preset", "three")
-        told = concord("import", study, points_file(Path(folder, "points.csv"))).err
+        concord("import", study, points_file(Path(folder, "points.csv")))
+        told = concord("rater", "add", study, "new").err
         assert _is_on_network(study)
         # Wine resolves a UNC path to the local folder behind it, on its drive Z.
         assert ("network drive" in told) == (study.resolve().drive != "Z:")

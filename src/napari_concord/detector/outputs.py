@@ -5,12 +5,13 @@ from pathlib import Path
 
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.outputs import check_output
-from napari_concord.model.places import can_write_in
+from napari_concord.model.places import can_write_in, long_path
 
 
 def check_writable(path: Path, inputs: Iterable[object] = ()) -> None:
     check_output(path, inputs)
-    if path.is_dir() or not (path.parent.is_dir() and can_write_in(path.parent)):
+    whole = long_path(path)
+    if whole.is_dir() or not (whole.parent.is_dir() and can_write_in(whole.parent)):
         raise ConcordError(f"Cannot write {path}. Name a file in a folder that you can write to.")
 
 
