@@ -83,7 +83,8 @@ def free_positions(hand: Hand) -> Iterator[np.ndarray]:
             hand.context.canvas.raters.editable,
         )
         clear = np.hypot(drawn["x"] - xy[0], drawn["y"] - xy[1]).min(initial=np.inf) > 20
-        if clear and patch.holds([xy - 5, xy + 5]).all():
+        on_tissue = hand.context.window.childAt(hand.at(xy)) is hand.canvas  # not on the minimap
+        if clear and on_tissue and patch.holds([xy - 5, xy + 5]).all():
             yield xy
 
 
