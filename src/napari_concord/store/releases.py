@@ -23,6 +23,7 @@ from napari_concord.model.entities import Image, Kind, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.events import Event
 from napari_concord.model.names import folded, unknown_name
+from napari_concord.model.places import long_path
 from napari_concord.model.planes import at_plane
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.version import __version__
@@ -97,8 +98,9 @@ class FrozenStudy(Study):
         return self.living.root
 
     def image_path(self, image: Image) -> Path:
-        moved = image.path and self._paths.get(image.id)
-        return at_plane(self.root / moved, image.plane) if moved else super().image_path(image)
+        if moved := image.path and self._paths.get(image.id):
+            return at_plane(long_path(self.root / moved), image.plane)
+        return super().image_path(image)
 
     def transaction(self) -> NoReturn:
         raise self.refusal()
