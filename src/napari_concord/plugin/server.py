@@ -8,6 +8,7 @@ from napari_concord.api.study import around
 from napari_concord.campaign.queue import RaterQueue
 from napari_concord.model.errors import ConcordError, message_of
 from napari_concord.model.messages import for_window
+from napari_concord.model.places import long_path
 from napari_concord.model.reporting import reporting
 from napari_concord.plugin.files import choose_folder
 from napari_concord.plugin.widgets.text import button, label, row
@@ -53,7 +54,7 @@ def locate_images(parent: QWidget, study: Study) -> None:
     root, paths = image_root(study.uuid), [image.path for image in study.images() if image.path]
     if study.is_blind:
         # Patches may be dealt while the window is open, so ask before the folder can be checked.
-        if root and (not paths or any((root / path).exists() for path in paths)):
+        if root and (not paths or any(long_path(root / path).exists() for path in paths)):
             return
     elif (root and root.is_dir()) or not paths:
         return

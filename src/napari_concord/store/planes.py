@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from napari_concord.model.entities import Image
 from napari_concord.model.errors import ConcordError, message_of, refuse_all
 from napari_concord.model.events import Event
+from napari_concord.model.places import long_path
 from napari_concord.model.planes import at_plane
 from napari_concord.model.progress import Progress, tracked
 from napari_concord.slides import open_slide
@@ -38,7 +39,7 @@ def stacks_among(
     """Those that have several planes. It refuses if any of them lacks this one."""
     stacks, problems = [], []
     for image in tracked([each for each in images if each.path], progress):
-        path = study.root / (image.path or "")
+        path = long_path(study.root / (image.path or ""))
         try:
             with open_slide(path) as slide:
                 if slide.planes == 1:

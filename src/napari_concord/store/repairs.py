@@ -10,6 +10,7 @@ from napari_concord.model import events
 from napari_concord.model.entities import Image, Kind, Rater
 from napari_concord.model.errors import ConcordError, refuse_all
 from napari_concord.model.names import checked_name, folded, unknown_name
+from napari_concord.model.places import long_path
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.units import checked_mpp
 from napari_concord.model.words import listed
@@ -151,7 +152,9 @@ def set_pixel_size(study: Study, image_ids: Iterable[int], mpp: float) -> None:
 def missing_images(study: Study) -> list[Image]:
     """Those whose file is not where the study says."""
     root = study.root
-    return [each for each in study.images() if each.path and not (root / each.path).exists()]
+    return [
+        each for each in study.images() if each.path and not long_path(root / each.path).exists()
+    ]
 
 
 def relink_images(study: Study, folder: str | Path, progress: Progress = no_progress) -> int:
