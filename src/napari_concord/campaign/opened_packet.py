@@ -21,7 +21,7 @@ from napari_concord.campaign.unpacking import (
 from napari_concord.model.entities import Patch, Rater, Reading
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import put_in_place, replacing
-from napari_concord.model.places import can_write_in
+from napari_concord.model.places import can_write_in, long_path
 from napari_concord.model.points import POINT_DTYPE
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.store import Study, create_study, history
@@ -53,7 +53,7 @@ def open_packet(
             folder.mkdir(parents=True, exist_ok=True)
             if not can_write_in(folder):  # on Windows, tempfile would try for ever
                 raise PermissionError(13, "Permission denied")
-            with tempfile.TemporaryDirectory(prefix=".", dir=folder) as staging:
+            with tempfile.TemporaryDirectory(prefix=".", dir=long_path(folder)) as staging:
                 checked = check_packet(reader, home / PICTURES, Path(staging), progress)
                 (home / PICTURES).mkdir(parents=True, exist_ok=True)
                 for picture in list(Path(staging).iterdir()):

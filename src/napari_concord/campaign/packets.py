@@ -141,7 +141,7 @@ def _scratch_file(folder: Path) -> Iterator[IO[bytes]]:
     try:
         if not can_write_in(folder):  # on Windows, tempfile would try for ever
             raise PermissionError(13, "Permission denied")
-        with tempfile.TemporaryFile(prefix=".", dir=folder) as file:
+        with tempfile.TemporaryFile(prefix=".", dir=long_path(folder)) as file:
             yield file
     except OSError as error:
         raise ConcordError(f"Cannot write to {folder}: {error.strerror or error}.") from error

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_concord.model.files import file_name, new_folder, replacing
+from napari_concord.model.places import long_path
 from napari_concord.model.words import listed
 from napari_concord.text.doccano import holds_spans
 from napari_concord.text.notes import MarkedText, Span
@@ -92,7 +93,7 @@ def _line(task: Task) -> bytes:
 
 def _by_certainty(tasks: Iterable[Task], folder: Path) -> Iterator[Task]:
     """They wait on the output's own disk, so that memory holds only their order."""
-    with tempfile.TemporaryFile(dir=folder) as waiting:
+    with tempfile.TemporaryFile(dir=long_path(folder)) as waiting:
         places = []
         for task in tasks:
             places.append((task["meta"]["certainty"], waiting.tell()))
