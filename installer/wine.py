@@ -32,6 +32,7 @@ class Wine:
             # No offer to fetch .NET or a browser, no debugger, and no entries in Linux's menus.
             "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=d;ucrtbase=n,b",
             "OMP_NUM_THREADS": "1",
+            "KMP_AFFINITY": "disabled",  # or torch's OpenMP calls a function that Wine lacks
             **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
         }
 
