@@ -56,7 +56,7 @@ class Convolutional:
         self._ops = get_ops("cupy") if uses_gpu(device) else NumpyOps()
         self.pipeline = spacy.blank("xx")
         # Working out a word's other attributes would take a quarter of the time to mark a note.
-        vocab = self.pipeline.vocab
+        vocab: Any = self.pipeline.vocab  # whose stub leaves the getters out
         vocab.lex_attr_getters = {IDS[name]: vocab.lex_attr_getters[IDS[name]] for name in _ATTRS}
         self._seed(seed)
         with use_ops(self._ops.name):
