@@ -13,9 +13,9 @@ from napari_concord.detector.counts import Count
 from napari_concord.detector.in_images import checked_images, detect_in_images, points_in_images
 from napari_concord.detector.in_study import detect_in_study
 from napari_concord.detector.opening import is_installed, open_source
-from napari_concord.detector.outputs import check_writable
 from napari_concord.detector.region_detection import DetectionTask
 from napari_concord.model.entities import PatchSet
+from napari_concord.model.outputs import check_output, check_writable
 from napari_concord.model.reporting import current_progress, tell
 
 
@@ -52,7 +52,8 @@ def detection_task(
     all_tiles: bool = False,
 ) -> DetectionTask:
     if output:
-        check_writable(Path(output), [model])
+        check_output(output, [model])
+        check_writable(Path(output))
     detector = open_source(model, device, fast)
     if not is_installed(model):
         from napari_concord.detector.devices import device_notices

@@ -14,8 +14,7 @@ from napari_concord.analyses.documents.text_verdicts import shared_sections
 from napari_concord.api.arguments import Names, Paths, name_list, path_list
 from napari_concord.formats.spreadsheet import write_csv
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.outputs import check_output
-from napari_concord.model.places import long_path
+from napari_concord.model.outputs import check_output, check_writable
 from napari_concord.model.reporting import current_progress
 from napari_concord.render.frames import findings_frame
 from napari_concord.text import scoring
@@ -153,10 +152,7 @@ def check_text_output(path: Path, inputs: Iterable[object]) -> None:
 
 def check_text_target(path: Path, inputs: Iterable[object]) -> None:
     """A file must be writable at `path`, and replace none of the notes."""
-    if os.path.isdir(path):  # noqa: PTH112
-        raise ConcordError(f"Cannot write {path}: it is a folder. Name a file.")
-    if not os.path.isdir(long_path(path).parent):  # noqa: PTH112 (pathlib's raises if overlong)
-        raise ConcordError(f"Cannot write {path}: there is no folder {path.parent}.")
+    check_writable(path)
     check_output(path, inputs, _READ)
 
 

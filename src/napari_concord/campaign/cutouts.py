@@ -14,8 +14,6 @@ from napari_concord.campaign import archive, records
 from napari_concord.campaign.packed_pictures import Box, Encoder
 from napari_concord.model.entities import Patch, Reading, State
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.places import long_path
-from napari_concord.model.planes import at_plane
 from napari_concord.model.points import Origin, Points, new_points, xy_of
 from napari_concord.model.progress import Progress, tracked, weighted
 from napari_concord.slides import Slide
@@ -63,8 +61,7 @@ def cut(
         mpp_y=mpp_y,
         start=start,
     )
-    path = at_plane(long_path(root / image.path), image.plane)
-    return Cutout(reading, patch, path, (left, top, width, height), record)
+    return Cutout(reading, patch, image.file_under(root), (left, top, width, height), record)
 
 
 class Pictures:

@@ -71,8 +71,7 @@ def experiment(
         folder = folder or study.experiment_folder
         if output:
             check_output(output)
-            # The folder is yet to be made.
-            check_destination(Path(output.name) if output.parent == folder else output)
+            check_destination(output, folder_to_come=folder)
         if dry_run:
             with progress_bar("Checking"):
                 plan = study.plan_experiment(with_test=with_test, **design)

@@ -4,10 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from napari_concord.model.errors import ConcordError
+from napari_concord.model.places import long_path
+from napari_concord.model.planes import at_plane
 
 TRIAL_ROUND = 0  # practice and test readings, which count in no score, consensus or export
 
@@ -77,6 +82,12 @@ class Image:
     bounds_x: int = 0  # where the scanned area starts; QuPath measures from there
     bounds_y: int = 0
     plane: str | None = None  # what is shown of a z-stack; see `model.planes`
+
+    def file_under(self, root: Path) -> Path:
+        """The path to open, which also tells `open_slide` the plane."""
+        if self.path is None:
+            raise ConcordError(f"The study has points but no picture for '{self.name}'. Add it.")
+        return at_plane(long_path(root / self.path), self.plane)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from napari_concord.model.errors import ConcordError
-from napari_concord.model.places import long_path
+from napari_concord.model.places import can_write_in, long_path
 
 # os.path's tests are used throughout, since pathlib's raise on an overlong name.
 # ruff: noqa: PTH110, PTH112, PTH113, PTH202
@@ -68,6 +68,17 @@ def check_output(
             with suppress(OSError, ValueError):
                 if reached.samefile(long_path(file)):
                     raise _refusal(path, "one of the files to read")
+
+
+def check_writable(path: Path) -> None:
+    """Refuse, before the work begins, a place where no file can be written."""
+    whole = long_path(path)
+    if os.path.isdir(whole):
+        raise ConcordError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not os.path.isdir(whole.parent):
+        raise ConcordError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if not can_write_in(whole.parent):
+        raise ConcordError(f"Cannot write {path}. Name a file in a folder that you can write to.")
 
 
 def check_replaceable(path: Path, draft: Path | None = None) -> None:

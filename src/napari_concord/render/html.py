@@ -20,7 +20,7 @@ from napari_concord.analyses.base.words import shown
 from napari_concord.formats.spreadsheet import csv_bytes
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.files import replacing
-from napari_concord.model.places import long_path
+from napari_concord.model.outputs import check_writable
 from napari_concord.model.progress import Progress, no_progress
 from napari_concord.model.version import __version__
 from napari_concord.render.csv import write_tables
@@ -28,12 +28,12 @@ from napari_concord.render.csv import write_tables
 _SVG_SETTINGS = threading.Lock()
 
 
-def check_destination(path: Path) -> None:
+def check_destination(path: Path, folder_to_come: Path | None = None) -> None:
     """Refuse early what would fail, or overwrite a study or a table, after all the work."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise ConcordError(f"{path} is to be a web page. Give it a name that ends in .html.")
-    if not long_path(path).parent.is_dir():
-        raise ConcordError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.parent != folder_to_come:
+        check_writable(path)
 
 
 def write_html(

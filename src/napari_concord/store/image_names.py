@@ -8,6 +8,7 @@ from napari_concord.formats import ImageInfo
 from napari_concord.model.entities import Image
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.names import folded
+from napari_concord.model.places import long_path
 from napari_concord.model.words import listed
 from napari_concord.store.study import Study
 
@@ -65,7 +66,7 @@ class ImageNames:
         """For the formats that are in µm, or that start at the scanned area."""
         if (image := self.find(name)) is None:
             return None
-        path = self._root / image.path if self._root and image.path else None
+        path = long_path(self._root / image.path) if self._root and image.path else None
         bounds = image.bounds_x, image.bounds_y
         return ImageInfo(image.width, image.height, image.mpp_x, image.mpp_y, bounds, path)
 

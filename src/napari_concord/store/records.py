@@ -29,8 +29,6 @@ from napari_concord.model.indices import MAX_TARGET_CELLS
 from napari_concord.model.messages import Remedy
 from napari_concord.model.names import checked_name, folded, unknown_name
 from napari_concord.model.person import person_name
-from napari_concord.model.places import long_path
-from napari_concord.model.planes import at_plane
 from napari_concord.model.units import DEFAULT_RADIUS_UM, checked_radius_um
 from napari_concord.store import schema
 from napari_concord.store.damage import damaged_reading_rows, damaged_rows
@@ -134,9 +132,7 @@ class Records:
         return root
 
     def image_path(self, image: Image) -> Path:
-        if image.path is None:
-            raise ConcordError(f"The study has points but no picture for '{image.name}'. Add it.")
-        return at_plane(long_path(self.root / image.path), image.plane)
+        return image.file_under(self.root)
 
     def connection(self) -> AbstractContextManager[sa.Connection]:
         """For reading. Inside a transaction, it sees that transaction's changes."""

@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -23,8 +23,6 @@ from napari_concord.model.entities import Image, Kind, State
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.events import Event
 from napari_concord.model.names import folded, unknown_name
-from napari_concord.model.places import long_path
-from napari_concord.model.planes import at_plane
 from napari_concord.model.progress import Progress, no_progress, tracked
 from napari_concord.model.version import __version__
 from napari_concord.store import schema
@@ -99,7 +97,7 @@ class FrozenStudy(Study):
 
     def image_path(self, image: Image) -> Path:
         if moved := image.path and self._paths.get(image.id):
-            return at_plane(long_path(self.root / moved), image.plane)
+            image = replace(image, path=moved)
         return super().image_path(image)
 
     def transaction(self) -> NoReturn:
