@@ -46,7 +46,7 @@ CLASSES["brca"] = CLASSES["colon"]
 ROWS = [("colon", 3, 0.61, 0.67), ("ki67", 3, 0.80, 0.85), ("colon", 10, None, 0.73)]
 DRAWS = (0, 1, 2)
 _TUNING_DRAWS = (101, 102, 103)
-_COLON_STEPS = 1500
+_COLON_STEPS = 3000
 
 
 class Lab:

@@ -24,6 +24,7 @@ from napari_concord.detector.outputs import check_model_output
 from napari_concord.detector.processes import process_group
 from napari_concord.detector.recipes import Recipe
 from napari_concord.detector.regions import TrainingData, thinned
+from napari_concord.detector.spacing import spaced
 from napari_concord.detector.validation import MOST_PATCHES, UNTUNED_THRESHOLD, Validation
 from napari_concord.model.errors import Cancelled, ConcordError
 from napari_concord.model.progress import Progress, no_progress
@@ -31,6 +32,7 @@ from napari_concord.model.words import listed
 
 _CHECKPOINT_EVERY_S = 60.0
 _MOST_ENLARGEMENT = 1.5
+_FINE_TUNING_STAIN = 0.6  # such a model is for one lab's stain, and has few steps to learn it
 _PROGRESS_STEPS = 1000
 _CURVE_POINTS, _CURVE_PATCHES = 20, 12
 
@@ -71,7 +73,10 @@ def train(
     checkpoint = Checkpoint(output, run)
     resuming = checkpoint.path.exists()
     thresholds = (UNTUNED_THRESHOLD,) * len(data.classes)
-    info = ModelInfo(tuple(data.classes), recipe.mpp, recipe.architecture, thresholds, {}, {})
+    architecture = recipe.architecture
+    if recipe.loss == "centres":  # a disk has no peak of its own, and needs the recipe's smoothing
+        architecture = spaced(architecture, thinned(data.train, MOST_PATCHES), recipe.mpp)
+    info = ModelInfo(tuple(data.classes), recipe.mpp, architecture, thresholds, {}, {})
 
     with nullcontext() if options.alone else process_group(device):
         torch.manual_seed(options.seed)
@@ -137,6 +142,7 @@ def _fitted_recipe(recipe: Recipe, data: TrainingData, parent: Model | None) -> 
             architecture=parent.info.architecture,
             mpp=parent.info.mpp,
             learning_rate=recipe.learning_rate / 3,
+            stain=min(recipe.stain, _FINE_TUNING_STAIN),
         )
     own_mpp = float(np.median([example.region.mpp_x for example in data.train]))
     return replace(recipe, mpp=max(recipe.mpp or own_mpp, own_mpp / _MOST_ENLARGEMENT))

@@ -12,7 +12,6 @@ from itertools import cycle, islice
 
 import numpy as np
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor, nn
 from torch.optim.swa_utils import update_bn
 
@@ -24,8 +23,9 @@ from napari_concord.detector.inference import Detector, with_one_view
 from napari_concord.detector.losses import centres_loss
 from napari_concord.detector.model_file import Model
 from napari_concord.detector.network import build_network, fold_batch_norms
-from napari_concord.detector.recipes import Architecture, Recipe
+from napari_concord.detector.recipes import Recipe
 from napari_concord.detector.regions import Example, TrainingData, samples_of
+from napari_concord.detector.spacing import spaced
 from napari_concord.detector.validation import UNTUNED_THRESHOLD
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.progress import Progress, tracked, weighted
@@ -47,7 +47,7 @@ QUICK = Tier(64, 8, 5e-3, 0.4, cached_batches=16)
 SLOW = Tier(150, 4, 2e-3, 0.6, encoder_rate=0.25, steps_per_patch=25)
 _FOREIGN_RATE = 2.0  # times the quick tier's
 _BATCHES_FOR_STATISTICS = 3
-_FEWEST_CELLS = 30  # to set a threshold or a spacing by
+_FEWEST_CELLS = 30  # to set a threshold by
 _THRESHOLDS = 0.15, 0.45
 _CLASS_THRESHOLDS = np.array([0.85, 1.15])  # as shares of the one for all classes
 
@@ -99,7 +99,7 @@ def tuned(
     info = replace(
         parent.info,
         classes=tuple(data.classes),
-        architecture=_spaced(architecture, samples, mpp),
+        architecture=spaced(architecture, samples, mpp),
         thresholds=(UNTUNED_THRESHOLD,) * len(data.classes),
         recipe=record | {"init": parent.name},
         scores={},
@@ -133,21 +133,6 @@ def _thresholds(
         for label, count in enumerate(np.asarray(marked))
     ]
     return tuple(np.clip(own, *(pooled * _CLASS_THRESHOLDS)).round(3).tolist())
-
-
-def _spaced(architecture: Architecture, samples: Sequence[Example], mpp: float) -> Architecture:
-    """Crowded cells need close peaks, and a large nucleus must not get two."""
-    gaps_px = [np.empty(0)]
-    for example in samples:
-        xy = example.points()[0] * (example.region.mpp_x, example.region.mpp_y) / mpp
-        if len(xy) > 1:
-            gaps_px.append(KDTree(xy).query(xy, 2)[0][:, 1])
-    if len(gaps := np.concatenate(gaps_px)) < _FEWEST_CELLS:
-        return architecture
-    gap_px = np.quantile(gaps, 0.1)
-    spacing_px = int(np.clip(round(0.6 * gap_px), 4, 10))
-    smoothing_px = float(np.clip(round(gap_px / 5.5, 1), 1.0, 2.5))
-    return replace(architecture, spacing_px=spacing_px, smoothing_px=smoothing_px)
 
 
 @torch.no_grad()
