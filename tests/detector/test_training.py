@@ -121,6 +121,27 @@ def test_fine_tuning_keeps_the_classes_that_it_knows(torch, tiny, fit, tmp_path)
     assert tuned.recipe["init"] == f"first-{first.checksum[:6]}"
 
 
+@pytest.mark.parametrize(
+    ("gap_um", "loss", "peaks_px"),
+    [(2.5, "centres", (0.5, 4)), (5.5, "centres", (2.0, 7)), (2.5, "dice", (1.0, 6))],
+)
+def test_the_search_for_peaks_follows_the_gaps_between_cells(
+    study, fit, tiny, gap_um, loss, peaks_px
+):
+    xy = 10 + np.argwhere(np.ones((7, 7))) * gap_um / 0.5
+    for patch in study.patches(set="train"):
+        reading = study.reading(patch.id, 1)
+        history.store(study, [history.replacement(reading, new_points(xy, [1] * 49), "rater_1")])
+    built = fit(recipe=replace(tiny, steps=1, loss=loss)).architecture
+    assert (built.smoothing_px, built.spacing_px) == peaks_px
+
+
+def test_fine_tuning_varies_the_stain_less(fit, tiny, tmp_path):
+    recipe = replace(tiny, steps=1, stain=1.3)
+    assert fit("first", recipe=recipe).recipe["stain"] == 1.3
+    assert fit(init=str(tmp_path / "first.safetensors"), recipe=recipe).recipe["stain"] == 0.6
+
+
 def test_each_class_gets_its_own_threshold_given_enough_patches(study, dot_detector):
     from napari_concord.detector.validation import Validation
 
