@@ -114,6 +114,8 @@ def show_study(
     title = [Path(study.label).name] * is_named + ([annotator.name] if annotator else [])
     context.viewer.title = " – ".join([*title, "Concord"])
     layout.give_tissue_the_screen(context)
+    if context.is_own_window:  # at the end of a queue, its tips would ask for an image
+        napari_private.show_welcome(context.viewer, annotator is None)
     is_reviewer = study.login is not None and study.login.role == Role.REVIEWER
     wanted = ["Annotate"] if annotator else ["Review"] if is_reviewer else list(_DOCKS)
     for name in _DOCKS:

@@ -43,3 +43,8 @@ def keep_saved_layout(viewer: Viewer) -> None:
 def layer_docks(viewer: Viewer) -> list[QDockWidget]:
     """napari's own layer controls and layer list."""
     return [viewer.window._qt_viewer.dockLayerControls, viewer.window._qt_viewer.dockLayerList]
+
+
+def show_welcome(viewer: Viewer, shown: bool) -> None:
+    """Whether an empty canvas shows napari's logo and tips."""
+    viewer.window._qt_viewer.show_welcome_screen = shown

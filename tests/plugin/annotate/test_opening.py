@@ -19,10 +19,11 @@ from napari_concord.campaign.plan import Plan, Scheme
 from napari_concord.campaign.planning import plan_campaign
 from napari_concord.model.entities import State
 from napari_concord.model.errors import ConcordError
-from napari_concord.plugin import launch, opening, recent
+from napari_concord.model.points import new_points
+from napari_concord.plugin import launch, napari_private, opening, recent
 from napari_concord.plugin.server import ServerDialog
 from napari_concord.plugin.who import WhoDialog
-from napari_concord.store import Study
+from napari_concord.store import Study, history
 from napari_concord.store.copying import copy_study
 from napari_concord.store.postgres import local_folder
 
@@ -124,6 +125,19 @@ def test_a_packet_goes_out_and_its_results_come_back(
     [merged] = study.readings(rater_id=study.rater(NAME).id, state=State.FINISHED)
     assert merged.cells == 1
     assert "Merged" in context.banner.text()
+
+
+def test_a_queue_that_is_done_does_not_open_on_naparis_tips(study, context):
+    from napari._qt.widgets.qt_welcome import QtWelcomeWidget
+
+    reading = study.reading(study.patch("c.png").id, study.rater("rater_1").id)
+    history.store(study, [history.replacement(reading, new_points(), "rater_1")])
+    napari_private.show_welcome(context.viewer, True)
+    welcome = context.window.findChild(QtWelcomeWidget)
+    assert welcome.isVisible()
+    launch.open_window(study.location, "rater_1", viewer=context.viewer)
+    assert "All done" in on_screen(context)
+    assert not welcome.isVisible()
 
 
 def test_an_annotator_after_the_lead_is_blind(study, context, hand, answers, tmp_path):
