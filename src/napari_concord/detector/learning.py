@@ -17,7 +17,7 @@ from napari_concord.detector.model_info import SHIPPED_MODEL
 from napari_concord.detector.regions import SAMPLES, Example, TrainingData, samples_of, thinned
 from napari_concord.detector.rehearsal import SEARCHED_PATCHES, rehearsal_examples
 from napari_concord.detector.states import States
-from napari_concord.detector.tuning import tuned
+from napari_concord.detector.tuning import Source, tuned
 from napari_concord.model.entities import CellClass
 from napari_concord.model.errors import ConcordError
 from napari_concord.model.messages import Message, Remedy
@@ -29,6 +29,7 @@ from napari_concord.store.prefill import Learned, state_name
 
 # In corrections per cell. A state is held back for a rise over all that it is compared on.
 _WORSE = 0.02
+_WORSE_IF_BLENDED = 0.1  # on the marked patches, which such a state is meant to fit less closely
 _WORSE_ON_EARLIER_PATCHES = 0.1
 _FEWEST_EARLIER_CELLS = 200  # a state knows fewer by heart, and any new patch costs it that
 _NEW_SHARE = 0.25  # at least, of the crops, for the patches that are new
@@ -44,6 +45,10 @@ class _Taught:
     model: Model
     targets: Targets
     state: Learned | None = None
+
+    def source(self, classes: Sequence[CellClass]) -> Source:
+        own = [self.targets.index(c) if c in self.targets else None for c in classes]
+        return Source(self.model, own)
 
 
 def learn_round(
@@ -137,7 +142,7 @@ def _child(
     new = [example for example, own in zip(examples, is_new, strict=True) if own]
     repeats = int(_NEW_SHARE * len(examples) / len(new)) if new else 0
     data = TrainingData([each.name for each in classes], examples + new * repeats, [])
-    sources = [parent.targets.index(c) if c in parent.targets else None for c in classes]
+    source = parent.source(classes)
     searching, tuning = weighted(progress, 1, 10 if quick else 80)
     lacking = {
         origin.targets.index(each): label
@@ -149,11 +154,11 @@ def _child(
         detector = Detector(with_one_view(origin.model), device)
         unread = lessons.unread(SEARCHED_PATCHES)
         rehearsal = rehearsal_examples(detector, unread, lacking, searching)
-    model = tuned(parent.model, sources, data, rehearsal, quick, device, tuning)
+    model = tuned(source, origin.source(classes), data, rehearsal, quick, device, tuning)
 
     regions = [example.region for example in thinned(new or examples[-1:], _NEW_APPEARANCES)]
     seen = appearances_of(regions, model.info.mpp)
-    if parent.state or None not in sources:
+    if parent.state or None not in source.classes:
         seen += map(tuple, parent.model.info.appearances)
     facts = {"patches": lessons.whole_patches, "cells": int(lessons.cells.sum())}
     recipe = {**model.info.recipe, **facts, "appearances": list(dict.fromkeys(seen))[:MOST_KEPT]}
@@ -202,7 +207,8 @@ def _compared(
 
     was, now = rates(slice(None))
     name, validation = child.model.name, round(now, 4) if is_validation else None
-    if now > was + _WORSE:
+    is_blended = not is_validation and child.model.info.recipe.get("origin_share")
+    if now > was + (_WORSE_IF_BLENDED if is_blended else _WORSE):
         rival = earlier.model.name if any(earlier.targets) else "marking by hand"
         notice = Message(
             f"The new state, {name}, was held back: on the "

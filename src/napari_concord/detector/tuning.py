@@ -9,6 +9,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -48,42 +49,55 @@ SLOW = Tier(150, 4, 2e-3, 0.6, encoder_rate=0.25, steps_per_patch=25)
 _FOREIGN_RATE = 2.0  # times the quick tier's
 _BATCHES_FOR_STATISTICS = 3
 _FEWEST_CELLS = 30  # to set a threshold by
-_THRESHOLDS = 0.15, 0.45
+# Crowded cells that no threshold finds must not push it down, where sparse tissue is full of peaks.
+_THRESHOLDS = 0.25, 0.36
+_FAINTEST = 0.15
+_STRICTER = 1.15  # the last peaks that make up the count are more often wrong than right
 _CLASS_THRESHOLDS = np.array([0.85, 1.15])  # as shares of the one for all classes
+
+_PATCHES, _ORIGIN_SHARES = (3, 10), (0.5, 0.0)
 
 _Features = list[Tensor]
 _DECODED = (2, -1)  # the encoder's stages that a DeepLabv3+ decoder reads
 
 
+class Source(NamedTuple):
+    """A model, and for each of the data's classes, its own class to begin from."""
+
+    model: Model
+    classes: Sequence[int | None]
+
+
 def tuned(
-    parent: Model,
-    sources: Sequence[int | None],
+    parent: Source,
+    origin: Source,
     data: TrainingData,
     rehearsal: Sequence[Example],
     quick: bool,
     device_name: str,
     progress: Progress,
 ) -> Model:
-    """`sources` gives, for each of the data's classes, the parent's class to begin from.
+    """Go on from `parent`, whose line began with `origin`.
 
     `rehearsal` is learned from as well, but has no say in thresholds.
     """
-    tier, device, mpp = QUICK if quick else SLOW, pick_device(device_name), parent.info.mpp
-    architecture, regions = parent.info.architecture, {e.region.name for e in data.train}
+    tier, device, known = QUICK if quick else SLOW, pick_device(device_name), parent.model.info
+    architecture, mpp = known.architecture, known.mpp
+    regions = {e.region.name for e in data.train}
     recipe = Recipe(architecture=architecture, batch=tier.batch, crop_px=tier.crop_px)
     crops = Crops(
         [*data.train, *rehearsal], len(data.classes), replace(recipe, stain=tier.stain), mpp
     )
-    network = _started(parent, sources).to(device, memory_format=training_layout(device))  # type: ignore[call-overload]
+    network = _started(*parent).to(device, memory_format=training_layout(device))  # type: ignore[call-overload]
     samples = samples_of(data.train, mpp)
     steps = tier.steps + tier.steps_per_patch * min(len(regions), 10)
     # Other crops in every round, and the same ones if a round is repeated.
-    batches = batches_of(crops, device, int(parent.info.checksum[:8] or "0", 16), ahead=False)
+    batches = batches_of(crops, device, int(known.checksum[:8] or "0", 16), ahead=False)
     preparing, fitting, choosing = weighted(progress, 3 * quick, 8 if quick else 50, 1)
     lessons: Iterable[tuple[Batch, _Features]]
     if quick:
-        foreign = sum(bool(difference(parent.info, e.region)) for e in samples) > len(samples) / 2
-        foreign |= not parent.info.appearances and None in sources
+        foreign = sum(bool(difference(known, e.region)) for e in samples) > len(samples) / 2
+        foreign |= not known.appearances and None in parent.classes
         lessons = cycle(
             _cached(network, list(islice(batches, tier.cached_batches)), foreign, preparing)
         )
@@ -94,40 +108,62 @@ def tuned(
     else:
         lessons = ((batch, _encoded(network.get_submodule("encoder"), batch)) for batch in batches)
     _fit(network, lessons, crops, tier, steps, fitting)
-
+    network, has_new_class = network.eval().cpu(), None in origin.classes
     record = {"name": "learn", "tier": "quick" if quick else "slow", "steps": steps}
+    if not (quick or has_new_class):
+        record["origin_share"] = _blend(network, _started(*origin), len(regions))
     info = replace(
-        parent.info,
+        known,
         classes=tuple(data.classes),
         architecture=spaced(architecture, samples, mpp),
         thresholds=(UNTUNED_THRESHOLD,) * len(data.classes),
-        recipe=record | {"init": parent.name},
+        recipe=record | {"init": parent.model.name},
         scores={},
     )
-    model = Model("", info, network.eval().cpu())
+    model = Model("", info, network)
     detector = Detector(with_one_view(model), device_name)
-    return replace(model, info=replace(info, thresholds=_thresholds(detector, samples, choosing)))
+    # The origin's own classes are in balance, which a few patches' counts would only upset.
+    thresholds = _thresholds(detector, samples, has_new_class, choosing)
+    return replace(model, info=replace(info, thresholds=thresholds))
+
+
+@torch.no_grad()
+def _blend(network: nn.Module, origin: nn.Module, patches: int) -> float:
+    """Move every weight back towards the origin's, and say by what share of the way.
+
+    It keeps a few patches from being learned by heart.
+    Other statistics mean foreign tissue or another line, and such weights have no useful mean.
+    """
+    own, first = list(network.buffers()), list(origin.buffers())
+    if len(own) != len(first) or not all(map(torch.equal, own, first)):
+        return 0.0
+    share = round(float(np.interp(patches, _PATCHES, _ORIGIN_SHARES)), 2)
+    for weights, old in zip(network.parameters(), origin.parameters(), strict=True):
+        weights.lerp_(old, share)
+    return share
 
 
 def _thresholds(
-    detector: Detector, samples: Sequence[Example], progress: Progress
+    detector: Detector, samples: Sequence[Example], by_class: bool, progress: Progress
 ) -> tuple[float, ...]:
-    """Those at which it finds as many cells of each class as were marked.
+    """A little above those at which it finds as many cells of each class as were marked.
 
     The best F1 on the patches that it has learned lies higher than on new ones, and skews shares.
     """
     classes = len(detector.info.classes)
-    found = [detector.counted_peaks(e.region, _THRESHOLDS[0]) for e in tracked(samples, progress)]
+    found = [detector.counted_peaks(e.region, _FAINTEST) for e in tracked(samples, progress)]
     likelihoods = np.concatenate(found)[:, 2:]
     best, labels = likelihoods.max(axis=1), likelihoods.argmax(axis=1)
     marked = sum(np.bincount(example.points()[1], minlength=classes) for example in samples)
 
     def letting_through(count: int, values: np.ndarray) -> float:
-        return np.sort(values)[-count] if count <= len(values) else 0.0
+        return _STRICTER * np.sort(values)[-count] if count <= len(values) else 0.0
 
     if (total := int(np.sum(marked))) < _FEWEST_CELLS:
         return (UNTUNED_THRESHOLD,) * classes
     pooled = np.clip(letting_through(total, best), *_THRESHOLDS)
+    if not by_class:
+        return (round(float(pooled), 3),) * classes
     own = [
         letting_through(count, best[labels == label]) if count >= _FEWEST_CELLS else pooled
         for label, count in enumerate(np.asarray(marked))
