@@ -123,6 +123,48 @@ def test_reserved_patches_never_reach_the_weights(tiers, study, concord, tmp_pat
     assert any("learns afresh" in notice for notice in notices)
 
 
+@pytest.mark.parametrize(("patches", "share"), [(3, 0.5), (5, 0.36), (10, 0)])
+def test_a_state_from_few_patches_keeps_a_share_of_the_first_model(
+    torch, tiers, study, monkeypatch, patches, share
+):
+    from napari_concord.detector import tuning
+    from napari_concord.detector.model_file import load_model
+
+    @torch.no_grad()
+    def fit(network, *_):
+        network.segmentation_head[0].bias += 0.25
+
+    monkeypatch.setattr(tuning, "_fit", fit)
+    for seed in range(3, patches):
+        drawn = add(study, f"more_{seed}.png", seed, PatchSet.TRAIN)
+        mark(study, f"more_{seed}.png", drawn.xy, drawn.labels)
+    first, state = load_model(TINY_MODEL), load_model(around(study).learn().path)
+    moved = state.network.segmentation_head[0].bias - first.network.segmentation_head[0].bias
+    assert moved.tolist() == pytest.approx([0.5 * (1 - share)] * len(moved), abs=0.005)
+    assert len(set(state.info.thresholds)) == 1
+
+
+def test_weights_for_other_tissue_are_not_blended(torch):
+    from napari_concord.detector.model_file import load_model
+    from napari_concord.detector.tuning import _blend
+
+    first, own = (load_model(TINY_MODEL).network for _ in range(2))
+    next(own.buffers()).add_(1)
+    weights = next(own.parameters()).detach().zero_()
+    assert _blend(own, first, patches=3) == 0
+    assert not weights.any()
+
+
+def test_cells_that_no_threshold_finds_do_not_let_faint_peaks_through(study, dot_detector):
+    from napari_concord.detector.study_data import training_data
+    from napari_concord.detector.tuning import _thresholds
+    from napari_concord.model.progress import no_progress
+
+    detector, samples = dot_detector(), training_data(study).train
+    detector.counted_peaks = lambda *_: np.array([(10, 10, 0.9, 0), (50, 10, 0, 0.16)])
+    assert _thresholds(detector, samples, False, no_progress) == (0.25, 0.25)
+
+
 def test_a_worse_state_is_held_back_until_someone_asks(tiers, study, concord, tmp_path, notices):
     actions = around(study)
     good = actions.learn(quick=True)
