@@ -54,8 +54,7 @@ _THRESHOLDS = 0.25, 0.36
 _FAINTEST = 0.15
 _STRICTER = 1.15  # the last peaks that make up the count are more often wrong than right
 _CLASS_THRESHOLDS = np.array([0.85, 1.15])  # as shares of the one for all classes
-
-_PATCHES, _ORIGIN_SHARES = (3, 10), (0.5, 0.0)
+_PATCHES, _ORIGIN_SHARES = (3, 10), (0.5, 0.0)  # of a blend, and in proportion between them
 
 _Features = list[Tensor]
 _DECODED = (2, -1)  # the encoder's stages that a DeepLabv3+ decoder reads
@@ -109,7 +108,8 @@ def tuned(
         lessons = ((batch, _encoded(network.get_submodule("encoder"), batch)) for batch in batches)
     _fit(network, lessons, crops, tier, steps, fitting)
     network, has_new_class = network.eval().cpu(), None in origin.classes
-    record = {"name": "learn", "tier": "quick" if quick else "slow", "steps": steps}
+
+    record: dict = {"name": "learn", "tier": "quick" if quick else "slow", "steps": steps}
     if not (quick or has_new_class):
         record["origin_share"] = _blend(network, _started(*origin), len(regions))
     info = replace(
@@ -131,8 +131,8 @@ def tuned(
 def _blend(network: nn.Module, origin: nn.Module, patches: int) -> float:
     """Move every weight back towards the origin's, and say by what share of the way.
 
-    It keeps a few patches from being learned by heart.
-    Other statistics mean foreign tissue or another line, and such weights have no useful mean.
+    It keeps a few patches from being learned by heart. Other normalisation statistics show foreign
+    tissue or another line, and such weights have no useful mean with the origin's.
     """
     own, first = list(network.buffers()), list(origin.buffers())
     if len(own) != len(first) or not all(map(torch.equal, own, first)):

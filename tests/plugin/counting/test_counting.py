@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from napari.settings import get_settings
 from PIL import Image
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QDesktopServices
@@ -161,6 +162,7 @@ def test_the_leads_other_ways_to_a_region(study, context, hand):
     context.canvas.fit_patch()
 
     boxes = [[(0, 0), (0, 20), (10, 20), (10, 0)], [(30, 0), (30, 8), (34, 8), (34, 0)]]
+    get_settings().experimental.triangulation_backend = "Pure python"  # numba's is slow to compile
     context.viewer.add_shapes(
         [*np.array(boxes), np.array([(0, 0), (5, 5)])],
         shape_type=["rectangle", "ellipse", "line"],
