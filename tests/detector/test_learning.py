@@ -144,6 +144,29 @@ def test_a_state_from_few_patches_keeps_a_share_of_the_first_model(
     assert len(set(state.info.thresholds)) == 1
 
 
+@pytest.mark.parametrize(
+    ("validated", "quick", "rise", "held_back"),
+    [
+        (False, False, 0.05, False),
+        (False, False, 0.15, True),
+        (False, True, 0.05, True),
+        (True, False, 0.05, True),
+    ],
+)
+def test_only_a_blend_may_fit_the_marked_patches_less_closely(
+    tiers, study, notices, monkeypatch, validated, quick, rise, held_back
+):
+    from napari_concord.detector import learning
+
+    def corrections(taught, examples, *_):
+        is_worse = taught.model.info.recipe.get("tier") == ("quick" if quick else "slow")
+        return np.array([len(each.points()[0]) * rise * is_worse for each in examples])
+
+    monkeypatch.setattr(learning, "_corrections", corrections)
+    update_patches(study, [study.patch("validation_3.png").id], excluded=not validated)
+    assert around(study).learn(quick=quick).states["held_back"].iloc[0] == held_back
+
+
 def test_weights_for_other_tissue_are_not_blended(torch):
     from napari_concord.detector.model_file import load_model
     from napari_concord.detector.tuning import _blend
