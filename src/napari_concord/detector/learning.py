@@ -142,19 +142,19 @@ def _child(
     new = [example for example, own in zip(examples, is_new, strict=True) if own]
     repeats = int(_NEW_SHARE * len(examples) / len(new)) if new else 0
     data = TrainingData([each.name for each in classes], examples + new * repeats, [])
-    source = parent.source(classes)
+    source, first = parent.source(classes), origin.source(classes)
     searching, tuning = weighted(progress, 1, 10 if quick else 80)
     lacking = {
-        origin.targets.index(each): label
-        for label, each in enumerate(classes)
-        if each in origin.targets and not lessons.cells[lessons.classes.index(each)]
+        own: label
+        for label, (each, own) in enumerate(zip(classes, first.classes, strict=True))
+        if own is not None and not lessons.cells[lessons.classes.index(each)]
     }
     rehearsal = []
     if lacking and lessons.whole_patches < _ENOUGH_TO_LACK_A_CLASS:
         detector = Detector(with_one_view(origin.model), device)
         unread = lessons.unread(SEARCHED_PATCHES)
         rehearsal = rehearsal_examples(detector, unread, lacking, searching)
-    model = tuned(source, origin.source(classes), data, rehearsal, quick, device, tuning)
+    model = tuned(source, first, data, rehearsal, quick, device, tuning)
 
     regions = [example.region for example in thinned(new or examples[-1:], _NEW_APPEARANCES)]
     seen = appearances_of(regions, model.info.mpp)
@@ -207,8 +207,8 @@ def _compared(
 
     was, now = rates(slice(None))
     name, validation = child.model.name, round(now, 4) if is_validation else None
-    is_blended = not is_validation and child.model.info.recipe.get("origin_share")
-    if now > was + (_WORSE_IF_BLENDED if is_blended else _WORSE):
+    is_blended = child.model.info.recipe.get("origin_share", 0) > 0
+    if now > was + (_WORSE_IF_BLENDED if is_blended and not is_validation else _WORSE):
         rival = earlier.model.name if any(earlier.targets) else "marking by hand"
         notice = Message(
             f"The new state, {name}, was held back: on the "
